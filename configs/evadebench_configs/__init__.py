@@ -1,0 +1,1 @@
+"""What users write: scenarios and training recipes, their schemas and their loader."""

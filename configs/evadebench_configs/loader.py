@@ -1,0 +1,143 @@
+"""Read TOML documents: shipped names, `extends`, and settings from the command line."""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path, PureWindowsPath
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from evadebench_configs.complaints import complain
+from evadebench_configs.errors import InputError, suggest
+from evadebench_configs.fields import Settings
+
+MAX_FILE_BYTES = 2_000_000
+MAX_EXTENDS = 16
+MAX_KEY_DEPTH = 8
+
+SettingsT = TypeVar("SettingsT", bound=Settings)
+
+
+@dataclass
+class Document:
+    """Merged TOML values, and where each came from, so that an error can name the right file."""
+
+    name: str
+    values: dict[str, Any] = field(default_factory=dict)
+    origins: dict[tuple[str, ...], str] = field(default_factory=dict)
+
+    def assign(self, key: tuple[str, ...], value: object, origin: str) -> None:
+        """Set one value. A table is merged key by key; anything else replaces what was there."""
+        if len(key) > MAX_KEY_DEPTH:
+            raise InputError(f'{origin}: "{key[0]}" nests more than {MAX_KEY_DEPTH} tables deep.')
+        table = self.values
+        for depth, part in enumerate(key if isinstance(value, Mapping) else key[:-1], start=1):
+            if not isinstance(table.get(part), dict):
+                table[part] = {}
+                self.origins[key[:depth]] = origin
+            table = table[part]
+        if isinstance(value, Mapping):
+            for part, inner in value.items():
+                self.assign((*key, part), inner, origin)
+        else:
+            table[key[-1]] = value
+            self.origins[key] = origin
+
+    def validate(self, schema: type[SettingsT]) -> SettingsT:
+        """Return the typed settings, or raise an error with one line for each fault."""
+        try:
+            return schema.model_validate(self.values)
+        except ValidationError as error:
+            raise InputError(complain(error, schema, self.origins, self.name)) from None
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """The shipped documents of one kind, and the way to read them or a user's own."""
+
+    kind: str
+
+    @property
+    def shipped(self) -> dict[str, Path]:
+        """Shipped files by name."""
+        paths = (Path(__file__).parent / f"{self.kind}s").glob("*.toml")
+        return dict(sorted((path.stem, path) for path in paths))
+
+    def read(
+        self, source: str | PathLike[str] | Settings, settings: Mapping[str, object] | None = None
+    ) -> Document:
+        """Merge a document over those it extends, and dotted settings over that."""
+        if isinstance(source, Settings):
+            document = Document(f"The {self.kind}", source.model_dump())
+        else:
+            document = Document(str(source))
+            for path, values in reversed(self._lineage(source).items()):
+                document.assign((), values, str(path))
+        for key, value in (settings or {}).items():
+            # NumPy's numbers and arrays, as a notebook passes them, become Python's.
+            plain = value.tolist() if hasattr(value, "tolist") else value
+            document.assign(tuple(key.split(".")), plain, "--set")
+        return document
+
+    def _find(self, source: str | PathLike[str], child: Path | None = None) -> Path:
+        shipped = self.shipped
+        if isinstance(source, str) and source in shipped:
+            return shipped[source]
+        path = child.parent / PureWindowsPath(source).as_posix() if child else Path(source)
+        if path.exists():
+            return path
+        raise InputError(
+            (f'{child}: "extends": there' if child else "There")
+            + f' is no file or shipped {self.kind} "{source}". {suggest(str(source), shipped)}'
+        )
+
+    def _lineage(self, source: str | PathLike[str]) -> dict[Path, dict[str, Any]]:
+        lineage: dict[Path, dict[str, Any]] = {}
+        path = self._find(source)
+        while True:
+            if any(map(path.samefile, lineage)):
+                raise InputError(f'{path}: "extends" leads back to this file.')
+            if len(lineage) > MAX_EXTENDS:
+                raise InputError(f'{source}: "extends" goes more than {MAX_EXTENDS} files deep.')
+            lineage[path] = _parse(path)
+            parent = lineage[path].pop("extends", None)
+            if parent is None:
+                return lineage
+            if not isinstance(parent, str):
+                raise InputError(f'{path}: "extends" must be one name or path, in quotes.')
+            path = self._find(parent, path)
+
+
+def _parse(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+        if len(data) > MAX_FILE_BYTES:
+            raise InputError(f"{path}: is over the limit of {MAX_FILE_BYTES // 10**6} MB.")
+        return tomllib.loads(data.decode("utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: is not UTF-8 text. Save it as UTF-8.") from None
+    except ValueError as error:
+        raise InputError(f"{path}: is not valid TOML: {error}.") from None
+    except RecursionError:
+        raise InputError(f"{path}: nests lists or tables too deeply.") from None
+
+
+def parse_value(text: str) -> object:
+    """Read one TOML value. A bare word is a string."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except (ValueError, RecursionError):
+        return text.strip()
+
+
+def split_assignment(text: str, option: str) -> tuple[str, str]:
+    """Split the KEY=VALUE of a command-line option."""
+    key, equals, value = text.partition("=")
+    if not equals or not key.strip():
+        raise InputError(f'{option} takes KEY=VALUE, such as aircraft.speed=250, not "{text}".')
+    return key.strip(), value

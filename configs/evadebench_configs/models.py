@@ -1,0 +1,57 @@
+"""Model files: their bytes, their hash, and the one way that they are opened."""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from evadebench_configs.errors import InputError
+
+MAX_MODEL_BYTES = 500_000_000
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    """A model's bytes, read once, so that the hash that is reported is of what really ran."""
+
+    name: str
+    data: bytes = field(repr=False)
+
+    @classmethod
+    def read(cls, path: str | os.PathLike[str], name: str | None = None) -> Self:
+        """Read a file. It goes by its file name unless given another."""
+        file = Path(path)
+        try:
+            if file.stat().st_size > MAX_MODEL_BYTES:
+                raise InputError(f"{file}: is over the limit of {MAX_MODEL_BYTES // 10**6} MB.")
+            return cls(name or file.name, file.read_bytes())
+        except OSError as error:
+            raise InputError(f"{file}: cannot be read: {error.strerror}.") from None
+
+    @cached_property
+    def sha256(self) -> str:
+        """The hash of the bytes, in hexadecimal."""
+        return hashlib.sha256(self.data).hexdigest()
+
+
+def open_session(model: ModelFile, sizes: Mapping[str, int] | None = None) -> Any:
+    """Return an onnxruntime session, with any free dimensions fixed by name.
+
+    It has one thread: more would spin, and starve the other modules.
+    """
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 4
+    for name, size in (sizes or {}).items():
+        options.add_free_dimension_override_by_name(name, size)
+    try:
+        return onnxruntime.InferenceSession(model.data, options, ["CPUExecutionProvider"])
+    except Exception as error:  # onnxruntime's errors share no narrower base.
+        reason = str(error).rpartition(" : ")[2].strip()
+        raise InputError(f"{model.name}: is not an ONNX model that can be run: {reason}") from None

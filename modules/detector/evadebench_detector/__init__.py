@@ -1,0 +1,1 @@
+"""The detector module: a slim YOLOv5 that sees pixels only."""

@@ -1,0 +1,93 @@
+"""Run a YOLO model, as ultralytics exports it to ONNX, from pixels to boxes."""
+
+import ast
+import math
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from evadebench_configs.errors import InputError
+from evadebench_configs.models import ModelFile, open_session
+from evadebench_proto.bench_pb2 import Recognition
+
+LEAST_SCORE = 0.02
+MOST_OVERLAP = 0.7  # intersection over union, as in ultralytics' `predict`
+MOST_BOXES = 300
+STRIDE = 32
+PADDING_GREY = 114 / 255
+
+cv2.setNumThreads(1)
+
+
+class Detector:
+    """One model, prepared for frames of one size."""
+
+    def __init__(self, model: ModelFile, width: int, height: int) -> None:
+        padded = {"height": math.ceil(height / STRIDE) * STRIDE}
+        padded["width"] = math.ceil(width / STRIDE) * STRIDE
+        self._session = open_session(model, {"batch": 1, **padded})
+        inputs, outputs = self._session.get_inputs(), self._session.get_outputs()
+        self.classes = _class_names(model, self._session.get_modelmeta().custom_metadata_map)
+        shape = inputs[0].shape
+        if not (
+            len(inputs) == len(outputs) == 1
+            and inputs[0].type == "tensor(float)"
+            and all(isinstance(size, int) for size in shape)
+            and shape[:2] in ([1, 1], [1, 3])
+            and len(shape) == 4
+        ):
+            raise InputError(f"{model.name}: a detector takes one float image of 1 or 3 channels.")
+
+        # A model of fixed size gets the frame scaled to fit, and centred, as in `predict`.
+        fixed = shape[2:] != list(padded.values())
+        self._scale = min(shape[2] / height, shape[3] / width) if fixed else 1.0
+        self._size = (round(width * self._scale), round(height * self._scale))
+        left, top = (shape[3] - self._size[0]) // 2, (shape[2] - self._size[1]) // 2
+        image = np.full(shape, PADDING_GREY, np.float32)
+        self._window = image[0, :, top : top + self._size[1], left : left + self._size[0]]
+        self._feed = {inputs[0].name: image}
+        self._corner, self._frame = np.array((left, top) * 2), np.array((width, height) * 2)
+        if self._session.run(None, self._feed)[0].shape[:-1] != (1, 4 + len(self.classes)):
+            raise InputError(
+                f"{model.name}: a detector gives (1, 4 + classes, boxes). "
+                "Export a detection model with nms=False and end2end=False."
+            )
+
+    def recognise(self, pixels: NDArray[np.uint8]) -> Recognition:
+        """Return the boxes in a frame of grey levels, best first, and the best aircraft score."""
+        if self._scale != 1:
+            pixels = np.asarray(cv2.resize(pixels, self._size), np.uint8)
+        np.multiply(pixels, np.float32(1 / 255), out=self._window)
+        output = self._session.run(None, self._feed)[0][0]
+        candidates = output[:, output[4:].max(axis=0) > LEAST_SCORE].T
+        recognition = Recognition()
+        if not len(candidates):
+            return recognition
+        boxes, scores = candidates[:, :4].astype(np.float64), candidates[:, 4:].max(axis=1)
+        classes = candidates[:, 4:].argmax(axis=1).astype(np.int32)
+        boxes[:, :2] -= boxes[:, 2:] / 2
+        kept = cv2.dnn.NMSBoxesBatched(boxes, scores, classes, 0.0, MOST_OVERLAP)[:MOST_BOXES]  # type: ignore[arg-type]
+        boxes[:, 2:] += boxes[:, :2]
+        corners = np.minimum(np.maximum((boxes[kept] - self._corner) / self._scale, 0), self._frame)
+        for index, (left, top, right, bottom) in zip(kept, corners.tolist(), strict=True):
+            kind, score = self.classes[classes[index]], float(scores[index])
+            recognition.boxes.add(
+                kind=kind, score=score, left=left, top=top, right=right, bottom=bottom
+            )
+            if kind == "aircraft":
+                recognition.probability = max(recognition.probability, score)
+        return recognition
+
+
+def _class_names(model: ModelFile, metadata: dict[str, str]) -> list[str]:
+    try:
+        names = ast.literal_eval(metadata["names"])
+        classes = [str(names[index]).lower() for index in range(len(names))]
+    except (LookupError, ValueError, SyntaxError, TypeError):
+        raise InputError(
+            f"{model.name}: has no class names, so it is no detector exported by ultralytics."
+        ) from None
+    if "aircraft" not in classes:
+        raise InputError(f'{model.name}: has no class "aircraft", only {", ".join(classes):.200}.')
+    return classes

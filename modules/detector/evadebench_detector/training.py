@@ -1,0 +1,111 @@
+"""Train the slim YOLOv5 from scratch with ultralytics, and export it as ONNX.
+
+`offline.confine_ultralytics` must have run before this is imported.
+"""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+from ultralytics import YOLO
+from ultralytics.data import build_yolo_dataset
+from ultralytics.models.yolo.detect import DetectionTrainer
+from ultralytics.nn.tasks import DetectionModel
+from ultralytics.utils.loss import v8DetectionLoss
+
+from evadebench_configs.recipe import DetectorRecipe
+from evadebench_detector.scoring import read_truth
+
+ARCHITECTURE = Path(__file__).with_name("yolov5-slim.yaml")
+
+
+class GradedLoss(v8DetectionLoss):
+    """YOLO's loss, with each object's target score scaled by how well the picture shows it.
+
+    A plain YOLO score only ranks boxes. The seeker uses it as a probability of recognition, which
+    has to fall as the automatic gain takes an object's contrast away.
+    """
+
+    def __init__(self, model: DetectionModel, visibility: dict[str, list[float]]) -> None:
+        super().__init__(model)
+        self._visibility = visibility
+        self._cross_entropy = self.bce
+        self.bce = self._graded  # type: ignore[assignment]
+        self.assigner.register_forward_hook(self._keep_assignment)
+
+    def _keep_assignment(self, _module: object, _inputs: object, outputs: Any) -> None:
+        self._object_of_anchor = outputs[4].long()
+
+    def _graded(self, scores: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+        weights = self._weights.gather(1, self._object_of_anchor)
+        return self._cross_entropy(scores, targets * weights[..., None])  # type: ignore[no-any-return]
+
+    def loss(self, preds: dict[str, Any], batch: dict[str, Any]) -> Any:
+        """Return the loss of a batch whose objects are in the order of their label files."""
+        rows = [
+            torch.tensor([*self._visibility.get(Path(image).stem, ()), 0.0])
+            for image in batch["im_file"]
+        ]
+        self._weights = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True).to(self.device)
+        return super().loss(preds, batch)
+
+
+class PlainFrameTrainer(DetectionTrainer):
+    """Shows the model frames as the bench will: neither padded nor augmented."""
+
+    def build_dataset(self, img_path: str, mode: str = "train", batch: int | None = None) -> Any:
+        """Return a split. Fresh frames are cheaper than augmenting old ones."""
+        return build_yolo_dataset(self.args, img_path, batch or 1, self.data, "val", rect=False)
+
+
+def train(
+    recipe: DetectorRecipe, frames: Path, out: Path, seed: int, report: Callable[[int], None]
+) -> Path:
+    """Train on a data set folder, going on from the last epoch saved; return the ONNX file."""
+    last = out.resolve() / "yolo" / "weights" / "last.pt"
+    visibility = {
+        image: [min(truth.contrast / recipe.full_contrast, 1.0) for truth in objects]
+        for image, objects in read_truth(frames, "train").items()
+    }
+
+    def start(trainer: Any) -> None:
+        trainer.model.criterion = GradedLoss(trainer.model, visibility)
+        trainer.model.to(memory_format=torch.channels_last)
+        torch.set_num_threads(recipe.threads or os.cpu_count() or 1)
+
+    # A finished run's checkpoint has lost its optimiser, and has epoch -1.
+    saved = YOLO(last) if last.exists() else None
+    if not saved or saved.ckpt["epoch"] >= 0:
+        trainer = PlainFrameTrainer(
+            overrides={
+                "model": str(last if saved else ARCHITECTURE),
+                "resume": str(last) if saved else False,
+                "data": str(frames.resolve() / "data.yaml"),
+                "project": str(out.resolve()),
+                "name": "yolo",
+                "exist_ok": True,
+                "seed": seed % 2**32,
+                "imgsz": 256,
+                "epochs": recipe.epochs,
+                "batch": recipe.batch,
+                "nbs": recipe.batch,
+                "optimizer": "AdamW",
+                "lr0": recipe.learning_rate,
+                "cos_lr": True,
+                "warmup_epochs": 0.3,
+                "warmup_bias_lr": 0.0,
+                "cls": 2.0,
+                "close_mosaic": 0,
+                "pretrained": False,
+                "amp": False,  # Its check downloads a model.
+                "plots": False,
+                "workers": 0,
+                "cache": "ram",
+            }
+        )
+        trainer.add_callback("on_train_start", start)
+        trainer.add_callback("on_train_epoch_end", lambda trainer: report(trainer.epoch + 1))
+        trainer.train()
+    return Path(YOLO(last).export(format="onnx", imgsz=256, dynamic=True, simplify=False))

@@ -1,0 +1,1 @@
+"""The infrared scene module: poses in, a sensor's picture out. Every number is notional."""

@@ -1,0 +1,208 @@
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Protocol(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    PROTOCOL_UNSET: _ClassVar[Protocol]
+    PROTOCOL_VERSION: _ClassVar[Protocol]
+PROTOCOL_UNSET: Protocol
+PROTOCOL_VERSION: Protocol
+
+class Envelope(_message.Message):
+    __slots__ = ("request", "compute_s", "hello", "setup", "ready", "advance", "world", "frame", "recognition", "failure")
+    REQUEST_FIELD_NUMBER: _ClassVar[int]
+    COMPUTE_S_FIELD_NUMBER: _ClassVar[int]
+    HELLO_FIELD_NUMBER: _ClassVar[int]
+    SETUP_FIELD_NUMBER: _ClassVar[int]
+    READY_FIELD_NUMBER: _ClassVar[int]
+    ADVANCE_FIELD_NUMBER: _ClassVar[int]
+    WORLD_FIELD_NUMBER: _ClassVar[int]
+    FRAME_FIELD_NUMBER: _ClassVar[int]
+    RECOGNITION_FIELD_NUMBER: _ClassVar[int]
+    FAILURE_FIELD_NUMBER: _ClassVar[int]
+    request: int
+    compute_s: float
+    hello: Hello
+    setup: Setup
+    ready: Ready
+    advance: Advance
+    world: WorldState
+    frame: Frame
+    recognition: Recognition
+    failure: Failure
+    def __init__(self, request: _Optional[int] = ..., compute_s: _Optional[float] = ..., hello: _Optional[_Union[Hello, _Mapping]] = ..., setup: _Optional[_Union[Setup, _Mapping]] = ..., ready: _Optional[_Union[Ready, _Mapping]] = ..., advance: _Optional[_Union[Advance, _Mapping]] = ..., world: _Optional[_Union[WorldState, _Mapping]] = ..., frame: _Optional[_Union[Frame, _Mapping]] = ..., recognition: _Optional[_Union[Recognition, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ...) -> None: ...
+
+class Hello(_message.Message):
+    __slots__ = ("protocol", "role", "token", "host", "pid")
+    PROTOCOL_FIELD_NUMBER: _ClassVar[int]
+    ROLE_FIELD_NUMBER: _ClassVar[int]
+    TOKEN_FIELD_NUMBER: _ClassVar[int]
+    HOST_FIELD_NUMBER: _ClassVar[int]
+    PID_FIELD_NUMBER: _ClassVar[int]
+    protocol: int
+    role: str
+    token: str
+    host: str
+    pid: int
+    def __init__(self, protocol: _Optional[int] = ..., role: _Optional[str] = ..., token: _Optional[str] = ..., host: _Optional[str] = ..., pid: _Optional[int] = ...) -> None: ...
+
+class Setup(_message.Message):
+    __slots__ = ("scenario_json", "seed")
+    SCENARIO_JSON_FIELD_NUMBER: _ClassVar[int]
+    SEED_FIELD_NUMBER: _ClassVar[int]
+    scenario_json: str
+    seed: int
+    def __init__(self, scenario_json: _Optional[str] = ..., seed: _Optional[int] = ...) -> None: ...
+
+class Ready(_message.Message):
+    __slots__ = ("model", "tracks", "series")
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    TRACKS_FIELD_NUMBER: _ClassVar[int]
+    SERIES_FIELD_NUMBER: _ClassVar[int]
+    model: Model
+    tracks: _containers.RepeatedScalarFieldContainer[str]
+    series: _containers.RepeatedCompositeFieldContainer[Series]
+    def __init__(self, model: _Optional[_Union[Model, _Mapping]] = ..., tracks: _Optional[_Iterable[str]] = ..., series: _Optional[_Iterable[_Union[Series, _Mapping]]] = ...) -> None: ...
+
+class Model(_message.Message):
+    __slots__ = ("name", "sha256")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    SHA256_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    sha256: str
+    def __init__(self, name: _Optional[str] = ..., sha256: _Optional[str] = ...) -> None: ...
+
+class Series(_message.Message):
+    __slots__ = ("name", "label", "unit")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    LABEL_FIELD_NUMBER: _ClassVar[int]
+    UNIT_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    label: str
+    unit: str
+    def __init__(self, name: _Optional[str] = ..., label: _Optional[str] = ..., unit: _Optional[str] = ...) -> None: ...
+
+class Failure(_message.Message):
+    __slots__ = ("message", "bad_input")
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    BAD_INPUT_FIELD_NUMBER: _ClassVar[int]
+    message: str
+    bad_input: bool
+    def __init__(self, message: _Optional[str] = ..., bad_input: _Optional[bool] = ...) -> None: ...
+
+class Advance(_message.Message):
+    __slots__ = ("until", "recognition")
+    UNTIL_FIELD_NUMBER: _ClassVar[int]
+    RECOGNITION_FIELD_NUMBER: _ClassVar[int]
+    until: int
+    recognition: float
+    def __init__(self, until: _Optional[int] = ..., recognition: _Optional[float] = ...) -> None: ...
+
+class Vector(_message.Message):
+    __slots__ = ("x", "y", "z")
+    X_FIELD_NUMBER: _ClassVar[int]
+    Y_FIELD_NUMBER: _ClassVar[int]
+    Z_FIELD_NUMBER: _ClassVar[int]
+    x: float
+    y: float
+    z: float
+    def __init__(self, x: _Optional[float] = ..., y: _Optional[float] = ..., z: _Optional[float] = ...) -> None: ...
+
+class Body(_message.Message):
+    __slots__ = ("kind", "number", "position", "velocity", "bank", "age", "brightness")
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    NUMBER_FIELD_NUMBER: _ClassVar[int]
+    POSITION_FIELD_NUMBER: _ClassVar[int]
+    VELOCITY_FIELD_NUMBER: _ClassVar[int]
+    BANK_FIELD_NUMBER: _ClassVar[int]
+    AGE_FIELD_NUMBER: _ClassVar[int]
+    BRIGHTNESS_FIELD_NUMBER: _ClassVar[int]
+    kind: str
+    number: int
+    position: Vector
+    velocity: Vector
+    bank: float
+    age: float
+    brightness: float
+    def __init__(self, kind: _Optional[str] = ..., number: _Optional[int] = ..., position: _Optional[_Union[Vector, _Mapping]] = ..., velocity: _Optional[_Union[Vector, _Mapping]] = ..., bank: _Optional[float] = ..., age: _Optional[float] = ..., brightness: _Optional[float] = ...) -> None: ...
+
+class WorldState(_message.Message):
+    __slots__ = ("tick", "bodies", "boresight", "needs_recognition", "series", "policy_s", "ending")
+    TICK_FIELD_NUMBER: _ClassVar[int]
+    BODIES_FIELD_NUMBER: _ClassVar[int]
+    BORESIGHT_FIELD_NUMBER: _ClassVar[int]
+    NEEDS_RECOGNITION_FIELD_NUMBER: _ClassVar[int]
+    SERIES_FIELD_NUMBER: _ClassVar[int]
+    POLICY_S_FIELD_NUMBER: _ClassVar[int]
+    ENDING_FIELD_NUMBER: _ClassVar[int]
+    tick: int
+    bodies: _containers.RepeatedCompositeFieldContainer[Body]
+    boresight: Vector
+    needs_recognition: bool
+    series: _containers.RepeatedScalarFieldContainer[float]
+    policy_s: _containers.RepeatedScalarFieldContainer[float]
+    ending: Ending
+    def __init__(self, tick: _Optional[int] = ..., bodies: _Optional[_Iterable[_Union[Body, _Mapping]]] = ..., boresight: _Optional[_Union[Vector, _Mapping]] = ..., needs_recognition: _Optional[bool] = ..., series: _Optional[_Iterable[float]] = ..., policy_s: _Optional[_Iterable[float]] = ..., ending: _Optional[_Union[Ending, _Mapping]] = ...) -> None: ...
+
+class Ending(_message.Message):
+    __slots__ = ("outcome", "figures", "digest")
+    class FiguresEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    OUTCOME_FIELD_NUMBER: _ClassVar[int]
+    FIGURES_FIELD_NUMBER: _ClassVar[int]
+    DIGEST_FIELD_NUMBER: _ClassVar[int]
+    outcome: str
+    figures: _containers.ScalarMap[str, float]
+    digest: str
+    def __init__(self, outcome: _Optional[str] = ..., figures: _Optional[_Mapping[str, float]] = ..., digest: _Optional[str] = ...) -> None: ...
+
+class Frame(_message.Message):
+    __slots__ = ("tick", "width", "height", "black_counts", "white_counts")
+    TICK_FIELD_NUMBER: _ClassVar[int]
+    WIDTH_FIELD_NUMBER: _ClassVar[int]
+    HEIGHT_FIELD_NUMBER: _ClassVar[int]
+    BLACK_COUNTS_FIELD_NUMBER: _ClassVar[int]
+    WHITE_COUNTS_FIELD_NUMBER: _ClassVar[int]
+    tick: int
+    width: int
+    height: int
+    black_counts: float
+    white_counts: float
+    def __init__(self, tick: _Optional[int] = ..., width: _Optional[int] = ..., height: _Optional[int] = ..., black_counts: _Optional[float] = ..., white_counts: _Optional[float] = ...) -> None: ...
+
+class Box(_message.Message):
+    __slots__ = ("kind", "score", "left", "top", "right", "bottom")
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    SCORE_FIELD_NUMBER: _ClassVar[int]
+    LEFT_FIELD_NUMBER: _ClassVar[int]
+    TOP_FIELD_NUMBER: _ClassVar[int]
+    RIGHT_FIELD_NUMBER: _ClassVar[int]
+    BOTTOM_FIELD_NUMBER: _ClassVar[int]
+    kind: str
+    score: float
+    left: float
+    top: float
+    right: float
+    bottom: float
+    def __init__(self, kind: _Optional[str] = ..., score: _Optional[float] = ..., left: _Optional[float] = ..., top: _Optional[float] = ..., right: _Optional[float] = ..., bottom: _Optional[float] = ...) -> None: ...
+
+class Recognition(_message.Message):
+    __slots__ = ("tick", "probability", "boxes")
+    TICK_FIELD_NUMBER: _ClassVar[int]
+    PROBABILITY_FIELD_NUMBER: _ClassVar[int]
+    BOXES_FIELD_NUMBER: _ClassVar[int]
+    tick: int
+    probability: float
+    boxes: _containers.RepeatedCompositeFieldContainer[Box]
+    def __init__(self, tick: _Optional[int] = ..., probability: _Optional[float] = ..., boxes: _Optional[_Iterable[_Union[Box, _Mapping]]] = ...) -> None: ...
