@@ -1,0 +1,35 @@
+"""A networked hardware-in-the-loop bench for research and teaching on learned evasion."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from evadebench.campaigns.running import campaign
+    from evadebench.environment import make_env
+    from evadebench.recording.loading import load
+    from evadebench.result import RunResult
+    from evadebench.running import run
+    from evadebench_configs.errors import BenchError, InputError
+
+__all__ = ["BenchError", "InputError", "RunResult", "campaign", "load", "make_env", "run"]
+
+# Imported on first use, so that `--help` and each module's process load only what they need.
+_HOMES = {
+    "BenchError": "evadebench_configs.errors",
+    "InputError": "evadebench_configs.errors",
+    "RunResult": "evadebench.result",
+    "campaign": "evadebench.campaigns.running",
+    "load": "evadebench.recording.loading",
+    "make_env": "evadebench.environment",
+    "run": "evadebench.running",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'evadebench' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -17,18 +17,22 @@ _EXPECTED = {
     "finite_number": "must be a finite number",
     "bool_type": "must be true or false",
     "string_type": "must be text in quotes",
-    "tuple_type": "must be a list of numbers in [brackets]",
+    "tuple_type": "must be a list in [brackets]",
     "model_type": "must be a table of keys",
 }
 
 
 def tables(schema: type[Settings]) -> dict[str, type[Settings]]:
-    """Return the schemas of a schema's tables, by key."""
+    """Return the schemas of a schema's tables and lists of tables, by key."""
+
+    def within(kind: object) -> Iterator[type[Settings]]:
+        if isinstance(kind, type) and issubclass(kind, Settings):
+            yield kind
+        for inner in get_args(kind):
+            yield from within(inner)
+
     return {
-        key: kind
-        for key, field in schema.model_fields.items()
-        for kind in (field.annotation, *get_args(field.annotation))
-        if isinstance(kind, type) and issubclass(kind, Settings)
+        key: table for key, field in schema.model_fields.items() for table in within(field.annotation)
     }
 
 
@@ -39,40 +43,38 @@ def _keys(schema: type[Settings], prefix: str = "") -> Iterator[str]:
 
 
 def _unknown(key: tuple[str, ...], schema: type[Settings]) -> str:
-    dotted = ".".join(key)
+    dotted, prefix = ".".join(key), "".join(f"{part}." for part in key[:-1])
     known = ["extends", *_keys(schema)]
     if dotted == "extends":
         return '"extends" can stand only in a file.'
-    if len(key) > 1 and key[-1] in known:
+    if prefix and key[-1] in known:
         return f'unknown key "{dotted}". Move "{key[-1]}" above the first [table] of the file.'
-    elsewhere = [other for other in known if other.endswith(f".{key[-1]}")]
-    siblings = [other for other in known if other.split(".")[:-1] == list(key[:-1])]
-    if elsewhere and len(key) == 1:
+    if not prefix and (elsewhere := [other for other in known if other.endswith(f".{dotted}")]):
         return f'unknown key "{dotted}". Did you mean "{elsewhere[0]}"?'
-    prefix = len(dotted) - len(key[-1])
-    hint = suggest(key[-1], (sibling[prefix:] for sibling in siblings))
-    return f'unknown key "{dotted}". ' + hint.replace('mean "', f'mean "{dotted[:prefix]}')
+    siblings = (other.removeprefix(prefix) for other in known if other.startswith(prefix))
+    hint = suggest(key[-1], [sibling for sibling in siblings if "." not in sibling] or known)
+    return f'unknown key "{dotted}". ' + hint.replace('mean "', f'mean "{prefix}')
 
 
 def _fault(error: ErrorDetails, key: tuple[str, ...], schema: type[Settings]) -> str:
-    dotted, kind = ".".join(key), error["type"]
-    in_list = len(key) < len(error["loc"])
+    dotted, kind, given = ".".join(key), error["type"], error["input"]
+    in_list = bool(key) and isinstance(error["loc"][-1], int)
+    rule = _EXPECTED.get(kind) or error["msg"].removeprefix("Value error, ")
     if kind == "extra_forbidden":
         return _unknown(key, schema)
     if kind == "missing" and not in_list:
-        return f'"{dotted}" is missing. Give it, or start from a shipped file with "extends".'
+        return f'"{dotted}" is missing. Give it, or take it from another file with "extends".'
     if key == ("format",):
-        return f'"format" is {error["input"]!r:.20}, which this evadebench cannot read. Upgrade it.'
-    rule = _EXPECTED.get(kind, error["msg"].removeprefix("Value error, "))
+        return f'"format" is {given!r:.20}, and this evadebench reads format 1. Upgrade it.'
+    if kind == "value_error" and isinstance(given, dict):
+        return f"{'it ' if in_list else f'[{dotted}] ' if key else ''}{rule}."
+    if kind == "too_long":
+        return f'"{dotted}" has {len(given)} items, but takes {error["ctx"]["max_length"]} at most.'
     if kind == "missing":
         rule, in_list = "needs more numbers", False
-    elif kind == "too_long":
-        rule = f"must have {error['ctx']['max_length']} numbers"
-    elif isinstance(error["input"], dict) and kind == "value_error":
-        return f"[{dotted}] {rule}." if key else f"{rule}."
     rule = rule.replace("Input should", "must").replace("'", '"')
-    given = json.dumps(error["input"], default=str, ensure_ascii=False, skipkeys=True)
-    return f'"{dotted}" {"holds" if in_list else "is"} {given:.80}, but {rule}.'
+    shown = json.dumps(given, default=str, ensure_ascii=False, skipkeys=True)
+    return f'"{dotted}" {"holds" if in_list else "is"} {shown:.80}, but {rule}.'
 
 
 def complain(
@@ -85,6 +87,10 @@ def complain(
     lines = []
     faults = sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
     for fault in faults[:MAX_COMPLAINTS]:
-        key = tuple(part for part in fault["loc"] if isinstance(part, str))
-        lines.append(f"{origins.get(key, name)}: {_fault(fault, key, schema)}")
+        place = fault["loc"]
+        key = tuple(part for part in place if isinstance(part, str))
+        origin = origins.get(key) or origins.get(key[:1], name)
+        if key[:1] == ("events",) and len(place) > 1:
+            origin += f": event {int(place[1]) + 1}"
+        lines.append(f"{origin}: {_fault(fault, key, schema)}")
     return "\n".join(dict.fromkeys(lines))

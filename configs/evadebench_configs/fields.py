@@ -1,10 +1,17 @@
 """The base of every schema, and the typed quantities that schemas are made of."""
 
+import math
+import numbers
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, Strict
 
+from evadebench_configs.errors import InputError
+
 MAX_SEED = 2**63 - 1
+VALIDATION_SEEDS = range(500_000, 1_000_000)  # For choosing among checkpoints and tunings.
+EVALUATION_SEEDS = range(1_000_000, 2_000_000)  # No training or tuning may use these.
+MAX_RELEASE_SPEED = 30.0  # [m/s] of a flare, relative to the aircraft
 
 
 class Settings(BaseModel):
@@ -31,10 +38,23 @@ def between(low: float, high: float, hint: str = "") -> AfterValidator:
     return AfterValidator(check)
 
 
+def check_seed(seed: object) -> int:
+    """Return a seed that came from outside a schema."""
+    if not isinstance(seed, numbers.Integral) or not 0 <= int(seed) <= MAX_SEED:
+        raise InputError(f"The seed is {seed}, but must be a whole number from 0 to {MAX_SEED}.")
+    return int(seed)
+
+
 def _ordered(pair: tuple[Any, Any]) -> tuple[Any, Any]:
     if pair[0] > pair[1]:
         raise ValueError("must be [low, high], the smaller first")
     return pair
+
+
+def _releasable(velocity: tuple[float, float, float]) -> tuple[float, float, float]:
+    if math.hypot(*velocity) > MAX_RELEASE_SPEED * 1.01:
+        raise ValueError(f"must be no longer than {MAX_RELEASE_SPEED:g} m/s")
+    return velocity
 
 
 RADIANS = "(angles are in radians)"
@@ -43,3 +63,6 @@ ORDERED = AfterValidator(_ordered)
 
 Seed = Annotated[int, Field(ge=0, le=MAX_SEED)]
 Fraction = Annotated[float, between(0, 1, "(a fraction, not a percentage)")]
+Distance = Annotated[float, between(0, 1_000_000, "m")]
+TurnRate = Annotated[float, between(-0.5, 0.5, f"rad/s {RADIANS}")]
+Release = Annotated[tuple[float, float, float], FROM_LIST, AfterValidator(_releasable)]

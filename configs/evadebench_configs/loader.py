@@ -17,6 +17,7 @@ MAX_FILE_BYTES = 2_000_000
 MAX_EXTENDS = 16
 MAX_KEY_DEPTH = 8
 
+ChoiceT = TypeVar("ChoiceT")
 SettingsT = TypeVar("SettingsT", bound=Settings)
 
 
@@ -44,6 +45,14 @@ class Document:
         else:
             table[key[-1]] = value
             self.origins[key] = origin
+
+    def choose(self, key: str, schemas: Mapping[str, ChoiceT], default: str = "") -> ChoiceT:
+        """Return the schema that a key's value names."""
+        name = str(self.values.get(key, default))
+        if name not in schemas:
+            origin = self.origins.get((key,), self.name)
+            raise InputError(f'{origin}: "{key}" is "{name:.80}". {suggest(name, schemas)}')
+        return schemas[name]
 
     def validate(self, schema: type[SettingsT]) -> SettingsT:
         """Return the typed settings, or raise an error with one line for each fault."""

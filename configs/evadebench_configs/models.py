@@ -8,9 +8,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from evadebench_configs.errors import InputError
+from evadebench_configs.errors import InputError, suggest
 
 MAX_MODEL_BYTES = 500_000_000
+DEVICES = ("auto", "cpu", "cuda")
+_CUDA = "CUDAExecutionProvider"
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,9 @@ class ModelFile:
         return hashlib.sha256(self.data).hexdigest()
 
 
-def open_session(model: ModelFile, sizes: Mapping[str, int] | None = None) -> Any:
+def open_session(
+    model: ModelFile, sizes: Mapping[str, int] | None = None, device: str = "cpu"
+) -> Any:
     """Return an onnxruntime session, with any free dimensions fixed by name.
 
     It has one thread: more would spin, and starve the other modules.
@@ -45,13 +49,28 @@ def open_session(model: ModelFile, sizes: Mapping[str, int] | None = None) -> An
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
+    if device not in DEVICES:
+        raise InputError(f'There is no device "{device}". {suggest(device, DEVICES)}')
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4
     for name, size in (sizes or {}).items():
         options.add_free_dimension_override_by_name(name, size)
+    offered = device != "cpu" and _CUDA in onnxruntime.get_available_providers()
+    providers = [_CUDA] * offered + ["CPUExecutionProvider"]
     try:
-        return onnxruntime.InferenceSession(model.data, options, ["CPUExecutionProvider"])
+        session = onnxruntime.InferenceSession(model.data, options, providers, enable_fallback=0)
     except Exception as error:  # onnxruntime's errors share no narrower base.
         reason = str(error).rpartition(" : ")[2].strip()
         raise InputError(f"{model.name}: is not an ONNX model that can be run: {reason}") from None
+    if device == "cuda" and device_of(session) != "cuda":
+        raise InputError(
+            "onnxruntime has no working CUDA here. It needs a GPU, and: "
+            "pip uninstall onnxruntime && pip install onnxruntime-gpu"
+        )
+    return session
+
+
+def device_of(session: Any) -> str:
+    """Return where a session really runs."""
+    return "cuda" if _CUDA in session.get_providers() else "cpu"

@@ -1,11 +1,18 @@
 """The schemas of training recipes."""
 
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from os import PathLike
+from typing import Annotated, Any, Literal
 
-from evadebench_configs.fields import Settings, between
+from pydantic import Field
+
+from evadebench_configs.fields import FROM_LIST, Fraction, Settings, between
+from evadebench_configs.loader import Shelf
 
 Count = Annotated[int, between(1, 10**10)]
 LearningRate = Annotated[float, between(1e-7, 1)]
+Deviation = Annotated[float, between(0, 10)]
+Tables = Annotated[tuple[dict[str, Any], ...], FROM_LIST, Field(max_length=64)]
 
 
 class Recipe(Settings):
@@ -30,5 +37,99 @@ class DetectorRecipe(Recipe):
     epochs: Count
     batch: Annotated[int, between(2, 1024)]
     learning_rate: LearningRate
-    full_contrast: Annotated[float, between(1, 255)]
-    """An object's target score is its contrast over this, at most 1 [grey levels]."""
+    full_contrast: Annotated[float, between(0.001, 1)]
+    """An object's target score is its contrast over this, at most 1."""
+
+
+class FitRecipe(Recipe):
+    """Fly the image loop, and fit the "fitted" seeker to its recognition probabilities."""
+
+    method: Literal["fit"]
+    scenarios: Annotated[tuple[str, ...], FROM_LIST, Field(min_length=1)]
+    """Flown in turn."""
+    runs: Count
+    """Of each."""
+    epochs: Count
+
+
+class PolicyRecipe(Recipe):
+    """What every way of learning a policy has."""
+
+    scenarios: Annotated[Tables, Field(min_length=1)]
+    """Each table has `extends` and any changes. Every round flies each equally."""
+    view: Literal["paper", "ours"]
+    """What the networks are shown, and how their output becomes an action."""
+    reward: str
+    """One of the environment's rewards."""
+    hidden: Annotated[tuple[Annotated[int, between(1, 4096)], ...], FROM_LIST, Field(max_length=8)]
+    """The widths of the hidden layers."""
+    layer_norm: bool = False
+    rounds: Count
+    """A round flies whole episodes, then learns."""
+    episodes_per_round: Annotated[int, between(1, 100_000)]
+    """Of each scenario."""
+    batch: Annotated[int, between(2, 10**6)]
+    learning_rate: LearningRate
+    discount: Fraction
+    evaluate_every: Count
+    """Rounds between evaluations, each of which also saves a checkpoint."""
+    evaluation_runs: Annotated[int, between(1, 100_000)]
+    """Of each scenario, on seeds apart from those of training and those reserved for results."""
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+
+
+class OffPolicyRecipe(PolicyRecipe):
+    """DDPG or TD3, with the two papers' additions."""
+
+    method: Literal["ddpg", "td3"]
+    buffer: Count
+    """The most transitions kept, in each pool."""
+    updates_per_step: Annotated[float, between(0.001, 100)] = 1.0
+    exploration: Deviation = 0.1
+    """Of the Gaussian noise on actions."""
+    soft_update: Fraction = 0.005
+    reward_scale: Annotated[float, between(1e-6, 1e6)] = 1.0
+    pretraining_rounds: Annotated[int, between(0, 10**10)] = 0
+    """The first rounds pay the reward "escape" alone. Only the networks carry over."""
+    failure_share: Fraction | None = None
+    """Keep escapes and failures in two pools, and take this share of a batch from the second."""
+    observation_noise: Deviation = 0.0
+    """Gaussian, on the networks' scaled inputs while training."""
+    curriculum: Tables = ()
+    """Easier stages, each as changes to every scenario, flown before the scenarios themselves."""
+    stage_threshold: Deviation = 0.001
+    """A stage ends when a round changes the critic's loss by less than this."""
+    stage_rounds: Annotated[tuple[Count, Count], FROM_LIST] = (5, 30)
+    """The least and the most rounds of a stage."""
+
+
+class OnPolicyRecipe(PolicyRecipe):
+    """Proximal policy optimisation."""
+
+    method: Literal["ppo"]
+    epochs: Count = 3
+    """Passes over each round."""
+    trace_decay: Fraction = 0.95
+    """Lambda, of generalised advantage estimation."""
+    exploration: Annotated[float, between(0.001, 10)] = 0.5
+    """The deviation of the noise on actions at the start. It is then learned."""
+
+
+AnyRecipe = DetectorRecipe | FitRecipe | OffPolicyRecipe | OnPolicyRecipe
+
+RECIPES = Shelf("recipe")
+METHODS: dict[str, type[AnyRecipe]] = {
+    "ddpg": OffPolicyRecipe,
+    "td3": OffPolicyRecipe,
+    "ppo": OnPolicyRecipe,
+    "yolo": DetectorRecipe,
+    "fit": FitRecipe,
+}
+
+
+def load_recipe(
+    source: str | PathLike[str], settings: Mapping[str, object] | None = None
+) -> AnyRecipe:
+    """Read a shipped recipe or a file, and apply dotted settings."""
+    document = RECIPES.read(source, settings)
+    return document.validate(document.choose("method", METHODS))

@@ -61,14 +61,18 @@ class Setup(_message.Message):
     def __init__(self, scenario_json: _Optional[str] = ..., seed: _Optional[int] = ...) -> None: ...
 
 class Ready(_message.Message):
-    __slots__ = ("model", "tracks", "series")
+    __slots__ = ("model", "platform", "device", "layout", "version")
     MODEL_FIELD_NUMBER: _ClassVar[int]
-    TRACKS_FIELD_NUMBER: _ClassVar[int]
-    SERIES_FIELD_NUMBER: _ClassVar[int]
+    PLATFORM_FIELD_NUMBER: _ClassVar[int]
+    DEVICE_FIELD_NUMBER: _ClassVar[int]
+    LAYOUT_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
     model: Model
-    tracks: _containers.RepeatedScalarFieldContainer[str]
-    series: _containers.RepeatedCompositeFieldContainer[Series]
-    def __init__(self, model: _Optional[_Union[Model, _Mapping]] = ..., tracks: _Optional[_Iterable[str]] = ..., series: _Optional[_Iterable[_Union[Series, _Mapping]]] = ...) -> None: ...
+    platform: str
+    device: str
+    layout: Layout
+    version: str
+    def __init__(self, model: _Optional[_Union[Model, _Mapping]] = ..., platform: _Optional[str] = ..., device: _Optional[str] = ..., layout: _Optional[_Union[Layout, _Mapping]] = ..., version: _Optional[str] = ...) -> None: ...
 
 class Model(_message.Message):
     __slots__ = ("name", "sha256")
@@ -78,15 +82,39 @@ class Model(_message.Message):
     sha256: str
     def __init__(self, name: _Optional[str] = ..., sha256: _Optional[str] = ...) -> None: ...
 
+class Layout(_message.Message):
+    __slots__ = ("views", "series")
+    VIEWS_FIELD_NUMBER: _ClassVar[int]
+    SERIES_FIELD_NUMBER: _ClassVar[int]
+    views: _containers.RepeatedCompositeFieldContainer[View]
+    series: _containers.RepeatedCompositeFieldContainer[Series]
+    def __init__(self, views: _Optional[_Iterable[_Union[View, _Mapping]]] = ..., series: _Optional[_Iterable[_Union[Series, _Mapping]]] = ...) -> None: ...
+
+class View(_message.Message):
+    __slots__ = ("title", "across", "up", "across_label", "up_label")
+    TITLE_FIELD_NUMBER: _ClassVar[int]
+    ACROSS_FIELD_NUMBER: _ClassVar[int]
+    UP_FIELD_NUMBER: _ClassVar[int]
+    ACROSS_LABEL_FIELD_NUMBER: _ClassVar[int]
+    UP_LABEL_FIELD_NUMBER: _ClassVar[int]
+    title: str
+    across: int
+    up: int
+    across_label: str
+    up_label: str
+    def __init__(self, title: _Optional[str] = ..., across: _Optional[int] = ..., up: _Optional[int] = ..., across_label: _Optional[str] = ..., up_label: _Optional[str] = ...) -> None: ...
+
 class Series(_message.Message):
-    __slots__ = ("name", "label", "unit")
+    __slots__ = ("name", "label", "panel", "logarithmic")
     NAME_FIELD_NUMBER: _ClassVar[int]
     LABEL_FIELD_NUMBER: _ClassVar[int]
-    UNIT_FIELD_NUMBER: _ClassVar[int]
+    PANEL_FIELD_NUMBER: _ClassVar[int]
+    LOGARITHMIC_FIELD_NUMBER: _ClassVar[int]
     name: str
     label: str
-    unit: str
-    def __init__(self, name: _Optional[str] = ..., label: _Optional[str] = ..., unit: _Optional[str] = ...) -> None: ...
+    panel: str
+    logarithmic: bool
+    def __init__(self, name: _Optional[str] = ..., label: _Optional[str] = ..., panel: _Optional[str] = ..., logarithmic: _Optional[bool] = ...) -> None: ...
 
 class Failure(_message.Message):
     __slots__ = ("message", "bad_input")
@@ -97,12 +125,24 @@ class Failure(_message.Message):
     def __init__(self, message: _Optional[str] = ..., bad_input: _Optional[bool] = ...) -> None: ...
 
 class Advance(_message.Message):
-    __slots__ = ("until", "recognition")
+    __slots__ = ("until", "recognition", "commands")
     UNTIL_FIELD_NUMBER: _ClassVar[int]
     RECOGNITION_FIELD_NUMBER: _ClassVar[int]
+    COMMANDS_FIELD_NUMBER: _ClassVar[int]
     until: int
     recognition: float
-    def __init__(self, until: _Optional[int] = ..., recognition: _Optional[float] = ...) -> None: ...
+    commands: _containers.RepeatedCompositeFieldContainer[Command]
+    def __init__(self, until: _Optional[int] = ..., recognition: _Optional[float] = ..., commands: _Optional[_Iterable[_Union[Command, _Mapping]]] = ...) -> None: ...
+
+class Command(_message.Message):
+    __slots__ = ("release", "turn_rate", "policy_in_control")
+    RELEASE_FIELD_NUMBER: _ClassVar[int]
+    TURN_RATE_FIELD_NUMBER: _ClassVar[int]
+    POLICY_IN_CONTROL_FIELD_NUMBER: _ClassVar[int]
+    release: Vector
+    turn_rate: float
+    policy_in_control: bool
+    def __init__(self, release: _Optional[_Union[Vector, _Mapping]] = ..., turn_rate: _Optional[float] = ..., policy_in_control: _Optional[bool] = ...) -> None: ...
 
 class Vector(_message.Message):
     __slots__ = ("x", "y", "z")
@@ -115,7 +155,7 @@ class Vector(_message.Message):
     def __init__(self, x: _Optional[float] = ..., y: _Optional[float] = ..., z: _Optional[float] = ...) -> None: ...
 
 class Body(_message.Message):
-    __slots__ = ("kind", "number", "position", "velocity", "bank", "age", "brightness")
+    __slots__ = ("kind", "number", "position", "velocity", "bank", "age", "brightness", "chased")
     KIND_FIELD_NUMBER: _ClassVar[int]
     NUMBER_FIELD_NUMBER: _ClassVar[int]
     POSITION_FIELD_NUMBER: _ClassVar[int]
@@ -123,6 +163,7 @@ class Body(_message.Message):
     BANK_FIELD_NUMBER: _ClassVar[int]
     AGE_FIELD_NUMBER: _ClassVar[int]
     BRIGHTNESS_FIELD_NUMBER: _ClassVar[int]
+    CHASED_FIELD_NUMBER: _ClassVar[int]
     kind: str
     number: int
     position: Vector
@@ -130,7 +171,8 @@ class Body(_message.Message):
     bank: float
     age: float
     brightness: float
-    def __init__(self, kind: _Optional[str] = ..., number: _Optional[int] = ..., position: _Optional[_Union[Vector, _Mapping]] = ..., velocity: _Optional[_Union[Vector, _Mapping]] = ..., bank: _Optional[float] = ..., age: _Optional[float] = ..., brightness: _Optional[float] = ...) -> None: ...
+    chased: bool
+    def __init__(self, kind: _Optional[str] = ..., number: _Optional[int] = ..., position: _Optional[_Union[Vector, _Mapping]] = ..., velocity: _Optional[_Union[Vector, _Mapping]] = ..., bank: _Optional[float] = ..., age: _Optional[float] = ..., brightness: _Optional[float] = ..., chased: _Optional[bool] = ...) -> None: ...
 
 class WorldState(_message.Message):
     __slots__ = ("tick", "bodies", "boresight", "needs_recognition", "series", "policy_s", "ending")

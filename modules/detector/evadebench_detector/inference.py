@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evadebench_configs.errors import InputError
-from evadebench_configs.models import ModelFile, open_session
+from evadebench_configs.models import ModelFile, device_of, open_session
 from evadebench_proto.bench_pb2 import Recognition
 
 LEAST_SCORE = 0.02
-MOST_OVERLAP = 0.7  # intersection over union, as in ultralytics' `predict`
+MOST_OVERLAP = 0.7  # as in ultralytics' `predict`, unless a model's metadata has an "iou"
 MOST_BOXES = 300
 STRIDE = 32
 PADDING_GREY = 114 / 255
@@ -23,12 +23,15 @@ cv2.setNumThreads(1)
 class Detector:
     """One model, prepared for frames of one size."""
 
-    def __init__(self, model: ModelFile, width: int, height: int) -> None:
+    def __init__(self, model: ModelFile, width: int, height: int, device: str = "cpu") -> None:
         padded = {"height": math.ceil(height / STRIDE) * STRIDE}
         padded["width"] = math.ceil(width / STRIDE) * STRIDE
-        self._session = open_session(model, {"batch": 1, **padded})
+        self._session = open_session(model, {"batch": 1, **padded}, device)
+        self.device = device_of(self._session)
         inputs, outputs = self._session.get_inputs(), self._session.get_outputs()
-        self.classes = _class_names(model, self._session.get_modelmeta().custom_metadata_map)
+        metadata = self._session.get_modelmeta().custom_metadata_map
+        self.classes = _class_names(model, metadata)
+        self._overlap = float(metadata.get("iou", MOST_OVERLAP))
         shape = inputs[0].shape
         if not (
             len(inputs) == len(outputs) == 1
@@ -67,7 +70,7 @@ class Detector:
         boxes, scores = candidates[:, :4].astype(np.float64), candidates[:, 4:].max(axis=1)
         classes = candidates[:, 4:].argmax(axis=1).astype(np.int32)
         boxes[:, :2] -= boxes[:, 2:] / 2
-        kept = cv2.dnn.NMSBoxesBatched(boxes, scores, classes, 0.0, MOST_OVERLAP)[:MOST_BOXES]  # type: ignore[arg-type]
+        kept = cv2.dnn.NMSBoxesBatched(boxes, scores, classes, 0.0, self._overlap)[:MOST_BOXES]  # type: ignore[arg-type]
         boxes[:, 2:] += boxes[:, :2]
         corners = np.minimum(np.maximum((boxes[kept] - self._corner) / self._scale, 0), self._frame)
         for index, (left, top, right, bottom) in zip(kept, corners.tolist(), strict=True):

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from evadebench_configs.scenario import Sensor
+from evadebench_configs.flares import Sensor
 from evadebench_proto.bench_pb2 import Vector, WorldState
 from evadebench_scene.radiometry import Doubles
 

@@ -1,6 +1,7 @@
 """Write labelled frames of random poses, in the layout that YOLO trainers read."""
 
 import csv
+import itertools
 import json
 import math
 from collections.abc import Callable, Mapping
@@ -9,9 +10,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from evadebench_configs.scenario import Sensor
+from evadebench_configs.flares import Sensor
 from evadebench_proto.bench_pb2 import Body, Vector
-from evadebench_scene.camera import Camera
+from evadebench_scene.camera import Camera, as_array
 from evadebench_scene.labels import Label, label
 from evadebench_scene.radiometry import Doubles
 from evadebench_scene.renderer import Exposure, Renderer
@@ -19,6 +20,9 @@ from evadebench_scene.shapes import KINDS
 
 SPLITS = ("train", "val", "test")
 RANGES = (110.0, 14_000.0)  # [m], drawn evenly in the logarithm
+FARTHEST_MISSILE = 1200.0  # [m]; beyond, it is a dot like any other
+CROWD_RANGE = 700.0  # [m] at the nearest
+MOST_CROWD = 9
 TRUTH_COLUMNS = ("image", "kind", "left", "top", "right", "bottom", "size", "range", "contrast")
 
 
@@ -32,51 +36,67 @@ def _body(kind: str, position: Doubles, velocity: Doubles, **state: float) -> Bo
     return Body(kind=kind, position=place, velocity=motion, **state)  # type: ignore[arg-type]
 
 
-def random_scene(random: np.random.Generator, sensor: Sensor) -> tuple[list[Body], Camera]:
-    """Return bodies around a camera's axis, at any range and aspect, and that camera."""
+def random_scene(
+    random: np.random.Generator, sensor: Sensor, crowd: int = 0
+) -> tuple[list[Body], Camera]:
+    """Return an engagement's bodies at any range and aspect, a crowd of others, and a camera."""
     heading = random.uniform(-math.pi, math.pi)
     position = random.uniform((-20_000, -500, -20_000), (20_000, 3500, 20_000))
     pitch = np.clip(random.normal(0, random.choice((0.04, 0.35))), -1.2, 1.2)
     camera = Camera.looking(position, _direction(heading, pitch), sensor)
 
-    def draw_range(farthest: float) -> float:
-        return math.exp(random.uniform(math.log(RANGES[0]), math.log(farthest)))
+    def draw_range(nearest: float, farthest: float) -> float:
+        return math.exp(random.uniform(math.log(nearest), math.log(farthest)))
 
     def place(distance: float, reach: float) -> Doubles:
         offset = random.uniform(-reach, reach, 2) * (sensor.height, sensor.width) / 2
         ray = np.array((1, *offset / camera.focal_length)) @ camera.axes
         return np.asarray(position + distance * ray)
 
+    def aircraft(distance: float, reach: float) -> Body:
+        # Pursuit is mostly seen from ahead or behind, where an aircraft shows the least.
+        aspect = random.choice((0, math.pi)) + random.normal(0, random.choice((0.2, 1.0)))
+        velocity = random.uniform(150, 420) * _direction(heading + aspect, 0)
+        return _body("aircraft", place(distance, reach), velocity, bank=random.uniform(-1.2, 1.2))
+
+    def missile(distance: float) -> Body:
+        course = _direction(random.uniform(-math.pi, math.pi), random.uniform(-0.6, 0.6))
+        return _body("missile", place(distance, 1.0), 500 * course)
+
     flares = random.choice(4, p=(0.4, 0.42, 0.12, 0.06))
-    distance = draw_range(RANGES[1] / 2 if flares and random.random() < 0.7 else RANGES[1])
-    # Pursuit is mostly seen from ahead or behind, where an aircraft shows the least.
-    aspect = random.choice((0, math.pi)) + random.normal(0, random.choice((0.2, 1.0)))
-    velocity = random.uniform(150, 420) * _direction(heading + aspect, 0)
-    bodies = []
-    if random.random() < 0.88:
-        centre = place(distance, 0.08 if random.random() < 0.3 else 1.05)
-        bodies.append(_body("aircraft", centre, velocity, bank=random.uniform(-1.2, 1.2)))
+    distance = draw_range(RANGES[0], RANGES[1] / (2 if flares and random.random() < 0.7 else 1))
+    quarry = aircraft(distance, 0.08 if random.random() < 0.3 else 1.05)
+    bodies = [quarry] if random.random() < 0.88 else []
     for flare in range(flares):
         reach = 0.08 if flare == 0 and random.random() < 0.35 else 1.1
         bodies.append(
             _body(
                 "flare",
                 place(distance * random.uniform(0.85, 1.15), reach),
-                velocity + random.normal(0, 20, 3),
+                as_array(quarry.velocity) + random.normal(0, 20, 3),
                 age=random.uniform(0.05, 3),
                 brightness=min(random.uniform(0.02, 4), 1),
             )
         )
     if random.random() < 0.25:
-        course = _direction(random.uniform(-math.pi, math.pi), random.uniform(-0.6, 0.6))
-        bodies.append(_body("missile", place(draw_range(1500), 1.0), 500 * course))
+        bodies.append(missile(draw_range(RANGES[0], FARTHEST_MISSILE)))
+    for other in range(crowd if distance > CROWD_RANGE / 2 else 0):
+        if other % 3 == 2:
+            bodies.append(missile(draw_range(CROWD_RANGE / 3, FARTHEST_MISSILE)))
+        else:
+            bodies.append(aircraft(draw_range(CROWD_RANGE, RANGES[1] / 1.4), 1.02))
     return bodies, camera
 
 
 def labelled_frame(sensor: Sensor, seed: int, split: str, index: int) -> tuple[Exposure, list[Label]]:
-    """Return one frame of a data set. No two splits or seeds share a frame."""
+    """Return one frame of a data set. No two splits or seeds share a frame.
+
+    Training frames are crowded, since a frame costs a learner the same however little it holds.
+    """
     random = np.random.default_rng((seed, SPLITS.index(split), index))
-    exposure = Renderer(sensor, int(random.integers(2**62))).render(*random_scene(random, sensor))
+    crowd = int(random.integers(MOST_CROWD + 1)) if split == "train" else 0
+    renderer = Renderer(sensor, int(random.integers(2**62)))
+    exposure = renderer.render(*random_scene(random, sensor, crowd))
     return exposure, label(exposure, sensor.band)
 
 
@@ -91,12 +111,13 @@ def write_dataset(
     frames: Mapping[str, int],
     sensor: Sensor,
     seed: int,
-    advance: Callable[[], None] = lambda: None,
+    report: Callable[[int, int], None] = lambda done, total: None,
 ) -> None:
     """Write so many frames for each split, and last of all `data.yaml`, which names them.
 
     Beside YOLO's labels, `truth/SPLIT.csv` gives each object's size, range and contrast.
     """
+    done = itertools.count(1)
     (folder / "truth").mkdir(parents=True, exist_ok=True)
     for split, count in frames.items():
         images, labels = folder / "images" / split, folder / "labels" / split
@@ -111,9 +132,9 @@ def write_dataset(
                 cv2.imencode(".png", exposure.pixels)[1].tofile(images / f"{name}.png")
                 (labels / f"{name}.txt").write_text("".join(_yolo_line(f, sensor) for f in found))
                 truth.writerows(
-                    (name, f.kind, *np.round((*f.box, f.size, f.range, f.contrast), 2))
+                    (name, f.kind, *np.round((*f.box, f.size, f.range, f.contrast), 4))
                     for f in found
                 )
-                advance()
+                report(next(done), sum(frames.values()))
     description = {split: f"images/{split}" for split in frames} | {"channels": 1, "names": KINDS}
     (folder / "data.yaml").write_text(json.dumps(description, indent=2))  # JSON is YAML.

@@ -9,8 +9,8 @@ from evadebench_scene.renderer import Exposure, Sighting
 from evadebench_scene.sensor import glare_at
 from evadebench_scene.shapes import SKIN_TEMPERATURE
 
-BLUR_MARGIN = 1.0  # [pixels] added to each side of a box
-LEAST_CONTRAST = 2.0  # [grey levels]; under this, an object is lost in glare and has no label
+BLUR_MARGIN = 1.5  # [pixels] added to each side of a box
+LEAST_CONTRAST = 0.01  # Under this, an object is lost in glare and has no label
 LEAST_SHARE_IN_FRAME = 0.1  # of its box, for an object whose centre is outside the frame
 _RADII = np.geomspace(1, 1000, 120)  # [pixels]
 
@@ -23,7 +23,7 @@ class Label:
     box: tuple[float, float, float, float]  # left, top, right, bottom, within the frame [pixels]
     size: float  # its longest side in the frame, without the margin [pixels]
     range: float  # [m]
-    contrast: float  # [grey levels] of its skin or bloom, against what lies behind it
+    contrast: float  # of its skin, plume or bloom, as a share of the gain's window
 
 
 def _label(
@@ -44,20 +44,24 @@ def _label(
 def _label_solid(exposure: Exposure, solid: Sighting, band: Band) -> Label | None:
     centre, frame = np.array(solid.centre), exposure.pixels.shape[::-1]
     outline = centre + solid.corners.reshape(-1, 3)[:, :0:-1] * (1, -1)
+    own = through_air(np.array(band_radiance(SKIN_TEMPERATURE, band)), solid.depth, band)
+    if solid.kind == "missile":  # Its plume is most of what shows.
+        middles, deviations, energies = np.hsplit(solid.puffs[:, :4], (2, 3))
+        outline = np.vstack((outline, middles - 2 * deviations, middles + 2 * deviations))
+        own = np.mean(energies / (2 * np.pi * (deviations**2 + 1)))
     inside = outline[np.all((outline >= 0) & (outline < frame), axis=1)]
     if not len(inside):
         return None
     columns, rows = (inside / frame * exposure.glare.shape[::-1]).astype(int).T
-    skin = through_air(np.array(band_radiance(SKIN_TEMPERATURE, band)), solid.depth, band)
-    with_skin, without = (
+    with_it, without = (
         np.interp(
             (radiance + exposure.glare[rows, columns]) * exposure.responsivity,
             (exposure.black, exposure.white),
-            (0, 255),
+            (0, 1),
         )
-        for radiance in (skin, exposure.background[rows, columns])
+        for radiance in (own, exposure.background[rows, columns])
     )
-    contrast = float(np.abs(with_skin - without).mean())
+    contrast = float(np.abs(with_it - without).mean())
     return _label(exposure, solid.kind, centre, outline, solid.depth, contrast)
 
 
@@ -75,7 +79,7 @@ def _label_flares(exposure: Exposure) -> list[Label | None]:
         if not any(np.linalg.norm(centre - other) < reach for other, reach in blooms):
             blooms.append((centre, radius))
             outline = np.array((centre - radius, centre + radius))
-            contrast = min(255 * profile[0] / half / 2, 255.0)
+            contrast = min(profile[0] / half / 2, 1.0)
             labels.append(_label(exposure, "flare", centre, outline, depth, contrast))
     return labels
 

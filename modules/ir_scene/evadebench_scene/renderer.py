@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from evadebench_configs.scenario import Sensor
+from evadebench_configs.flares import Sensor
 from evadebench_proto.bench_pb2 import Body
 from evadebench_scene import raster
 from evadebench_scene.background import Background
@@ -31,6 +31,7 @@ class Sighting:
     radius: float
     corners: Doubles  # (facets, 3, 3): depth, up and right from the centre
     radiances: Doubles  # (facets,) at the camera [W/m2/sr]
+    puffs: Doubles  # as Exposure.flares
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,8 @@ class Renderer:
         zoom = camera.magnification * camera.focal_length / depth
         corners = (shape.corners.reshape(-1, 3) @ (to_camera * zoom)).reshape(-1, 3, 3)
         radiances = through_air(emitted, depth, self._band)
-        return Sighting(body.kind, (x, y), depth, shape.radius * zoom, corners, radiances)
+        puffs = _glows([body], shape, camera, camera.magnification)[0]
+        return Sighting(body.kind, (x, y), depth, shape.radius * zoom, corners, radiances, puffs)
 
     def render(self, bodies: Iterable[Body], camera: Camera, tick: int = 0) -> Exposure:
         """Return what a camera with this renderer's sensor sees."""
@@ -99,8 +101,7 @@ class Renderer:
                 burning.append(body)
             elif sighting := self._sight(body, camera):
                 solids.append(sighting)
-                shape = shape_of(body.kind, self._band)
-                glows.append(_glows([body], shape, camera, camera.magnification)[0])
+                glows.append(sighting.puffs)
         flares = glows[0]
         if burning:
             trails = _glows(burning, shape_of("flare", self._band), camera, 1.0)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evadebench_configs.compiled import compiled
-from evadebench_configs.scenario import Sensor
+from evadebench_configs.flares import Sensor
 from evadebench_scene.radiometry import Doubles, Image, band_radiance
 from evadebench_scene.raster import Region
 
@@ -19,7 +19,7 @@ FULL_COUNTS = 65535
 SATURATION_TEMPERATURE = 440.0  # [K] of a blackbody that just fills the counts
 NARROWEST_WINDOW = (280.0, 322.0)  # [K]; the gain never stretches less than this over 256 levels
 GAIN_PERCENTILES = (0.01, 0.995)
-BLACK_MARGIN = 0.1  # of the narrowest window, left under the darkest pixels
+BLACK_MARGIN = 0.06  # of the narrowest window, left under the darkest pixels
 BLUR = 0.7  # [pixels] deviation
 BLUR_REACH = 2  # [pixels]
 GLARE_SHARE = 0.3  # of a flare's light, scattered by the optics
@@ -103,11 +103,11 @@ def _digitise(
 @compiled
 def _stretch(counts: Counts, black: np.float32, white: np.float32) -> Pixels:
     pixels = np.empty(counts.shape, np.uint8)
-    gain = np.float32(255) / (white - black)
+    zero, one, gain = np.float32(0), np.float32(1), np.float32(1) / (white - black)
     for row in range(counts.shape[0]):
         for column in range(counts.shape[1]):
-            level = (np.float32(counts[row, column]) - black) * gain + np.float32(0.5)
-            pixels[row, column] = np.int32(min(max(level, np.float32(0)), np.float32(255)))
+            share = min(max((np.float32(counts[row, column]) - black) * gain, zero), one)
+            pixels[row, column] = np.int32(np.float32(255) * np.sqrt(share) + np.float32(0.5))
     return pixels
 
 
@@ -133,7 +133,10 @@ class FocalPlane:
         return _digitise(radiance, glare, _imperfections(width, height), starts, responsivity, noise)
 
     def apply_gain(self, counts: Counts) -> tuple[Pixels, float, float]:
-        """Return 8-bit grey levels, and the counts that became black and white."""
+        """Return 8-bit grey levels, and the counts that became black and white.
+
+        Between the two, grey rises as the square root, so that a flare leaves something to see.
+        """
         step = max(1, round(math.sqrt(counts.size) / 64))
         sample = np.sort(counts[step // 2 :: step, step // 2 :: step], axis=None)
         low, high = (float(sample[int(share * sample.size)]) for share in GAIN_PERCENTILES)

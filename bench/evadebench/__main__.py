@@ -1,0 +1,6 @@
+"""`python -m evadebench`."""
+
+from evadebench.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""How the bench reaches its modules: by a call, or over ZeroMQ."""

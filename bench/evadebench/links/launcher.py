@@ -1,0 +1,85 @@
+"""Start the modules that run beside the bench, and see that none outlives it."""
+
+import os
+import shlex
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from evadebench.links.network import NetworkLink
+from evadebench.links.port import Notify, Port
+from evadebench_configs.errors import InputError, suggest
+from evadebench_proto.client import TOKEN_VARIABLE
+
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where a run's modules are."""
+
+    listen: str | None = None
+    remote: Sequence[str] = ()
+    keys: Path | None = None
+    options: Mapping[str, Sequence[str]] = field(default_factory=dict)  # for those that we start
+
+    def check(self, roles: Sequence[str]) -> None:
+        """Refuse a placement that could never be filled."""
+        for role in self.remote:
+            if role not in roles:
+                raise InputError(f'This run has no module "{role}". {suggest(role, roles)}')
+            if self.options.get(role):
+                option = self.options[role][0].partition("=")[0]
+                raise InputError(
+                    f"Models are not sent over the link. Give {option} to the remote {role} module."
+                )
+        if self.remote and not self.listen:
+            raise InputError("--remote needs --listen HOST:PORT and --keys DIR.")
+
+    def join_command(self, *words: str) -> str:
+        """Return what to type on another machine to reach this bench."""
+        host, _, port = str(self.listen).rpartition(":")
+        address = f"{socket.gethostname() if host in ('*', '0.0.0.0') else host}:{port}"
+        return shlex.join(("evadebench", *words, "--connect", address, "--keys", str(self.keys)))
+
+
+def start(port: Port, role: str, *arguments: str) -> subprocess.Popen[bytes]:
+    """Start a command of ours that connects to a port, with a token for its role."""
+    # -P keeps files in the user's folder from shadowing libraries.
+    command = (sys.executable, "-P", "-m", "evadebench", *arguments, "--connect", port.local_address)
+    # OpenCV points Qt at its own plugins through these, which would break a console.
+    inherited = {key: value for key, value in os.environ.items() if f"{os.sep}cv2{os.sep}" not in value}
+    environment = _ONE_THREAD | inherited | {TOKEN_VARIABLE: port.issue_token(role)}
+    # What a policy prints goes to standard error, and leaves --json whole.
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=2, env=environment)
+
+
+def stop(process: subprocess.Popen[bytes]) -> None:
+    """End a process that holds nothing worth saving."""
+    with process:
+        process.kill()
+
+
+@contextmanager
+def connect(
+    roles: Sequence[str], placement: Placement, notify: Notify
+) -> Iterator[tuple[NetworkLink, Port]]:
+    """Open the port, start each module that is not remote, and say how to start the others."""
+    placement.check(roles)
+    with ExitStack() as stack:
+        port = stack.enter_context(closing(Port(notify, placement.listen, placement.keys)))
+        link = NetworkLink(port, notify)
+        for role in roles:
+            if role in placement.remote:
+                link.expect(role)
+                command = placement.join_command("module", role)
+                notify(f"Waiting for the {role} module. On its machine, run: {command}")
+            else:
+                process = start(port, role, "module", role, *placement.options.get(role, ()))
+                stack.callback(stop, process)
+                link.expect(role, process)
+        yield link, port

@@ -1,0 +1,50 @@
+"""What the loop needs of a link."""
+
+import math
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from evadebench_configs.errors import BenchError, InputError
+from evadebench_proto.bench_pb2 import Setup
+from evadebench_proto.journal_pb2 import Member
+from evadebench_proto.module import Packet
+
+
+class ModuleFault(BenchError):
+    """A module failed. The loop, which knows the tick, adds it to the message."""
+
+    def __init__(self, who: str, what: str, detail: str = "") -> None:
+        self.who, self.what, self.detail = who, what, detail
+        super().__init__(self.describe(""))
+
+    def describe(self, when: str) -> str:
+        """Return the message, with a phrase such as " at tick 3" in it."""
+        return f"{self.who} {self.what}{when}{self.detail and ': '}{self.detail.rstrip('.')}."
+
+
+def unless_failed(who: str, reply: Packet) -> Packet:
+    """Return a reply, or raise the failure that it reports."""
+    if not reply.envelope.HasField("failure"):
+        return reply
+    failure = reply.envelope.failure
+    raise InputError(failure.message) if failure.bad_input else ModuleFault(who, "failed", failure.message)
+
+
+class Link(ABC):
+    """Carries requests to modules, and brings back their replies."""
+
+    dropped_replies = 0  # that came for an old tick or an old run
+    tick = 0  # The loop keeps this current, for messages about modules.
+
+    @abstractmethod
+    def prepare(self, roles: Sequence[str], setup: Setup, answer_limit: float) -> dict[str, Member]:
+        """Make modules ready for a run, and say who they are."""
+
+    @abstractmethod
+    def request(self, role: str, packet: Packet, deadline: float = math.inf) -> Packet | None:
+        """Return a module's reply, or nothing if `time.perf_counter` passes the deadline first."""
+
+    def idle(self, seconds: float) -> None:
+        """Let wall time pass."""
+        time.sleep(seconds)

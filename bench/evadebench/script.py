@@ -1,0 +1,50 @@
+"""Fire a scenario's events under the clock."""
+
+import heapq
+from collections.abc import Generator
+
+import simpy
+
+from evadebench_configs.scenario import Scenario
+from evadebench_configs.script import Event
+from evadebench_proto.bench_pb2 import Command, Vector
+
+
+def as_command(event: Event) -> Command | None:
+    """Return what the decision module is told of an event, if it is that module's business."""
+    if event.velocity is not None:
+        x, y, z = event.velocity
+        return Command(release=Vector(x=x, y=y, z=z))
+    if event.turn_rate is not None:
+        return Command(turn_rate=event.turn_rate)
+    return Command(policy_in_control=event.to == "policy") if event.to else None
+
+
+class Script:
+    """Make this before the loop's own process, so that it runs first within each tick."""
+
+    def __init__(self, clock: simpy.Environment, scenario: Scenario) -> None:
+        self._events = scenario.events
+        self._due: list[int] = []
+        self._armed: list[tuple[float, int]] = []  # a heap, the longest range first
+        if self._events:
+            times = [scenario.ticks_in(event.at or 0) for event in self._events]
+            clock.process(self._arm(clock, sorted(zip(times, range(len(times)), strict=True))))
+
+    def _arm(
+        self, clock: simpy.Environment, schedule: list[tuple[int, int]]
+    ) -> Generator[simpy.Event, None, None]:
+        for tick, index in schedule:
+            if tick > clock.now:
+                yield clock.timeout(tick - clock.now)
+            if (threshold := self._events[index].range_below) is None:
+                self._due.append(index)
+            else:
+                heapq.heappush(self._armed, (-threshold, index))
+
+    def fire(self, distance: float) -> list[Event]:
+        """Return the events of this tick, in the file's order, given the range [m]."""
+        while self._armed and distance < -self._armed[0][0]:
+            self._due.append(heapq.heappop(self._armed)[1])
+        due, self._due = sorted(self._due), []
+        return [self._events[index] for index in due]

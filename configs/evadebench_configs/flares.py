@@ -1,0 +1,179 @@
+"""The flare scenario's schema. Axes are north, up and east."""
+
+import math
+from typing import Annotated, ClassVar, Literal, Self
+
+from pydantic import Field, model_validator
+
+from evadebench_configs.fields import (
+    FROM_LIST,
+    ORDERED,
+    RADIANS,
+    Distance,
+    Release,
+    Settings,
+    TurnRate,
+    between,
+)
+from evadebench_configs.script import SENSOR_ACTIONS, ScriptedScenario
+
+TICK = 0.05  # [s] one frame
+
+Coordinate = Annotated[float, between(-200_000, 200_000, "m")]
+Position = Annotated[tuple[Coordinate, Coordinate, Coordinate], FROM_LIST]
+Speed = Annotated[float, between(10, 2000, "m/s")]
+Heading = Annotated[float, between(-6.3, 6.3, RADIANS)]
+Pitch = Annotated[float, between(-1.5, 1.5, RADIANS)]
+Duration = Annotated[float, between(TICK, 36_000, "s")]
+Wavelength = Annotated[float, between(1, 20, "micrometres")]
+StartRange = Annotated[float, between(100, 200_000, "m")]
+FlareCount = Annotated[int, between(0, 1000)]
+Seeker = Literal["image", "fitted", "ideal"]
+
+
+class Aircraft(Settings):
+    """The aircraft, in a level turn at constant speed."""
+
+    position: Position
+    """North, up, east [m]. Altitude 0 is a reference level, not the ground."""
+    speed: Speed
+    """[m/s]"""
+    heading: Heading
+    """0 is north, pi/2 is west, -pi/2 is east [rad]."""
+    turn_rate: TurnRate = 0.0
+    """Positive turns left [rad/s]. Thrust is limited to 20 kN."""
+    flares: FlareCount = 10
+    """Flares on board."""
+
+
+class Missile(Settings):
+    """Where the fixed opponent starts."""
+
+    position: Position
+    """North, up, east [m]."""
+    speed: Speed
+    """Constant [m/s]."""
+    heading: Heading = -math.pi / 2
+    """As for the aircraft [rad]."""
+    pitch: Pitch = 0.0
+    """Positive climbs [rad]."""
+
+
+class Sensor(Settings):
+    """The missile's camera. With any change, the opponent is no longer the standard one."""
+
+    width: Annotated[int, between(32, 1280, "pixels")] = 256
+    """[pixels]"""
+    height: Annotated[int, between(32, 1024, "pixels")] = 256
+    """[pixels]"""
+    field_of_view: Annotated[float, between(0.01, 1.5, RADIANS)] = 0.07
+    """Across the width [rad]; 0.07 is 4 degrees. Pixels are square."""
+    band: Annotated[tuple[Wavelength, Wavelength], FROM_LIST, ORDERED] = (3.0, 5.0)
+    """Shortest and longest wavelength [micrometres]."""
+    noise: Annotated[float, between(0, 1000)] = 1.0
+    """Multiplies the temporal noise and the fixed pattern; 0 removes both."""
+    blank: bool = False
+    """Cover the lens."""
+
+    @model_validator(mode="after")
+    def _band_has_width(self) -> Self:
+        if self.band[1] - self.band[0] < 0.01:
+            raise ValueError("needs a band at least 0.01 micrometres wide")
+        return self
+
+
+class Spread(Settings):
+    """Draw each run's geometry uniformly from [low, high], around the aircraft's position.
+
+    This replaces the aircraft's heading, speed and turn rate, and all of [missile].
+    """
+
+    range: Annotated[tuple[StartRange, StartRange], FROM_LIST, ORDERED] = (1500.0, 12000.0)
+    """From the missile to the aircraft [m]."""
+    elevation: Annotated[tuple[Pitch, Pitch], FROM_LIST, ORDERED] = (-0.4, 0.4)
+    """Of the aircraft, seen from the missile [rad]."""
+    azimuth: Annotated[tuple[Heading, Heading], FROM_LIST, ORDERED] = (-3.1416, 3.1416)
+    """Of the aircraft, seen from the missile [rad]."""
+    aspect: Annotated[tuple[Heading, Heading], FROM_LIST, ORDERED] = (-3.1416, 3.1416)
+    """The aircraft's heading less the azimuth [rad]; 0 is a tail chase."""
+    aircraft_speed: Annotated[tuple[Speed, Speed], FROM_LIST, ORDERED] = (150.0, 420.0)
+    """[m/s]"""
+    turn_rate: Annotated[tuple[TurnRate, TurnRate], FROM_LIST, ORDERED] = (-0.07, 0.07)
+    """[rad/s]"""
+    missile_speed: Annotated[tuple[Speed, Speed], FROM_LIST, ORDERED] = (380.0, 650.0)
+    """[m/s]"""
+    aim_error: Annotated[tuple[Pitch, Pitch], FROM_LIST, ORDERED] = (-0.3, 0.3)
+    """Of the missile's heading, and of its pitch, from the line of sight [rad]."""
+
+
+class Single(Settings):
+    """The policy "single": one flare."""
+
+    start_range: Distance = 2000.0
+    """The first flare leaves once the range is under this [m]."""
+    velocity: Release = (0.0, -30.0, 0.0)
+    """Along the line of sight (away from the missile), up, and to the missile's right [m/s]."""
+
+
+class Timer(Single):
+    """The policy "timer": flares at a fixed interval."""
+
+    interval: Duration = 1.0
+    """Between flares [s]."""
+    count: FlareCount = 10
+    """The most flares to release."""
+
+
+class Feedback(Timer):
+    """The policy "feedback": a timer that holds its flares while the missile is set to miss."""
+
+    safe_miss: Distance = 30.0
+    """Hold while the line-of-sight rate shows a miss of more than this [m]."""
+
+
+class FlareScenario(ScriptedScenario):
+    """An aircraft that drops flares, and a missile."""
+
+    figures: ClassVar = ("miss_distance_m", "closest_approach_s", "flares_used")
+
+    engagement: Literal["flares"] = "flares"
+    """Which game this is: "flares" or "orbit"."""
+    policy: Literal["learned", "paper", "none", "random", "timer", "single", "feedback"] = "learned"
+    """A shipped policy. The command line wins, and can name a file."""
+    time_limit: Duration = 60.0
+    """A run that is still going then is a timeout [s]."""
+    dispersion: Annotated[float, between(0, 0.5, "(a fraction: 0.05 is 5%)")] = 0.05
+    """Scales each initial coordinate and speed by its own factor within 1 +- this."""
+    seeker: Seeker = "image"
+    """What recognises the aircraft: "image" (scene and detector), "fitted" or "ideal"."""
+    aircraft: Aircraft
+    missile: Missile
+    sensor: Sensor = Field(default_factory=Sensor)
+    spread: Spread | None = None
+    single: Single = Field(default_factory=Single)
+    timer: Timer = Field(default_factory=Timer)
+    feedback: Feedback = Field(default_factory=Feedback)
+
+    @model_validator(mode="after")
+    def _can_be_flown(self) -> Self:
+        if not self.spread and math.dist(self.aircraft.position, self.missile.position) < 1:
+            raise ValueError('"aircraft.position" and "missile.position" must be 1 m apart or more')
+        if sum(event.do == "release" for event in self.events) > self.aircraft.flares:
+            raise ValueError(f"the events release more than the {self.aircraft.flares} flares on board")
+        if self.seeker == "fitted" and self.sensor != Sensor():
+            raise ValueError(
+                'the "fitted" seeker holds for the default [sensor] only. Use seeker = "image"'
+            )
+        if not self.uses_images:
+            self.refuse_events(SENSOR_ACTIONS, 'needs seeker = "image"')
+        return self
+
+    @property
+    def tick(self) -> float:
+        """How long a tick lasts [s]."""
+        return TICK
+
+    @property
+    def uses_images(self) -> bool:
+        """Whether the scene and the detector take part."""
+        return self.seeker == "image"

@@ -1,0 +1,104 @@
+"""The spacecraft scenario's schema. x runs from the target toward the interceptor; y is across."""
+
+from typing import Annotated, ClassVar, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from evadebench_configs.fields import FROM_LIST, ORDERED, Settings, between
+from evadebench_configs.script import SENSOR_ACTIONS, ScriptedScenario
+
+
+def _as_interval(value: object) -> object:
+    return (value, value) if isinstance(value, int | float) else value
+
+
+EITHER = BeforeValidator(_as_interval)
+Load = Annotated[float, between(0, 100, "g")]
+Lag = Annotated[float, between(0.001, 10, "s")]
+Lead = Annotated[float, between(0, 90_000, "m")]
+Offset = Annotated[float, between(-10_000, 10_000, "m")]
+Law = Literal["none", "square", "sogl", "lqogl"]
+
+
+class Target(Settings):
+    """The spacecraft that has to survive. It starts at the origin, at 2 km/s along x."""
+
+    max_g: Load = 2.0
+    """[g]"""
+    time_constant: Lag = 0.1
+    """Of its acceleration [s]."""
+
+
+class Defender(Settings):
+    """The target's helper. It flies ahead at the same speed, and kills within 0.15 m."""
+
+    distance: Annotated[tuple[Lead, Lead], FROM_LIST, ORDERED, EITHER] = (10_000.0, 10_000.0)
+    """Ahead of the target [m]: a number, or [low, high] to draw from."""
+    offset: Offset = 50.0
+    """Along y [m]."""
+    max_g: Load = 6.0
+    """[g]"""
+    time_constant: Lag = 0.05
+    """Of its acceleration [s]."""
+
+
+class Interceptor(Settings):
+    """The fixed opponent. It starts 100 km ahead, at 3 km/s, and hits within 0.5 m."""
+
+    law: Law = "sogl"
+    """Its guidance: "none", "square", "sogl" or "lqogl"."""
+    offset: Annotated[tuple[Offset, Offset], FROM_LIST, ORDERED, EITHER] = (-200.0, 200.0)
+    """Along y [m]: a number, or [low, high] to draw from."""
+    max_g: Annotated[tuple[Load, Load], FROM_LIST, ORDERED, EITHER] = (8.0, 8.0)
+    """[g]: a number, or [low, high] to draw from."""
+    time_constant: Lag = 0.02
+    """Of its acceleration [s]."""
+    switch_distance: Annotated[float, between(0, 100, "m")] = 1.0
+    """It evades while its zero-effort miss of the defender is under this [m]."""
+
+
+class Noise(Settings):
+    """Deviations of Gaussian noise on what target and defender observe of the interceptor."""
+
+    los: Annotated[float, between(0, 0.01, "rad (0.15 mrad is 0.00015)")] = 0.0
+    """On the line of sight [rad]."""
+    velocity: Annotated[float, between(0, 100, "m/s")] = 0.0
+    """[m/s]"""
+    acceleration: Annotated[float, between(0, 100, "m/s2")] = 0.0
+    """[m/s2]"""
+
+
+class OrbitScenario(ScriptedScenario):
+    """A target and its defender against an interceptor, in a plane, for 20 s."""
+
+    figures: ClassVar = (
+        "miss_distance_m",
+        "closest_approach_s",
+        "defender_miss_m",
+        "interceptor_killed",
+    )
+
+    engagement: Literal["orbit"]
+    """Which game this is: "flares" or "orbit"."""
+    policy: Literal["learned", "paper", "none", "sogl", "sogl-filtered"] = "learned"
+    """A shipped policy. The command line wins, and can name a file."""
+    step: Annotated[float, between(0.0005, 0.5, "s")] = 0.01
+    """Of the physics and of the interceptor's guidance; also one tick [s]."""
+    decision_period: Annotated[float, between(0.0005, 5, "s")] = 0.01
+    """How long the policy's commands are held [s]: a whole number of steps."""
+    target: Target = Field(default_factory=Target)
+    defender: Defender = Field(default_factory=Defender)
+    interceptor: Interceptor = Field(default_factory=Interceptor)
+    noise: Noise = Field(default_factory=Noise)
+
+    @model_validator(mode="after")
+    def _can_be_flown(self) -> Self:
+        if abs(self.ticks_in(self.decision_period) * self.step - self.decision_period) > 1e-9:
+            raise ValueError(f'"decision_period" must be a whole number of steps of {self.step} s')
+        self.refuse_events((*SENSOR_ACTIONS, "release", "turn"), "the spacecraft game cannot do")
+        return self
+
+    @property
+    def tick(self) -> float:
+        """How long a tick lasts [s]."""
+        return self.step

@@ -1,0 +1,1 @@
+"""The bait paper's engagement: an aircraft that drops flares, and a missile."""

@@ -1,0 +1,84 @@
+"""The fixed opponent's choice of what to chase. docs/models.md states its four rules."""
+
+import math
+
+from evadebench_configs.compiled import compiled
+from evadebench_decision import draws
+from evadebench_decision.engagement import Doubles, Record
+from evadebench_decision.flares.dynamics import (
+    AIRCRAFT,
+    MISSILE,
+    NOTHING,
+    THE_AIRCRAFT,
+    Triple,
+    along,
+    angles,
+    ballistic,
+    dot,
+    minus,
+    triple,
+)
+from evadebench_decision.flares.state import age_of, brightness_of
+
+JITTER = 0.0015  # [rad] at most, in each of elevation and azimuth
+
+
+@compiled
+def offset_of(run: Record, flares: Doubles, which: int) -> Triple:
+    """Return the vector from the missile to the aircraft or to a flare."""
+    place = triple(run.state, AIRCRAFT)
+    if which >= 0:
+        place = ballistic(flares[which], age_of(flares[which], run.tick))[0]
+    return minus(place, triple(run.state, MISSILE))
+
+
+@compiled
+def in_frame(run: Record, offset: Triple) -> tuple[float, float]:
+    """Return where a point shows, right and up, with the frame's edges at -1 and 1."""
+    x, y, z = forward = triple(run.boresight, 0)
+    depth, level = dot(offset, forward), math.hypot(x, z)
+    if depth <= 0:
+        return math.inf, math.inf
+    right = dot(offset, (-z, 0.0, x)) / level
+    up = dot(offset, (-x * y, level * level, -z * y)) / level
+    return right / depth / run.half_view[0], up / depth / run.half_view[1]
+
+
+@compiled
+def _in_view(run: Record, offset: Triple) -> bool:
+    right, up = in_frame(run, offset)
+    return abs(right) <= 1 and abs(up) <= 1
+
+
+@compiled
+def look(run: Record, flares: Doubles) -> None:
+    """Point the camera at what is chased, and note what is in view."""
+    if run.chased != NOTHING:
+        elevation, azimuth = angles(offset_of(run, flares, run.chased))
+        elevation += draws.uniform(run.seed, draws.JITTER, 2 * run.tick, -JITTER, JITTER)
+        azimuth += draws.uniform(run.seed, draws.JITTER, 2 * run.tick + 1, -JITTER, JITTER)
+        run.boresight[0], run.boresight[1], run.boresight[2] = along(1.0, azimuth, elevation)
+    run.aircraft_in_view = _in_view(run, offset_of(run, flares, THE_AIRCRAFT))
+    run.brightest, most = NOTHING, 0.0
+    for number in range(run.oldest, run.released):
+        offset = offset_of(run, flares, number)
+        irradiance = brightness_of(flares[number], run.tick) / dot(offset, offset)
+        if irradiance > most and _in_view(run, offset):
+            run.brightest, most = number, irradiance
+
+
+@compiled
+def must_draw(run: Record) -> bool:
+    """Return whether the choice hangs on the recognition probability."""
+    return bool(run.aircraft_in_view and run.brightest != NOTHING)
+
+
+@compiled
+def choose(run: Record) -> None:
+    """Choose what to chase until the next frame."""
+    if must_draw(run):
+        run.drawn += run.recognition
+        recognised = draws.uniform(run.seed, draws.CHOICE, run.tick, 0.0, 1.0) < run.recognition
+        run.chased = THE_AIRCRAFT if recognised else run.brightest
+    else:
+        run.chased = THE_AIRCRAFT if run.aircraft_in_view else run.brightest

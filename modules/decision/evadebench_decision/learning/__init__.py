@@ -1,0 +1,1 @@
+"""Learners, in torch. Nothing that only runs a policy imports this package."""

@@ -1,0 +1,66 @@
+"""The spacecraft game as the learned policy meets it: filtered, and at a longer period."""
+
+import numpy as np
+
+from evadebench_configs.compiled import compiled
+from evadebench_configs.orbit import OrbitScenario
+from evadebench_decision.engagement import FLYING, Doubles, Floats, Integers, Policy, Records
+from evadebench_decision.orbit import flight, tracking
+from evadebench_decision.orbit.engagement import Orbit
+
+HOLD = 0.1  # [s] between the decisions of a network that is fed the track
+
+
+def decisions_held(scenario: OrbitScenario) -> int:
+    """Return how many of the scenario's decisions one of the network's lasts."""
+    return max(round(HOLD / scenario.decision_period), 1)
+
+
+class Tracked:
+    """Filters every observation, and every 0.1 s asks a network what to do about the track."""
+
+    def __init__(self, scenario: OrbitScenario, network: Policy) -> None:
+        self._network, self._memory = network, tracking.new_filter(scenario)
+        self._track = np.empty(len(tracking.TRACK_NAMES), np.float32)
+        self._held, self._decisions = decisions_held(scenario), 0
+
+    def __call__(self, observation: Floats) -> Doubles:
+        tracking.update(self._memory, observation, True, self._track)
+        if self._decisions % self._held == 0:
+            self._action = np.asarray(self._network(self._track), np.float64)
+        self._decisions += 1
+        return self._action
+
+
+@compiled
+def _fly_tracked(
+    runs: Records, observations: Floats, filters: Doubles, tracks: Floats, actions: Doubles, held: int
+) -> None:
+    for index in range(len(runs)):
+        for _ in range(held):
+            if runs[index].outcome == FLYING:
+                flight.fly(runs, observations, index, actions[index], 2**62)
+                tracking.update(filters[index], observations[index], True, tracks[index])
+
+
+class TrackedOrbit(Orbit):
+    """Runs as `Tracked` shows them to a network, for training it."""
+
+    def __init__(self, scenario: OrbitScenario, size: int = 1) -> None:
+        super().__init__(scenario, size)
+        self._fresh, self._held = tracking.new_filter(scenario), decisions_held(scenario)
+        self._filters = np.empty((size, *self._fresh.shape))
+        self._tracks = np.empty((size, len(tracking.TRACK_NAMES)), np.float32)
+
+    @property
+    def shown(self) -> Floats:
+        return self._tracks
+
+    def start(self, which: Integers, seeds: Integers) -> None:
+        super().start(which, seeds)
+        self._filters[which] = self._fresh
+        for index in which:
+            tracking.update(self._filters[index], self.observations[index], True, self._tracks[index])
+
+    def _fly_all(self, actions: Doubles) -> None:
+        _fly_tracked(self.runs, self.observations, self._filters, self._tracks, actions, self._held)

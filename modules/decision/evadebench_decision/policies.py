@@ -1,0 +1,124 @@
+"""Find a policy by what the user called it, and build it for a run."""
+
+import inspect
+import random
+import sys
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from evadebench_configs.errors import InputError, suggest
+from evadebench_configs.models import ModelFile, open_session
+from evadebench_configs.policy import TRAINED, PolicySource, shipped_policies
+from evadebench_configs.scenario import Scenario
+from evadebench_decision.engagement import Engagement, Floats, Policy
+from evadebench_decision.games import GAMES
+
+MODELS = Path(__file__).parent / "models"
+
+
+@dataclass(frozen=True)
+class LoadedPolicy:
+    """A policy that has been checked against an engagement."""
+
+    name: str
+    sha256: str
+    build: Callable[[Scenario, np.random.Generator], Policy]
+
+
+def describe_error(error: BaseException) -> str:
+    """Return what a user's code raised, and the innermost place of theirs where it did."""
+    ours = (str(Path(__file__).parent), sys.prefix, sys.base_prefix, "<")
+    frames = traceback.extract_tb(error.__traceback__)
+    theirs = [frame for frame in frames if not frame.filename.startswith(ours)]
+    place = f" ({Path(theirs[-1].filename).name}, line {theirs[-1].lineno})" if theirs else ""
+    return f"{type(error).__name__}: {error}{place}"
+
+
+def load_policy(source: PolicySource, engagement: Engagement) -> LoadedPolicy:
+    """Open a policy, and refuse it if it was made for something else."""
+    name, file, game = source.name, source.file, GAMES[engagement.name]
+    if source.function:
+        return LoadedPolicy(name, source.sha256, _builder(source.function))
+    if file and source.attribute:
+        return LoadedPolicy(name, file.sha256, _builder(_import(source, file)))
+    if not file and name in game.baselines:
+        return LoadedPolicy(name, "", game.baselines[name])
+    if not file and name not in TRAINED:
+        hint = suggest(name, shipped_policies(engagement.name))
+        raise InputError(f'The "{engagement.name}" engagement has no policy "{name}". {hint}')
+    file = file or ModelFile.read(MODELS / f"{engagement.name}-{name}.onnx", name)
+    network = Network(file, engagement)
+    adapt = game.adapters.get(network.adapter, lambda _, policy: policy)
+    return LoadedPolicy(name, file.sha256, lambda scenario, _: adapt(scenario, network))
+
+
+class Network:
+    """An ONNX policy: one float input of observations, and a first output of actions."""
+
+    def __init__(self, file: ModelFile, engagement: Engagement) -> None:
+        self._session = open_session(file)
+        card = self._session.get_modelmeta().custom_metadata_map
+        made_for, self.adapter = card.get("engagement", engagement.name), card.get("adapter", "")
+        if made_for != engagement.name:
+            raise InputError(f'{file.name}: is a policy for "{made_for}", not "{engagement.name}".')
+        names = ",".join(engagement.observation_names)
+        known = {"", *GAMES[engagement.name].adapters}
+        if card.get("format", "1") != "1" or self.adapter not in known:
+            raise InputError(f"{file.name}: was made by a newer evadebench. Upgrade this one.")
+        if card.get("observations", names) != names:
+            raise InputError(f"{file.name}: observes {card['observations']}, not {names}.")
+
+        inputs, output = self._session.get_inputs(), self._session.get_outputs()[0]
+        size, actions = len(engagement.observation_names), len(engagement.action_names)
+        shape = inputs[0].shape if len(inputs) == 1 else []
+        if len(shape) not in (1, 2) or inputs[0].type != "tensor(float)":
+            raise InputError(f"{file.name}: a policy has one float32 input, of shape (1, {size}).")
+        for side, found, wanted in (("takes", shape, size), ("gives", output.shape, actions)):
+            if not self.adapter and found and isinstance(found[-1], int) and found[-1] != wanted:
+                raise InputError(
+                    f'{file.name}: {side} {found[-1]} numbers, but a policy for "{engagement.name}" '
+                    f"{side} {wanted}."
+                )
+        self._input, self._outputs = inputs[0].name, [output.name]
+        self._shape = (1, -1)[-len(shape) :]
+
+    def __call__(self, observation: Floats) -> Any:
+        feed = {self._input: observation.reshape(self._shape)}
+        return self._session.run(self._outputs, feed)[0].ravel()
+
+
+def _import(source: PolicySource, file: ModelFile) -> Any:
+    module = ModuleType(f"evadebench_policy_{file.sha256[:16]}")
+    module.__file__ = str(Path(source.folder, file.name))
+    sys.modules[module.__name__] = module  # Dataclasses and pickle look modules up there.
+    if source.folder not in sys.path:
+        sys.path.append(source.folder)
+    try:
+        exec(compile(file.data, module.__file__, "exec"), module.__dict__)
+    except (Exception, SystemExit) as error:
+        raise InputError(f"{file.name}: cannot be loaded: {describe_error(error)}") from None
+    own = [name for name, value in vars(module).items() if callable(value) and name[0] != "_"]
+    if source.attribute not in own and not callable(getattr(module, source.attribute, None)):
+        hint = suggest(source.attribute, own) if own else ""
+        raise InputError(f'{file.name}: has no function or class "{source.attribute}". {hint}')
+    return getattr(module, source.attribute)
+
+
+def _builder(policy: Any) -> Callable[[Scenario, np.random.Generator], Policy]:
+    is_class = inspect.isclass(policy)
+    takes_generator = is_class and bool(inspect.signature(policy).parameters)
+
+    def build(_: Scenario, generator: np.random.Generator) -> Any:
+        # A policy that draws from a global generator is then repeatable too.
+        seed = int(generator.integers(2**32))
+        random.seed(seed)
+        np.random.seed(seed)  # noqa: NPY002
+        return policy(generator) if takes_generator else policy() if is_class else policy
+
+    return build

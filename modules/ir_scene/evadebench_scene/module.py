@@ -1,0 +1,43 @@
+"""The scene as a module: a world state in, the missile's picture out."""
+
+from evadebench_configs.errors import InputError
+from evadebench_configs.flares import FlareScenario, Sensor
+from evadebench_configs.scenario import scenario_from_json
+from evadebench_proto.bench_pb2 import Body, Ready, Setup, Vector, WorldState
+from evadebench_proto.module import Packet
+from evadebench_scene.camera import Camera
+from evadebench_scene.renderer import Renderer
+
+_REHEARSAL = WorldState(
+    bodies=[
+        Body(kind="aircraft", position=Vector(x=900)),
+        Body(kind="missile"),
+        Body(kind="flare", position=Vector(x=800), brightness=1),
+    ],
+    boresight=Vector(x=1),
+)
+
+
+class SceneModule:
+    """A pure function of the set-up and one message, so it can restart in mid-run."""
+
+    def __init__(self) -> None:
+        self._sensor: Sensor | None = None
+
+    def prepare(self, setup: Setup) -> Ready:
+        """Build the run's weather and sensor, and load the compiled code before the first tick."""
+        scenario = scenario_from_json(setup.scenario_json)
+        if not isinstance(scenario, FlareScenario):
+            raise InputError(f'The "{scenario.engagement}" engagement has no infrared scene.')
+        self._renderer = Renderer(scenario.sensor, setup.seed)
+        if self._sensor != scenario.sensor:
+            self._sensor = scenario.sensor
+            self._renderer.render(_REHEARSAL.bodies, Camera.of_missile(_REHEARSAL, self._sensor))
+        return Ready(device="cpu")
+
+    def step(self, request: Packet) -> Packet:
+        """Render one frame."""
+        assert self._sensor, "a world state came before any set-up"
+        world = request.envelope.world
+        shot = self._renderer.render(world.bodies, Camera.of_missile(world, self._sensor), world.tick)
+        return Packet.of_frame(world.tick, shot.pixels, shot.black, shot.white)

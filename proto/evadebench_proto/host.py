@@ -1,0 +1,63 @@
+"""Serve any module over ZeroMQ, run after run."""
+
+import os
+import signal
+import threading
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from typing import NoReturn
+
+from evadebench_configs.errors import InputError
+from evadebench_proto import wire
+from evadebench_proto.bench_pb2 import Envelope, Failure
+from evadebench_proto.client import TOKEN_VARIABLE, Client
+from evadebench_proto.module import EXCHANGES, Module, Packet, answer
+
+
+def take_token() -> str:
+    """Return the launcher's token, if a bench started this process, and then die with that bench.
+
+    The launcher holds our standard input open, and the system closes it however the bench ends.
+    """
+    token = os.environ.pop(TOKEN_VARIABLE, "")
+    if token:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the bench's to handle.
+        lifeline = os.dup(0)
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+
+        def follow() -> None:
+            os.read(lifeline, 1)
+            os._exit(0)
+
+        threading.Thread(target=follow, daemon=True).start()
+    return token
+
+
+def serve(
+    module: Module,
+    role: str,
+    address: str,
+    keys: Path | None,
+    token: str = "",
+    notify: Callable[[str], None] = print,
+) -> NoReturn:
+    """Answer a bench's requests until the process is stopped, or the bench refuses it."""
+    with closing(Client(role, address, keys, token)) as client:
+        client.greet()
+        while True:
+            if not (frames := client.receive()):
+                continue
+            try:
+                request = wire.decode(frames)
+            except wire.BadMessage as error:
+                failure = Failure(message=f"it was sent a bad message: {error}")
+                client.send(Packet(Envelope(failure=failure)))
+                continue
+            kind = request.envelope.WhichOneof("body")
+            if kind == "failure":
+                raise InputError(f"The bench at {address} refused: {request.envelope.failure.message}")
+            if kind == "setup":
+                notify(f"Joined a run of the bench at {address}.")
+            if kind in ("setup", EXCHANGES[role][0]):
+                client.send(answer(module, request))

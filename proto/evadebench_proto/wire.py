@@ -1,0 +1,142 @@
+"""Messages to ZeroMQ frames and back. Nothing from the network is used before it is checked."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import zmq
+from google.protobuf.message import DecodeError
+
+from evadebench_configs.errors import InputError
+from evadebench_proto.bench_pb2 import Advance, Envelope, Recognition, Vector, WorldState
+from evadebench_proto.module import Packet
+
+Socket = zmq.Socket[bytes]
+
+MAX_FRAME_BYTES = 8 << 20
+MAX_BODIES = MAX_BOXES = 2000
+MAX_MAGNITUDE = 1e12  # Far beyond any real value, and small enough to square safely.
+OUTCOMES = ("escaped", "hit", "timeout")
+HEARTBEAT_MS, HEARTBEAT_LIMIT_MS = 1000, 15_000  # A partition shorter than the limit is survived.
+
+
+class BadMessage(ValueError):
+    """Bytes that are no valid message."""
+
+
+def open_socket(kind: int) -> Socket:
+    """Return a socket with the limits that every link has."""
+    socket: Socket = zmq.Context.instance().socket(kind)
+    socket.setsockopt(zmq.LINGER, 0)
+    socket.setsockopt(zmq.MAXMSGSIZE, MAX_FRAME_BYTES)
+    socket.setsockopt(zmq.HEARTBEAT_IVL, HEARTBEAT_MS)
+    socket.setsockopt(zmq.HEARTBEAT_TIMEOUT, HEARTBEAT_LIMIT_MS)
+    return socket
+
+
+def endpoint(address: str) -> str:
+    """Return ZeroMQ's name for a user's HOST:PORT."""
+    host, _, port = address.removeprefix("tcp://").rpartition(":")
+    if not host or set(host) & set(" /;") or not port.isdecimal() or not 0 < int(port) < 65536:
+        raise InputError(f'"{address}" is no address. Write HOST:PORT, such as lab-1:7400.')
+    return f"tcp://{host}:{port}"
+
+
+def send(socket: Socket, packet: Packet, peer: bytes | None = None, flags: int = 0) -> None:
+    """Send a message; from a ROUTER, to a peer. Large pixels leave uncopied, so never reuse them."""
+    more = flags | int(zmq.SNDMORE)
+    if peer is not None:
+        socket.send(peer, more)
+    header = packet.envelope.SerializeToString()
+    if packet.pixels is None:
+        socket.send(header, flags)
+    else:
+        socket.send(header, more)
+        socket.send(packet.pixels.data, flags, copy=False)
+
+
+def receive(socket: Socket) -> list[zmq.Frame]:
+    """Return one message's frames, uncopied."""
+    frames = [socket.recv(copy=False)]
+    while frames[-1].more:
+        frames.append(socket.recv(copy=False))
+    return frames
+
+
+def decode(frames: Sequence[Any]) -> Packet:
+    """Return the checked message in one or two buffers."""
+    try:
+        envelope = Envelope.FromString(bytes(frames[0]))
+    except (DecodeError, IndexError):
+        raise BadMessage("it is not an Envelope") from None
+    check(envelope)
+    is_frame = envelope.HasField("frame")
+    if len(frames) != 1 + is_frame:
+        raise BadMessage(f"it has {len(frames)} parts, not {1 + is_frame}")
+    if not is_frame:
+        return Packet(envelope)
+    pixels, frame = np.frombuffer(frames[1], np.uint8), envelope.frame
+    if not pixels.size or pixels.size != frame.width * frame.height:
+        raise BadMessage(f"its {pixels.size} bytes of pixels are not {frame.width} x {frame.height}")
+    return Packet(envelope, pixels.reshape(frame.height, frame.width))
+
+
+def _finite(what: str, numbers: Iterable[float]) -> None:
+    if not math.hypot(*numbers) < MAX_MAGNITUDE:
+        raise BadMessage(f"{what} holds a number that is not finite, or is absurdly large")
+
+
+def _probability(what: str, number: float) -> None:
+    if not 0 <= number <= 1:
+        raise BadMessage(f"{what} is {number}, outside 0 to 1")
+
+
+def _parts(vector: Vector) -> tuple[float, float, float]:
+    return vector.x, vector.y, vector.z
+
+
+def _check_world(world: WorldState) -> None:
+    if not 2 <= len(world.bodies) <= MAX_BODIES:
+        raise BadMessage(f"it has {len(world.bodies)} bodies, not 2 to {MAX_BODIES}")
+    numbers = [*_parts(world.boresight), *world.series, *world.policy_s]
+    for body in world.bodies:
+        numbers += (*_parts(body.position), *_parts(body.velocity), body.bank, body.age)
+        _probability("a brightness", body.brightness)
+    if world.HasField("ending"):
+        numbers += world.ending.figures.values()
+        if world.ending.outcome not in OUTCOMES:
+            raise BadMessage(f"its outcome is none of {', '.join(OUTCOMES)}")
+    _finite("the world state", numbers)
+
+
+def _check_recognition(recognition: Recognition) -> None:
+    _probability("the probability", recognition.probability)
+    if len(recognition.boxes) > MAX_BOXES:
+        raise BadMessage(f"it has over {MAX_BOXES} boxes")
+    for box in recognition.boxes:
+        _probability("a score", box.score)
+        _finite("a box", (box.left, box.top, box.right, box.bottom))
+
+
+def _check_advance(advance: Advance) -> None:
+    _probability("the probability", advance.recognition)
+    for command in advance.commands:
+        _finite("a command", (*_parts(command.release), command.turn_rate))
+
+
+def check(envelope: Envelope) -> None:
+    """Raise unless a message's numbers are finite, and its probabilities and sizes in range."""
+    _finite("compute_s", (envelope.compute_s,))
+    match envelope.WhichOneof("body"):
+        case "world":
+            _check_world(envelope.world)
+        case "recognition":
+            _check_recognition(envelope.recognition)
+        case "advance":
+            _check_advance(envelope.advance)
+        case "frame":
+            _finite("the frame", (envelope.frame.black_counts, envelope.frame.white_counts))
+        case "ready":
+            if any(max(view.across, view.up) > 2 for view in envelope.ready.layout.views):
+                raise BadMessage("a view has an axis beyond 2")
