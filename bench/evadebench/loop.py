@@ -34,7 +34,9 @@ def prepare(link: Link, name: str, scenario: Scenario, setup: Setup) -> RunHeade
     """Make the modules ready, and return what says how this run is flown."""
     members = link.prepare(scenario.roles, setup, scenario.answer_limit)
     opponent = name_opponent(scenario, members)
-    return RunHeader(name=name, setup=setup, modules=members, opponent=opponent, version=this_version())
+    return RunHeader(
+        name=name, setup=setup, modules=members, opponent=opponent, version=this_version()
+    )
 
 
 class Loop:
@@ -69,7 +71,9 @@ class Loop:
             return flight.value  # type: ignore[no-any-return]
         if isinstance(flight.value, ModuleFault):
             tick = self._link.tick
-            raise BenchError(flight.value.describe(f" at tick {tick} ({tick * self._scenario.tick:.2f} s)"))
+            raise BenchError(
+                flight.value.describe(f" at tick {tick} ({tick * self._scenario.tick:.2f} s)")
+            )
         raise flight.value
 
     def _ticks(self) -> Generator[simpy.Event, None, WorldState]:
@@ -79,8 +83,14 @@ class Loop:
         while True:
             world = state.envelope.world
             self._link.tick = world.tick
-            tick = Tick(world, TickReport(tick=world.tick))
-            ordered = None if world.HasField("ending") else self._operator.intervene(world.tick, self._pacer)
+            tick = Tick(
+                world, TickReport(tick=world.tick, dropped_replies=self._link.dropped_replies)
+            )
+            ordered = (
+                None
+                if world.HasField("ending")
+                else self._operator.intervene(world.tick, self._pacer)
+            )
             lateness = self._pacer.begin_tick(self._link.idle)
             began = time.perf_counter()
             tick.report.wall_s = began - origin
@@ -112,7 +122,9 @@ class Loop:
         if self._scenario.uses_images and (self._every_tick or world.needs_recognition):
             patient = self._scenario.on_deadline == "wait"
             self._relay.exchange(tick, state, math.inf if patient else self._pacer.deadline)
-            advance.recognition = self._relay.recognition.probability if self._relay.recognition else 0
+            advance.recognition = (
+                self._relay.recognition.probability if self._relay.recognition else 0
+            )
         state = self._advance(advance)
         if not world.tick < state.envelope.world.tick <= advance.until:
             reached = state.envelope.world.tick

@@ -8,9 +8,11 @@ from typing import Any
 
 from evadebench.expectations import check_expectations
 from evadebench.tick import Tick, Watcher
-from evadebench_configs.scenario import scenario_from_json
+from evadebench_configs.scenario import SCHEMAS, scenario_from_json
 from evadebench_proto.bench_pb2 import Ending, WorldState
 from evadebench_proto.journal_pb2 import RunHeader
+
+FIGURES = tuple(dict.fromkeys(name for schema in SCHEMAS.values() for name in schema.figures))
 
 
 @dataclass(frozen=True)
@@ -43,12 +45,34 @@ class RunResult:
         """Return plain values, as JSON takes them."""
         return asdict(self)
 
+    @property
+    def title(self) -> str:
+        """What was flown, in one line."""
+        return f"{self.scenario}, policy {self.policy}, seed {self.seed}, opponent {self.opponent}"
+
+    @property
+    def verdict(self) -> str:
+        """How it ended, in one line."""
+        if not self.outcome:
+            return (
+                f"Incomplete: the run was cut short at tick {self.ticks} ({self.sim_time_s:.2f} s)."
+            )
+        if self.interceptor_killed:
+            how = f"the defender destroyed the interceptor at {self.sim_time_s:.2f} s"
+        elif self.miss_distance_m is None:
+            how = f"no closest approach in {self.sim_time_s:.2f} s"
+        else:
+            how = (
+                f"closest approach {self.miss_distance_m:.1f} m at {self.closest_approach_s:.2f} s"
+            )
+        used = self.flares_used
+        flares = "" if used is None else f", {used} flare{'s' * (used != 1)} used"
+        return f"{self.outcome.capitalize()}: {how}{flares}."
+
 
 def figures_of(ending: Ending) -> dict[str, Any]:
     """Return the figures of either engagement, counts as integers, and None where there is none."""
-    figures: dict[str, Any] = dict.fromkeys(
-        ("miss_distance_m", "closest_approach_s", "flares_used", "defender_miss_m", "interceptor_killed")
-    )
+    figures: dict[str, Any] = dict.fromkeys(FIGURES)
     for name in figures.keys() & ending.figures.keys():
         value = ending.figures[name]
         figures[name] = value if name.endswith(("_m", "_s")) else round(value)
@@ -73,7 +97,9 @@ class Durations:
         running = list(accumulate(self._counts[key] for key in bins))
 
         def percentile(share: float) -> float:
-            key = next(key for key, seen in zip(bins, running, strict=True) if seen >= share * total)
+            key = next(
+                key for key, seen in zip(bins, running, strict=True) if seen >= share * total
+            )
             return min(math.exp(key / 100), self._longest)
 
         seconds = {"p50": percentile(0.5), "p99": percentile(0.99), "max": self._longest}
@@ -86,20 +112,20 @@ class Tally(Watcher):
     def __init__(self, header: RunHeader) -> None:
         self._header, self._world = header, WorldState()
         self._durations: dict[str, Durations] = defaultdict(Durations)
-        self._overruns = self._stale = 0
+        self._overruns = self._stale = self._dropped = 0
         self._wall = 0.0
 
     def tick(self, tick: Tick) -> None:
         self._world, report = tick.world, tick.report
         self._overruns += report.overrun
         self._stale += report.stale
-        self._wall = report.wall_s
+        self._wall, self._dropped = report.wall_s, report.dropped_replies
         for name, seconds in report.latency_s.items():
             self._durations[name].add(seconds)
         for seconds in tick.world.policy_s:
             self._durations["policy"].add(seconds)
 
-    def result(self, dropped_replies: int = 0) -> RunResult:
+    def result(self) -> RunResult:
         """Return the result so far."""
         header, ending = self._header, self._world.ending
         scenario = scenario_from_json(header.setup.scenario_json)
@@ -115,10 +141,12 @@ class Tally(Watcher):
             loop_wall_s=self._wall,
             overruns=self._overruns,
             stale_ticks=self._stale,
-            dropped_replies=dropped_replies,
+            dropped_replies=self._dropped,
             digest=ending.digest or None,
             complete=bool(ending.outcome),
-            latency_ms={name: one.in_milliseconds() for name, one in sorted(self._durations.items())},
+            latency_ms={
+                name: one.in_milliseconds() for name, one in sorted(self._durations.items())
+            },
             modules={
                 role: {
                     "host": member.host,

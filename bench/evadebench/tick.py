@@ -1,14 +1,10 @@
 """One tick as watchers get it, whether it is being flown or replayed."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from evadebench_proto.bench_pb2 import Advance, Recognition, WorldState
-from evadebench_proto.journal_pb2 import RunHeader, TickReport
+from evadebench_proto.journal_pb2 import TickReport
 from evadebench_proto.module import Packet
-
-if TYPE_CHECKING:
-    from evadebench.result import RunResult
 
 
 @dataclass(slots=True)
@@ -26,11 +22,5 @@ class Tick:
 class Watcher:
     """Follows a run, and changes nothing in it."""
 
-    def begin(self, header: RunHeader) -> None:
-        """The modules are ready."""
-
     def tick(self, tick: Tick) -> None:
         """A tick is over. The last has the world's ending, and no other message."""
-
-    def end(self, result: "RunResult") -> None:
-        """The run is over, or was cut short."""

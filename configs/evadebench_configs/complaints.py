@@ -32,7 +32,9 @@ def tables(schema: type[Settings]) -> dict[str, type[Settings]]:
             yield from within(inner)
 
     return {
-        key: table for key, field in schema.model_fields.items() for table in within(field.annotation)
+        key: table
+        for key, field in schema.model_fields.items()
+        for table in within(field.annotation)
     }
 
 

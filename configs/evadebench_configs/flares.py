@@ -159,7 +159,9 @@ class FlareScenario(ScriptedScenario):
         if not self.spread and math.dist(self.aircraft.position, self.missile.position) < 1:
             raise ValueError('"aircraft.position" and "missile.position" must be 1 m apart or more')
         if sum(event.do == "release" for event in self.events) > self.aircraft.flares:
-            raise ValueError(f"the events release more than the {self.aircraft.flares} flares on board")
+            raise ValueError(
+                f"the events release more than the {self.aircraft.flares} flares on board"
+            )
         if self.seeker == "fitted" and self.sensor != Sensor():
             raise ValueError(
                 'the "fitted" seeker holds for the default [sensor] only. Use seeker = "image"'

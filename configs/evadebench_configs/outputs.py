@@ -1,7 +1,8 @@
 """Files that commands write. None is overwritten unasked, or left half written."""
 
 import os
-from collections.abc import Iterator, Sequence
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -33,6 +34,15 @@ def make_folder(folder: PathLike) -> Path:
     if not os.access(path, os.W_OK):
         raise InputError(f"{path}: cannot be written to.")
     return path
+
+
+def remove(paths: Iterable[Path]) -> None:
+    """Delete the files and folders that --force replaces."""
+    for path in paths:
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
 
 
 @contextmanager

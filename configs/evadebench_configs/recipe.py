@@ -11,6 +11,7 @@ from evadebench_configs.loader import Shelf
 
 Count = Annotated[int, between(1, 10**10)]
 LearningRate = Annotated[float, between(1e-7, 1)]
+Batch = Annotated[int, between(2, 10**6)]
 Deviation = Annotated[float, between(0, 10)]
 Tables = Annotated[tuple[dict[str, Any], ...], FROM_LIST, Field(max_length=64)]
 
@@ -52,6 +53,22 @@ class FitRecipe(Recipe):
     epochs: Count
 
 
+class TuningRecipe(Recipe):
+    """Tune the scripts "single", "timer" and "feedback" against the fitted seeker."""
+
+    method: Literal["tune"]
+    scenarios: Annotated[tuple[str, ...], FROM_LIST, Field(min_length=1)]
+    """Each gets its own tunings."""
+    most_flares: Annotated[int, between(1, 1000)]
+    """The timer is tuned for each count up to this."""
+    flare_costs: Annotated[tuple[Fraction, ...], FROM_LIST]
+    """The feedback script is tuned for each of these prices of a flare, in escapes."""
+    generations: Count
+    """Of the cross-entropy search."""
+    runs: Annotated[int, between(1, 100_000)]
+    """For each candidate of a generation."""
+
+
 class PolicyRecipe(Recipe):
     """What every way of learning a policy has."""
 
@@ -68,9 +85,7 @@ class PolicyRecipe(Recipe):
     """A round flies whole episodes, then learns."""
     episodes_per_round: Annotated[int, between(1, 100_000)]
     """Of each scenario."""
-    batch: Annotated[int, between(2, 10**6)]
     learning_rate: LearningRate
-    discount: Fraction
     evaluate_every: Count
     """Rounds between evaluations, each of which also saves a checkpoint."""
     evaluation_runs: Annotated[int, between(1, 100_000)]
@@ -82,6 +97,8 @@ class OffPolicyRecipe(PolicyRecipe):
     """DDPG or TD3, with the two papers' additions."""
 
     method: Literal["ddpg", "td3"]
+    batch: Batch
+    discount: Fraction
     buffer: Count
     """The most transitions kept, in each pool."""
     updates_per_step: Annotated[float, between(0.001, 100)] = 1.0
@@ -107,6 +124,8 @@ class OnPolicyRecipe(PolicyRecipe):
     """Proximal policy optimisation."""
 
     method: Literal["ppo"]
+    batch: Batch
+    discount: Fraction
     epochs: Count = 3
     """Passes over each round."""
     trace_decay: Fraction = 0.95
@@ -115,15 +134,27 @@ class OnPolicyRecipe(PolicyRecipe):
     """The deviation of the noise on actions at the start. It is then learned."""
 
 
-AnyRecipe = DetectorRecipe | FitRecipe | OffPolicyRecipe | OnPolicyRecipe
+class EvolutionRecipe(PolicyRecipe):
+    """Evolution strategies: each episode is flown by its own disturbed copy of the network."""
+
+    method: Literal["es"]
+    exploration: Annotated[float, between(0.001, 10)] = 0.05
+    """The deviation of the noise on the weights. It falls to a third by the end."""
+
+
+AnyRecipe = (
+    DetectorRecipe | FitRecipe | TuningRecipe | OffPolicyRecipe | OnPolicyRecipe | EvolutionRecipe
+)
 
 RECIPES = Shelf("recipe")
 METHODS: dict[str, type[AnyRecipe]] = {
     "ddpg": OffPolicyRecipe,
     "td3": OffPolicyRecipe,
     "ppo": OnPolicyRecipe,
+    "es": EvolutionRecipe,
     "yolo": DetectorRecipe,
     "fit": FitRecipe,
+    "tune": TuningRecipe,
 }
 
 

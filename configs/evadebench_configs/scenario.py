@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from functools import lru_cache
 from os import PathLike
+from pathlib import Path
 
 from evadebench_configs.errors import InputError
 from evadebench_configs.flares import FlareScenario
@@ -23,7 +24,7 @@ def load_scenario(source: ScenarioSource, settings: Mapping[str, object] | None 
     return document.validate(document.choose("engagement", SCHEMAS, "flares"))
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=2048)
 def scenario_from_json(text: str, origin: str = "The set-up") -> Scenario:
     """Read a resolved scenario, as messages and recordings hold it. It can name no file."""
     try:
@@ -32,3 +33,8 @@ def scenario_from_json(text: str, origin: str = "The set-up") -> Scenario:
         raise InputError(f"{origin}: its scenario is not a JSON object.") from None
     document = Document(origin, values)
     return document.validate(document.choose("engagement", SCHEMAS, "flares"))
+
+
+def scenario_name(source: ScenarioSource) -> str:
+    """Return what results call a scenario."""
+    return Path(source).stem if isinstance(source, str | PathLike) else "scenario"

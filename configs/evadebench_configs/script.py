@@ -44,9 +44,7 @@ class Event(Settings):
     """Fire at the first tick from this time on [s]."""
     range_below: Distance | None = None
     """Fire at the first tick whose range is under this [m]; with `at`, not before then."""
-    do: Literal[
-        "release", "turn", "control", "blank", "freeze", "noise", "delay", "drop", "marker"
-    ]
+    do: Literal["release", "turn", "control", "blank", "freeze", "noise", "delay", "drop", "marker"]
     """What happens."""
     velocity: Release | None = None
     """For "release": north, up and east, relative to the aircraft [m/s]."""

@@ -49,8 +49,11 @@ class Client:
             raise InputError(f"Cannot connect to {address}: {error}") from None
 
     def greet(self) -> None:
-        """Say hello, and learn how the connection stands. Call this first, and whenever idle."""
+        """Say hello. Do so first, and whenever the bench has been silent: it may be a new one."""
         self.send(self._hello)
+
+    def check(self) -> None:
+        """Bring `connected` up to date, and raise if the keys are wrong."""
         while self._monitor.poll(0):
             event = recv_monitor_message(self._monitor)["event"]
             if event == zmq.EVENT_HANDSHAKE_FAILED_AUTH:
@@ -67,10 +70,10 @@ class Client:
                     "Copy that from the bench's own keys, and check the address."
                 )
 
-    def send(self, packet: Packet) -> None:
+    def send(self, message: Packet | bytes) -> None:
         """Send to the bench, if it is there."""
         with suppress(zmq.Again):
-            wire.send(self.socket, packet)
+            wire.send(self.socket, message)
 
     def receive(self) -> list[zmq.Frame] | None:
         """Return the next message's frames, or after a short wait, greet and return nothing."""
@@ -78,6 +81,7 @@ class Client:
             return wire.receive(self.socket)
         except zmq.Again:
             self.greet()
+            self.check()
             return None
 
     def close(self) -> None:

@@ -15,10 +15,10 @@ from evadebench_proto.client import TOKEN_VARIABLE, Client
 from evadebench_proto.module import EXCHANGES, Module, Packet, answer
 
 
-def take_token() -> str:
-    """Return the launcher's token, if a bench started this process, and then die with that bench.
+def take_token(end: Callable[[], None] = lambda: os._exit(0)) -> str:
+    """Return the launcher's token, if one started this process, and then `end` along with it.
 
-    The launcher holds our standard input open, and the system closes it however the bench ends.
+    The launcher holds our standard input open, and the system closes it however the launcher ends.
     """
     token = os.environ.pop(TOKEN_VARIABLE, "")
     if token:
@@ -28,7 +28,7 @@ def take_token() -> str:
 
         def follow() -> None:
             os.read(lifeline, 1)
-            os._exit(0)
+            end()
 
         threading.Thread(target=follow, daemon=True).start()
     return token
@@ -44,6 +44,7 @@ def serve(
 ) -> NoReturn:
     """Answer a bench's requests until the process is stopped, or the bench refuses it."""
     with closing(Client(role, address, keys, token)) as client:
+        notify(f"The {role} module is looking for the bench at {address}. Ctrl-C stops it.")
         client.greet()
         while True:
             if not (frames := client.receive()):
@@ -56,7 +57,9 @@ def serve(
                 continue
             kind = request.envelope.WhichOneof("body")
             if kind == "failure":
-                raise InputError(f"The bench at {address} refused: {request.envelope.failure.message}")
+                raise InputError(
+                    f"The bench at {address} refused: {request.envelope.failure.message}"
+                )
             if kind == "setup":
                 notify(f"Joined a run of the bench at {address}.")
             if kind in ("setup", EXCHANGES[role][0]):

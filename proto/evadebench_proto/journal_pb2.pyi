@@ -41,7 +41,7 @@ class Member(_message.Message):
     def __init__(self, host: _Optional[str] = ..., pid: _Optional[int] = ..., ready: _Optional[_Union[_bench_pb2.Ready, _Mapping]] = ...) -> None: ...
 
 class TickReport(_message.Message):
-    __slots__ = ("tick", "wall_s", "stale", "overrun", "events", "latency_s")
+    __slots__ = ("tick", "wall_s", "stale", "overrun", "events", "latency_s", "dropped_replies")
     class LatencySEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -55,13 +55,15 @@ class TickReport(_message.Message):
     OVERRUN_FIELD_NUMBER: _ClassVar[int]
     EVENTS_FIELD_NUMBER: _ClassVar[int]
     LATENCY_S_FIELD_NUMBER: _ClassVar[int]
+    DROPPED_REPLIES_FIELD_NUMBER: _ClassVar[int]
     tick: int
     wall_s: float
     stale: bool
     overrun: bool
     events: _containers.RepeatedCompositeFieldContainer[FiredEvent]
     latency_s: _containers.ScalarMap[str, float]
-    def __init__(self, tick: _Optional[int] = ..., wall_s: _Optional[float] = ..., stale: _Optional[bool] = ..., overrun: _Optional[bool] = ..., events: _Optional[_Iterable[_Union[FiredEvent, _Mapping]]] = ..., latency_s: _Optional[_Mapping[str, float]] = ...) -> None: ...
+    dropped_replies: int
+    def __init__(self, tick: _Optional[int] = ..., wall_s: _Optional[float] = ..., stale: _Optional[bool] = ..., overrun: _Optional[bool] = ..., events: _Optional[_Iterable[_Union[FiredEvent, _Mapping]]] = ..., latency_s: _Optional[_Mapping[str, float]] = ..., dropped_replies: _Optional[int] = ...) -> None: ...
 
 class FiredEvent(_message.Message):
     __slots__ = ("caption", "event_json", "by_operator")

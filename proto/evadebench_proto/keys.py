@@ -30,7 +30,9 @@ def make_keys(folder: Path) -> None:
         for suffix, key in zip(("public", "secret"), zmq.curve_keypair(), strict=True):
             path = folder / f"{holder}.{suffix}"
             path.unlink(missing_ok=True)  # An old file would keep its permissions.
-            with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            with os.fdopen(
+                os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb"
+            ) as file:
                 file.write(key + b"\n")
 
 

@@ -43,17 +43,20 @@ def endpoint(address: str) -> str:
     return f"tcp://{host}:{port}"
 
 
-def send(socket: Socket, packet: Packet, peer: bytes | None = None, flags: int = 0) -> None:
+def send(
+    socket: Socket, message: Packet | bytes, peer: bytes | None = None, flags: int = 0
+) -> None:
     """Send a message; from a ROUTER, to a peer. Large pixels leave uncopied, so never reuse them."""
     more = flags | int(zmq.SNDMORE)
     if peer is not None:
         socket.send(peer, more)
-    header = packet.envelope.SerializeToString()
-    if packet.pixels is None:
-        socket.send(header, flags)
+    if isinstance(message, bytes):
+        socket.send(message, flags)
+    elif message.pixels is None:
+        socket.send(message.envelope.SerializeToString(), flags)
     else:
-        socket.send(header, more)
-        socket.send(packet.pixels.data, flags, copy=False)
+        socket.send(message.envelope.SerializeToString(), more)
+        socket.send(message.pixels.data, flags, copy=False)
 
 
 def receive(socket: Socket) -> list[zmq.Frame]:
@@ -78,7 +81,9 @@ def decode(frames: Sequence[Any]) -> Packet:
         return Packet(envelope)
     pixels, frame = np.frombuffer(frames[1], np.uint8), envelope.frame
     if not pixels.size or pixels.size != frame.width * frame.height:
-        raise BadMessage(f"its {pixels.size} bytes of pixels are not {frame.width} x {frame.height}")
+        raise BadMessage(
+            f"its {pixels.size} bytes of pixels are not {frame.width} x {frame.height}"
+        )
     return Packet(envelope, pixels.reshape(frame.height, frame.width))
 
 
@@ -96,7 +101,8 @@ def _parts(vector: Vector) -> tuple[float, float, float]:
     return vector.x, vector.y, vector.z
 
 
-def _check_world(world: WorldState) -> None:
+def check_world(world: WorldState) -> None:
+    """Raise unless a world state can be drawn and summed."""
     if not 2 <= len(world.bodies) <= MAX_BODIES:
         raise BadMessage(f"it has {len(world.bodies)} bodies, not 2 to {MAX_BODIES}")
     numbers = [*_parts(world.boresight), *world.series, *world.policy_s]
@@ -130,7 +136,7 @@ def check(envelope: Envelope) -> None:
     _finite("compute_s", (envelope.compute_s,))
     match envelope.WhichOneof("body"):
         case "world":
-            _check_world(envelope.world)
+            check_world(envelope.world)
         case "recognition":
             _check_recognition(envelope.recognition)
         case "advance":

@@ -9,13 +9,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import IO
 
 from evadebench.links.network import NetworkLink
 from evadebench.links.port import Notify, Port
 from evadebench_configs.errors import InputError, suggest
 from evadebench_proto.client import TOKEN_VARIABLE
 
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+Process = subprocess.Popen[bytes]
+
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 @dataclass(frozen=True)
@@ -47,18 +50,41 @@ class Placement:
         return shlex.join(("evadebench", *words, "--connect", address, "--keys", str(self.keys)))
 
 
-def start(port: Port, role: str, *arguments: str) -> subprocess.Popen[bytes]:
-    """Start a command of ours that connects to a port, with a token for its role."""
-    # -P keeps files in the user's folder from shadowing libraries.
-    command = (sys.executable, "-P", "-m", "evadebench", *arguments, "--connect", port.local_address)
+def spawn(arguments: Sequence[str], token: str, output: int | IO[bytes] = 2) -> Process:
+    """Start a command of ours, which ends when this process does.
+
+    By default what it prints goes to standard error, and leaves --json whole.
+    """
     # OpenCV points Qt at its own plugins through these, which would break a console.
-    inherited = {key: value for key, value in os.environ.items() if f"{os.sep}cv2{os.sep}" not in value}
-    environment = _ONE_THREAD | inherited | {TOKEN_VARIABLE: port.issue_token(role)}
-    # What a policy prints goes to standard error, and leaves --json whole.
-    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=2, env=environment)
+    inherited = {
+        key: value for key, value in os.environ.items() if f"{os.sep}cv2{os.sep}" not in value
+    }
+    return subprocess.Popen(
+        (
+            sys.executable,
+            "-P",
+            "-m",
+            "evadebench",
+            *arguments,
+        ),  # -P: no imports from the user's folder
+        stdin=subprocess.PIPE,
+        stdout=output,
+        stderr=output,
+        env=ONE_THREAD | inherited | {TOKEN_VARIABLE: token},
+    )
 
 
-def stop(process: subprocess.Popen[bytes]) -> None:
+def start(port: Port, role: str, *arguments: str) -> Process:
+    """Start a command of ours that connects to a port, with a token for its role."""
+    return spawn((*arguments, "--connect", port.local_address), port.issue_token(role))
+
+
+def is_alive(process: Process | None) -> bool:
+    """Return whether there is a process, and it has not ended."""
+    return process is not None and process.poll() is None
+
+
+def stop(process: Process) -> None:
     """End a process that holds nothing worth saving."""
     with process:
         process.kill()

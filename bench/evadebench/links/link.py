@@ -28,7 +28,11 @@ def unless_failed(who: str, reply: Packet) -> Packet:
     if not reply.envelope.HasField("failure"):
         return reply
     failure = reply.envelope.failure
-    raise InputError(failure.message) if failure.bad_input else ModuleFault(who, "failed", failure.message)
+    raise (
+        InputError(failure.message)
+        if failure.bad_input
+        else ModuleFault(who, "failed", failure.message)
+    )
 
 
 class Link(ABC):

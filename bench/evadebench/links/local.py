@@ -4,33 +4,15 @@ import math
 import os
 import socket
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from evadebench.links.link import Link, unless_failed
 from evadebench_configs.models import ModelFile
-from evadebench_configs.policy import PolicySource
+from evadebench_configs.outputs import PathLike
+from evadebench_configs.policy import PolicyLike, PolicySource, find_policy
 from evadebench_proto.bench_pb2 import Envelope, Setup
 from evadebench_proto.journal_pb2 import Member
 from evadebench_proto.module import Module, Packet, answer
-
-
-def build_module(
-    role: str,
-    policy: PolicySource | None = None,
-    detector: ModelFile | None = None,
-    device: str = "auto",
-) -> Module:
-    """Return one role's module, importing none of the others."""
-    if role == "decision":
-        from evadebench_decision.module import DecisionModule
-
-        return DecisionModule(policy)
-    if role == "scene":
-        from evadebench_scene.module import SceneModule
-
-        return SceneModule()
-    from evadebench_detector.module import DetectorModule
-
-    return DetectorModule(detector, device)
 
 
 class LocalLink(Link):
@@ -41,18 +23,64 @@ class LocalLink(Link):
         policy: PolicySource | None = None,
         detector: ModelFile | None = None,
         device: str = "auto",
+        shared: dict[str, Module] | None = None,
     ) -> None:
-        self._models = (policy, detector, device)
+        """`shared` holds a scene and a detector for several links, which take turns by the run."""
+        self._policy, self._detector, self._device = policy, detector, device
+        self._shared = {} if shared is None else shared
         self.modules: dict[str, Module] = {}
+
+    def build(self, role: str) -> Module:
+        """Return a new module for one role, importing none of the others."""
+        if role == "decision":
+            from evadebench_decision.module import DecisionModule
+
+            return DecisionModule(self._policy)
+        if role == "scene":
+            from evadebench_scene.module import SceneModule
+
+            return SceneModule()
+        from evadebench_detector.module import DetectorModule
+
+        return DetectorModule(self._detector, self._device)
 
     def prepare(self, roles: Sequence[str], setup: Setup, answer_limit: float) -> dict[str, Member]:
         members = {}
         for role in roles:
             if role not in self.modules:
-                self.modules[role] = build_module(role, *self._models)
+                self.modules[role] = self._shared.get(role) or self.build(role)
+                if role != "decision":
+                    self._shared[role] = self.modules[role]
             ready = self.request(role, Packet(Envelope(setup=setup))).envelope.ready
             members[role] = Member(host=socket.gethostname(), pid=os.getpid(), ready=ready)
         return members
 
     def request(self, role: str, packet: Packet, deadline: float = math.inf) -> Packet:
         return unless_failed(f"The {role} module", answer(self.modules[role], packet))
+
+
+@dataclass(frozen=True)
+class Models:
+    """The user's own policy and detector, as they were given."""
+
+    policy: PolicyLike | None = None
+    detector: PathLike | None = None
+    device: str = "auto"
+
+    def local_link(self) -> LocalLink:
+        """Return a link to modules in this process."""
+        policy = find_policy(self.policy) if self.policy else None
+        return LocalLink(
+            policy, ModelFile.read(self.detector) if self.detector else None, self.device
+        )
+
+    def options(self) -> dict[str, list[str]]:
+        """Return the command line of each module that the bench starts."""
+        options: dict[str, list[str]] = {"decision": [], "detector": []}
+        if self.policy and not callable(self.policy):
+            options["decision"].append(f"--policy={os.fspath(self.policy)}")
+        if self.detector:
+            options["detector"].append(f"--detector={os.fspath(self.detector)}")
+        if self.device != "auto":
+            options["detector"].append(f"--device={self.device}")
+        return options

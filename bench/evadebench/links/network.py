@@ -48,6 +48,16 @@ class NetworkLink(Link):
         self._setup = Setup()
         self.on_console: Callable[[Peer, bytes], None] | None = None
 
+    @property
+    def trouble(self) -> str:
+        """Which modules the run is waiting for to come back, for a console to show."""
+        gone = (seat for seat in self._seats.values() if not seat.peer and seat.model is not None)
+        return " ".join(f"{seat.who} left. Waiting for it to come back." for seat in gone)
+
+    def dismiss(self) -> None:
+        """Stop caring whether the modules are there, now that the run is over."""
+        self._seats.clear()
+
     def expect(self, role: str, process: Popen[bytes] | None = None) -> None:
         """Keep a seat for a module: one that was just started, or one that will connect."""
         self._seats[role] = _Seat(role, process, who=f"The {role} module")
@@ -118,7 +128,7 @@ class NetworkLink(Link):
                 self._welcome(frames)
             elif peer.role in self._seats:
                 self._hear(self._seats[peer.role], frames)
-            elif self.on_console:
+            elif self.on_console and peer.role not in ROLES:
                 self.on_console(peer, frames[1].bytes)
         if (now := time.perf_counter()) - self._checked >= CHECK_PERIOD:
             stalled, self._checked = now - self._checked > 10 * CHECK_PERIOD, now
@@ -134,7 +144,9 @@ class NetworkLink(Link):
         if not seat:
             # A module that this run has no use for waits for a run that does.
             if peer.role not in ROLES:
-                self._peers = {key: old for key, old in self._peers.items() if self._port.send(old)}
+                self._peers = {
+                    key: old for key, old in self._peers.items() if self._port.is_connected(old)
+                }
                 self._peers[peer.identity] = peer
             return
         self._check(seat, 0)
@@ -165,7 +177,7 @@ class NetworkLink(Link):
     def _check(self, seat: _Seat, waited: float) -> None:
         if seat.process and seat.process.poll() is not None:
             raise ModuleFault(seat.who, "died", f"exit status {seat.process.returncode}")
-        if seat.peer and not self._port.send(seat.peer):
+        if seat.peer and not self._port.is_connected(seat.peer):
             self._lose(seat)
         elif seat.peer and seat.owed:
             limit = max(self._limit, SETUP_LIMIT) if seat.expected == "ready" else self._limit

@@ -18,7 +18,6 @@ from evadebench_proto.module import Packet
 
 Notify = Callable[[str], None]
 MOST_NOTICES = 100  # different ones; a stranger must not be able to flood the terminal
-_PING = Packet(Envelope())
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,9 @@ class Port:
         self._doorkeeper = Doorkeeper(keys, self.notify_once)
         self._doorkeeper.guard(self._socket)
         try:
-            self._socket.bind(f"tcp://{host if host == '*' else sockets.gethostbyname(host)}:{number}")
+            self._socket.bind(
+                f"tcp://{host if host == '*' else sockets.gethostbyname(host)}:{number}"
+            )
         except (OSError, zmq.ZMQError) as error:
             raise InputError(f"Cannot listen on {address}: {error.strerror}.") from None
 
@@ -106,7 +107,9 @@ class Port:
         if not has_token and keyed != hello.role:
             self.refuse(peer, f'its key is for the role "{keyed}"')
         elif hello.protocol != PROTOCOL_VERSION:
-            self.refuse(peer, f"it speaks protocol {hello.protocol}, and the bench {PROTOCOL_VERSION}")
+            self.refuse(
+                peer, f"it speaks protocol {hello.protocol}, and the bench {PROTOCOL_VERSION}"
+            )
         else:
             if has_token:
                 del self.tokens[hello.role]
@@ -118,13 +121,17 @@ class Port:
         self.notify_once(f"Refused a {peer.role} on {peer.host}: {reason}.")
         self.send(peer, Packet(Envelope(failure=Failure(message=f"{reason}."))))
 
-    def send(self, peer: Peer, packet: Packet = _PING) -> bool:
+    def send(self, peer: Peer, message: Packet | bytes) -> bool:
         """Send, never waiting, and return whether the peer is still connected."""
         try:
-            wire.send(self._socket, packet, peer.identity, int(zmq.NOBLOCK))
+            wire.send(self._socket, message, peer.identity, int(zmq.NOBLOCK))
         except zmq.ZMQError as error:
             return error.errno == zmq.EAGAIN
         return True
+
+    def is_connected(self, peer: Peer) -> bool:
+        """Find out by sending a message that asks for nothing."""
+        return self.send(peer, b"")
 
     def close(self) -> None:
         """Free the addresses."""

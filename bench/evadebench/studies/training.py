@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,8 +12,14 @@ from evadebench_configs.errors import InputError, require_extra
 from evadebench_configs.fields import check_seed
 from evadebench_configs.flares import Sensor
 from evadebench_configs.models import ModelFile
-from evadebench_configs.outputs import PathLike, make_folder, occupy, write_text
-from evadebench_configs.recipe import AnyRecipe, DetectorRecipe, FitRecipe, load_recipe
+from evadebench_configs.outputs import PathLike, make_folder, occupy, remove, write_text
+from evadebench_configs.recipe import (
+    AnyRecipe,
+    DetectorRecipe,
+    FitRecipe,
+    TuningRecipe,
+    load_recipe,
+)
 from evadebench_proto.module import this_platform, this_version
 
 CARD_FORMAT = 1
@@ -64,6 +69,10 @@ def _plan(recipe: AnyRecipe, seed: int) -> tuple[Any, str]:
         from evadebench.studies.fitting import fit
 
         return lambda out, report: fit(recipe, seed, out / "fitted.json", report), "fitted.json"
+    if isinstance(recipe, TuningRecipe):
+        from evadebench_decision.flares.tuning import tune
+
+        return lambda out, report: tune(recipe, seed, out / "scripts.json", report), "scripts.json"
     from evadebench_decision.learning.training import Training
 
     training = Training(recipe, seed)  # This checks the recipe before any folder is made.
@@ -79,8 +88,7 @@ def _claim(folder: Path, card: Mapping[str, Any], model: str, force: bool) -> No
     outputs = [path for name in (model, *_OUTPUTS) if (path := folder / name).exists()]
     same = marker.exists() and marker.read_text("utf-8") == identity
     if force:
-        for path in outputs:
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
+        remove(outputs)
     elif outputs and not same:
         raise InputError(
             f"{folder}: holds a training with another recipe or seed. Choose another folder, "
@@ -99,7 +107,11 @@ def _train_detector(recipe: DetectorRecipe, seed: int, out: Path, report: Report
 
     started, frames, sensor = time.perf_counter(), out / "frames", Sensor()
     if not (frames / "data.yaml").exists():
-        counts = {"train": recipe.frames, "val": recipe.test_frames // 6, "test": recipe.test_frames}
+        counts = {
+            "train": recipe.frames,
+            "val": recipe.test_frames // 6,
+            "test": recipe.test_frames,
+        }
         write_dataset(frames, counts, sensor, seed, lambda *done: report(*done, "rendering"))
     model = training.train(recipe, frames, out, seed, lambda *done: report(*done, "learning"))
     detector = Detector(ModelFile.read(model), sensor.width, sensor.height)

@@ -68,7 +68,9 @@ class _Runs:
     def _step(self, actions: Doubles) -> tuple[Doubles, Flags, Flags]:
         shape = (len(self.engagement.runs), len(self.engagement.action_names))
         if actions.shape != shape or not np.isfinite(actions).all():
-            raise ValueError(f"An action is {shape[1]} finite numbers, and there are {shape[0]} runs.")
+            raise ValueError(
+                f"An action is {shape[1]} finite numbers, and there are {shape[0]} runs."
+            )
         rewards = self.engagement.step(actions, self._reward)
         outcomes = self.engagement.runs["outcome"]
         return rewards, (outcomes != FLYING) & (outcomes != TIMEOUT), outcomes == TIMEOUT

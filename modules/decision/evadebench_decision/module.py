@@ -34,10 +34,14 @@ class DecisionModule:
             self._scenario_json = ""
             self._scenario = scenario = scenario_from_json(setup.scenario_json)
             self.engagement = GAMES[scenario.engagement].engagement(scenario)
-            self._loaded = load_policy(self._source or PolicySource(scenario.policy), self.engagement)
+            self._loaded = load_policy(
+                self._source or PolicySource(scenario.policy), self.engagement
+            )
             self._action_shape = (len(self.engagement.action_names),)
             self._observation = self.engagement.observations[0]
             self.engagement.rehearse()
+            if self._loaded.is_ours:  # A user's policy sees only real observations.
+                self._loaded.build(scenario, np.random.default_rng(0))(self._observation)
             self._scenario_json = setup.scenario_json
         self.engagement.start(_FIRST, seeds)
         generator = np.random.default_rng((setup.seed, draws.POLICY))
@@ -86,7 +90,9 @@ class DecisionModule:
             action = np.empty(0)
         if action.shape != self._action_shape or not math.isfinite(sum(action.tolist())):
             names = self.engagement.action_names
-            self._blame(f"gave {given!r:.100}, not {len(names)} finite numbers ({', '.join(names)})")
+            self._blame(
+                f"gave {given!r:.100}, not {len(names)} finite numbers ({', '.join(names)})"
+            )
         self._digest.update(self.engagement.fingerprint())
         self._digest.update(action)
         return action if self._in_control else None

@@ -29,6 +29,7 @@ class LoadedPolicy:
     name: str
     sha256: str
     build: Callable[[Scenario, np.random.Generator], Policy]
+    is_ours: bool = False  # A baseline or a network, and no Python of the user's.
 
 
 def describe_error(error: BaseException) -> str:
@@ -48,14 +49,16 @@ def load_policy(source: PolicySource, engagement: Engagement) -> LoadedPolicy:
     if file and source.attribute:
         return LoadedPolicy(name, file.sha256, _builder(_import(source, file)))
     if not file and name in game.baselines:
-        return LoadedPolicy(name, "", game.baselines[name])
+        return LoadedPolicy(name, "", game.baselines[name], is_ours=True)
     if not file and name not in TRAINED:
         hint = suggest(name, shipped_policies(engagement.name))
         raise InputError(f'The "{engagement.name}" engagement has no policy "{name}". {hint}')
     file = file or ModelFile.read(MODELS / f"{engagement.name}-{name}.onnx", name)
     network = Network(file, engagement)
     adapt = game.adapters.get(network.adapter, lambda _, policy: policy)
-    return LoadedPolicy(name, file.sha256, lambda scenario, _: adapt(scenario, network))
+    return LoadedPolicy(
+        name, file.sha256, lambda scenario, _: adapt(scenario, network), is_ours=True
+    )
 
 
 class Network:

@@ -3,7 +3,6 @@
 import ast
 import math
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,11 +12,9 @@ from evadebench_proto.bench_pb2 import Recognition
 
 LEAST_SCORE = 0.02
 MOST_OVERLAP = 0.7  # as in ultralytics' `predict`, unless a model's metadata has an "iou"
-MOST_BOXES = 300
+MOST_BOXES, MOST_CANDIDATES = 300, 1000
 STRIDE = 32
 PADDING_GREY = 114 / 255
-
-cv2.setNumThreads(1)
 
 
 class Detector:
@@ -60,27 +57,45 @@ class Detector:
     def recognise(self, pixels: NDArray[np.uint8]) -> Recognition:
         """Return the boxes in a frame of grey levels, best first, and the best aircraft score."""
         if self._scale != 1:
+            import cv2  # Only here, since it needs libGL; and its scaling is what `predict` uses.
+
             pixels = np.asarray(cv2.resize(pixels, self._size), np.uint8)
         np.multiply(pixels, np.float32(1 / 255), out=self._window)
         output = self._session.run(None, self._feed)[0][0]
-        candidates = output[:, output[4:].max(axis=0) > LEAST_SCORE].T
+        scores = output[4:].max(axis=0)
+        likely = np.flatnonzero(scores > LEAST_SCORE)
+        likely = likely[np.argsort(-scores[likely], kind="stable")[:MOST_CANDIDATES]]
+        found = output[:, likely]
+        corners = np.concatenate((found[:2] - found[2:4] / 2, found[:2] + found[2:4] / 2))
+        classes = found[4:].argmax(axis=0)
+        kept = suppress(corners, classes, self._overlap)[:MOST_BOXES]
+        boxes = np.minimum(
+            np.maximum((corners.T[kept] - self._corner) / self._scale, 0), self._frame
+        )
         recognition = Recognition()
-        if not len(candidates):
-            return recognition
-        boxes, scores = candidates[:, :4].astype(np.float64), candidates[:, 4:].max(axis=1)
-        classes = candidates[:, 4:].argmax(axis=1).astype(np.int32)
-        boxes[:, :2] -= boxes[:, 2:] / 2
-        kept = cv2.dnn.NMSBoxesBatched(boxes, scores, classes, 0.0, self._overlap)[:MOST_BOXES]  # type: ignore[arg-type]
-        boxes[:, 2:] += boxes[:, :2]
-        corners = np.minimum(np.maximum((boxes[kept] - self._corner) / self._scale, 0), self._frame)
-        for index, (left, top, right, bottom) in zip(kept, corners.tolist(), strict=True):
-            kind, score = self.classes[classes[index]], float(scores[index])
+        for index, (left, top, right, bottom) in zip(kept, boxes.tolist(), strict=True):
+            kind, score = self.classes[classes[index]], float(scores[likely[index]])
             recognition.boxes.add(
                 kind=kind, score=score, left=left, top=top, right=right, bottom=bottom
             )
             if kind == "aircraft":
                 recognition.probability = max(recognition.probability, score)
         return recognition
+
+
+def suppress(corners: NDArray[np.float32], classes: NDArray[np.int64], most: float) -> list[int]:
+    """Return which boxes, given best first as (4, n), overlap no better one of their class."""
+    low, high = corners[:2], corners[2:]
+    sides = np.minimum(high[:, None], high[..., None]) - np.maximum(low[:, None], low[..., None])
+    width, height = np.maximum(sides, 0)
+    shared, areas = width * height, np.multiply(*(high - low))
+    clashes = (shared > most * (areas + areas[:, None] - shared)) & (classes == classes[:, None])
+    kept, beaten = [], np.zeros(len(classes), bool)
+    for index in range(len(classes)):
+        if not beaten[index]:
+            kept.append(index)
+            beaten |= clashes[index]
+    return kept
 
 
 def _class_names(model: ModelFile, metadata: dict[str, str]) -> list[str]:

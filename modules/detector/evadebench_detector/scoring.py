@@ -8,8 +8,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import cv2
 import numpy as np
+from PIL import Image
 
 from evadebench_detector.inference import Detector
 from evadebench_proto.bench_pb2 import Box
@@ -86,7 +86,7 @@ def score(detector: Detector, frames: Path, split: str) -> dict[str, Any]:
     matches = []
     images = sorted((frames / "images" / split).glob("*.png"))
     for image in images:
-        pixels = np.asarray(cv2.imdecode(np.fromfile(image, np.uint8), cv2.IMREAD_GRAYSCALE))
+        pixels = np.asarray(Image.open(image))
         matches += match(detector.recognise(pixels).boxes, truths.get(image.stem, ()))
     objects = [truth for some in truths.values() for truth in some if truth.size >= LEAST_SIZE]
 

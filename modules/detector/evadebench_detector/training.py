@@ -131,7 +131,9 @@ def train(
 def export(weights: Path, path: Path) -> Path:
     """Write ONNX for any frame size, without the training machine's paths or the date."""
     with warnings.catch_warnings(action="ignore"):
-        model = onnx.load(YOLO(weights).export(format="onnx", imgsz=256, dynamic=True, simplify=False))
+        model = onnx.load(
+            YOLO(weights).export(format="onnx", imgsz=256, dynamic=True, simplify=False)
+        )
     kept = {entry.key: entry.value for entry in model.metadata_props if entry.key in KEPT_METADATA}
     onnx.helper.set_model_props(model, kept | {"iou": str(MOST_OVERLAP)})
     with replacing(path) as draft:

@@ -110,8 +110,17 @@ class Background:
         """Return the radiance [W/m2/sr] on a coarse grid that spans the camera's frame."""
         cell = max(4.0, max(camera.width, camera.height) / 80)
         grid = np.empty((round(camera.height / cell), round(camera.width / cell)), np.float32)
-        half_view = (camera.width / 2 / camera.focal_length, camera.height / 2 / camera.focal_length)
+        half_view = (
+            camera.width / 2 / camera.focal_length,
+            camera.height / 2 / camera.focal_length,
+        )
         _shade(
-            grid, _texture(), camera.position, camera.axes, half_view, self._radiances, self._weather
+            grid,
+            _texture(),
+            camera.position,
+            camera.axes,
+            half_view,
+            self._radiances,
+            self._weather,
         )
         return grid

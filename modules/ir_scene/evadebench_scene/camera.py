@@ -1,11 +1,11 @@
 """Pinhole cameras: the missile's, and an observer's that shows the whole engagement."""
 
 import math
-from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from evadebench_configs.compiled import compiled
 from evadebench_configs.flares import Sensor
 from evadebench_proto.bench_pb2 import Vector, WorldState
 from evadebench_scene.radiometry import Doubles
@@ -19,23 +19,22 @@ def as_array(vector: Vector) -> Doubles:
     return np.array((vector.x, vector.y, vector.z))
 
 
-def level_axes(forward: Doubles, bank: float = 0.0) -> Doubles:
+@compiled
+def level_axes(forward: Doubles, bank: float) -> Doubles:
     """Return the rows forward, up and right of a body that points one way and banks [rad]."""
-    x, y, z = forward.tolist()
-    heading, pitch = math.atan2(-z, x), math.atan2(y, math.hypot(x, z))
+    heading = math.atan2(-forward[2], forward[0])
+    pitch = math.atan2(forward[1], math.hypot(forward[0], forward[2]))
     cos_h, sin_h = math.cos(heading), math.sin(heading)
     cos_p, sin_p = math.cos(pitch), math.sin(pitch)
-    cos_b, sin_b = math.cos(bank), math.sin(bank)
-    level = (
-        (cos_p * cos_h, sin_p, -cos_p * sin_h),
-        (-sin_p * cos_h, cos_p, sin_p * sin_h),
-        (sin_h, 0.0, cos_h),
-    )
-    return np.dot(((1.0, 0.0, 0.0), (0.0, cos_b, sin_b), (0.0, -sin_b, cos_b)), level)
+    up, right = np.array((-sin_p * cos_h, cos_p, sin_p * sin_h)), np.array((sin_h, 0.0, cos_h))
+    axes = np.empty((3, 3))
+    axes[0] = cos_p * cos_h, sin_p, -cos_p * sin_h
+    axes[1] = math.cos(bank) * up + math.sin(bank) * right
+    axes[2] = math.cos(bank) * right - math.sin(bank) * up
+    return axes
 
 
-@dataclass(frozen=True)
-class Camera:
+class Camera(NamedTuple):
     """A pose and a lens. Pixel coordinates run from the top left corner of the frame."""
 
     position: Doubles  # [m]
@@ -43,13 +42,15 @@ class Camera:
     focal_length: float  # [pixels]
     width: int
     height: int
-    magnification: float = 1.0  # of aircraft and missile, about their own centres
+    magnification: float  # of aircraft and missile, about their own centres
 
     @classmethod
     def looking(cls, position: Doubles, forward: Doubles, sensor: Sensor) -> Self:
         """Return a level camera with the sensor's own field of view."""
         focal_length = sensor.width / 2 / math.tan(sensor.field_of_view / 2)
-        return cls(position, level_axes(forward), focal_length, sensor.width, sensor.height)
+        return cls(
+            position, level_axes(forward, 0.0), focal_length, sensor.width, sensor.height, 1.0
+        )
 
     @classmethod
     def of_missile(cls, world: WorldState, sensor: Sensor) -> Self:
@@ -66,22 +67,9 @@ class Camera:
         positions = np.array([as_array(body.position) for body in world.bodies])
         centre = (positions.min(axis=0) + positions.max(axis=0)) / 2
         radius = 1.3 * max(np.linalg.norm(positions - centre, axis=1).max(), 30.0)
-        right = level_axes(positions[0] - positions[1])[2]
-        axes = level_axes(-right - (0.0, 0.2, 0.0))
+        right = level_axes(positions[0] - positions[1], 0.0)[2]
+        axes = level_axes(-right - (0.0, 0.2, 0.0), 0.0)
         position = centre - axes[0] * radius / math.sin(OBSERVER_HALF_ANGLE)
         focal_length = min(sensor.width, sensor.height) / 2 / math.tan(OBSERVER_HALF_ANGLE)
         magnification = max(1.0, 2 * radius * OBSERVER_MODEL_SHARE)
         return cls(position, axes, focal_length, sensor.width, sensor.height, magnification)
-
-    def project(self, points: Doubles) -> Doubles:
-        """Return rows of column, row [pixels] and depth [m] for world points, shape (n, 3).
-
-        Only where the depth is positive do the first two mean anything.
-        """
-        local = (points - self.position) @ self.axes.T
-        scale = self.focal_length / np.maximum(local[:, 0], 1e-6)
-        projected = np.empty_like(local)
-        projected[:, 0] = self.width / 2 + local[:, 2] * scale
-        projected[:, 1] = self.height / 2 - local[:, 1] * scale
-        projected[:, 2] = local[:, 0]
-        return projected

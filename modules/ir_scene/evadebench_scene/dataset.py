@@ -7,8 +7,8 @@ import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-import cv2
 import numpy as np
+from PIL import Image
 
 from evadebench_configs.flares import Sensor
 from evadebench_proto.bench_pb2 import Body, Vector
@@ -19,6 +19,7 @@ from evadebench_scene.renderer import Exposure, Renderer
 from evadebench_scene.shapes import KINDS
 
 SPLITS = ("train", "val", "test")
+OUTPUTS = ("data.yaml", "images", "labels", "truth")
 RANGES = (110.0, 14_000.0)  # [m], drawn evenly in the logarithm
 FARTHEST_MISSILE = 1200.0  # [m]; beyond, it is a dot like any other
 CROWD_RANGE = 700.0  # [m] at the nearest
@@ -88,7 +89,9 @@ def random_scene(
     return bodies, camera
 
 
-def labelled_frame(sensor: Sensor, seed: int, split: str, index: int) -> tuple[Exposure, list[Label]]:
+def labelled_frame(
+    sensor: Sensor, seed: int, split: str, index: int
+) -> tuple[Exposure, list[Label]]:
     """Return one frame of a data set. No two splits or seeds share a frame.
 
     Training frames are crowded, since a frame costs a learner the same however little it holds.
@@ -129,7 +132,7 @@ def write_dataset(
             for index in range(count):
                 exposure, found = labelled_frame(sensor, seed, split, index)
                 name = f"{index:06d}"
-                cv2.imencode(".png", exposure.pixels)[1].tofile(images / f"{name}.png")
+                Image.fromarray(exposure.pixels).save(images / f"{name}.png", compress_level=1)
                 (labels / f"{name}.txt").write_text("".join(_yolo_line(f, sensor) for f in found))
                 truth.writerows(
                     (name, f.kind, *np.round((*f.box, f.size, f.range, f.contrast), 4))

@@ -39,5 +39,7 @@ class SceneModule:
         """Render one frame."""
         assert self._sensor, "a world state came before any set-up"
         world = request.envelope.world
-        shot = self._renderer.render(world.bodies, Camera.of_missile(world, self._sensor), world.tick)
+        shot = self._renderer.render(
+            world.bodies, Camera.of_missile(world, self._sensor), world.tick
+        )
         return Packet.of_frame(world.tick, shot.pixels, shot.black, shot.white)

@@ -1,16 +1,15 @@
-"""From radiance to a picture: blur, glare, fixed pattern, noise, saturation and automatic gain."""
+"""From radiance to a picture: glare, fixed pattern, noise, saturation and automatic gain."""
 
 import math
 from functools import lru_cache
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from evadebench_configs.compiled import compiled
 from evadebench_configs.flares import Sensor
+from evadebench_scene.filters import neighbours, widen
 from evadebench_scene.radiometry import Doubles, Image, band_radiance
-from evadebench_scene.raster import Region
 
 Counts = NDArray[np.uint16]
 Pixels = NDArray[np.uint8]
@@ -20,8 +19,6 @@ SATURATION_TEMPERATURE = 440.0  # [K] of a blackbody that just fills the counts
 NARROWEST_WINDOW = (280.0, 322.0)  # [K]; the gain never stretches less than this over 256 levels
 GAIN_PERCENTILES = (0.01, 0.995)
 BLACK_MARGIN = 0.06  # of the narrowest window, left under the darkest pixels
-BLUR = 0.7  # [pixels] deviation
-BLUR_REACH = 2  # [pixels]
 GLARE_SHARE = 0.3  # of a flare's light, scattered by the optics
 GLARE_CORE = 0.024  # of the frame's width
 READ_NOISE = 22.0  # [counts]
@@ -46,22 +43,13 @@ def glare_at(distance_squared: float, energy: float, width: int) -> float:
 def scatter(sources: Doubles, shape: tuple[int, int], width: int, height: int) -> Image:
     """Return, on a coarse grid, the glare of puffs as `paint_puffs` takes them."""
     grid = np.zeros(shape, np.float32)
-    for x, y, _, energy in sources:
+    for x, y, _, energy, _ in sources:
         for row in range(shape[0]):
             down = (row + 0.5) * height / shape[0] - y
             for column in range(shape[1]):
                 across = (column + 0.5) * (width / shape[1]) - x
                 grid[row, column] += glare_at(across * across + down * down, energy, width)
     return grid
-
-
-def blur(image: Image, region: Region) -> None:
-    """Blur in place around what was painted. The rest is smooth already."""
-    left, top, right, bottom = region.tolist()
-    if left < right:
-        margin = 2 * BLUR_REACH
-        patch = image[max(top - margin, 0) : bottom + margin, max(left - margin, 0) : right + margin]
-        cv2.GaussianBlur(patch, (2 * BLUR_REACH + 1,) * 2, BLUR, dst=patch)
 
 
 @lru_cache(maxsize=2)
@@ -88,10 +76,13 @@ def _digitise(
     counts = np.empty(radiance.shape, np.uint16)
     zero, full = np.float32(0), np.float32(FULL_COUNTS)
     read, shot = np.float32(READ_NOISE**2), np.float32(SHOT_VARIANCE)
-    for row in range(radiance.shape[0]):
-        normal = bank[starts[row] :]
+    wide = widen(glare, radiance.shape[1])
+    for row in range(len(radiance)):
+        above, below, share = neighbours(row, len(radiance), len(wide))
+        normal, upper, lower = bank[starts[row] :], wide[above], wide[below]
         for column in range(radiance.shape[1]):
-            signal = (radiance[row, column] + glare[row, column]) * responsivity
+            veil = upper[column] + share * (lower[column] - upper[column])
+            signal = (radiance[row, column] + veil) * responsivity
             error = signal * gain_errors[row, column] + offsets[column]
             error += normal[column] * np.sqrt(read + shot * abs(signal))
             counts[row, column] = np.int32(
@@ -121,7 +112,7 @@ class FocalPlane:
         self._narrowest = max((warm - cool) * self.responsivity, 255.0)
 
     def digitise(self, radiance: Image, glare: Image, tick: int) -> Counts:
-        """Return 16-bit counts.
+        """Return 16-bit counts, from radiance and the coarse grid of its glare.
 
         Drawing a normal number for each pixel would cost more than all the rest of a frame, so
         each row reads a bank of them from a place drawn for this seed and tick.
@@ -130,7 +121,9 @@ class FocalPlane:
         starts = np.random.default_rng((self._seed, tick)).integers(NOISE_BANK, size=height)
         responsivity = np.float32(0 if self._sensor.blank else self.responsivity)
         noise = np.float32(0 if self._sensor.blank else self._sensor.noise)
-        return _digitise(radiance, glare, _imperfections(width, height), starts, responsivity, noise)
+        return _digitise(
+            radiance, glare, _imperfections(width, height), starts, responsivity, noise
+        )
 
     def apply_gain(self, counts: Counts) -> tuple[Pixels, float, float]:
         """Return 8-bit grey levels, and the counts that became black and white.

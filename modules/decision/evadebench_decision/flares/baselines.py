@@ -5,49 +5,56 @@ from collections.abc import Callable
 
 import numpy as np
 
+from evadebench_configs.compiled import compiled
 from evadebench_configs.fields import MAX_RELEASE_SPEED
 from evadebench_configs.flares import FlareScenario, Single
 from evadebench_decision.engagement import Doubles, Floats, Policy
+from evadebench_decision.flares.dynamics import along
 
 RANDOM_WINDOW = 10.0  # [s] before the hit
 HOLD = np.array((0.0, 0.0, 0.0, -1.0))
 
 
-def sight_axes(elevation: float, azimuth: float) -> Doubles:
-    """Return the rows along the line of sight, up, and to the missile's right."""
-    cos_e, sin_e = math.cos(elevation), math.sin(elevation)
-    cos_a, sin_a = math.cos(azimuth), math.sin(azimuth)
-    return np.array(
-        (
-            (cos_e * cos_a, sin_e, -cos_e * sin_a),
-            (-sin_e * cos_a, cos_e, sin_e * sin_a),
-            (sin_a, 0.0, cos_a),
-        )
+@compiled
+def follow_script(script: Doubles, observation: Floats, action: Doubles) -> None:
+    """Release from a range on, at an interval, unless the missile is already set to miss.
+
+    A script is its start range, its velocity (along the line of sight, up, right), its count,
+    interval and safe miss, and last how many flares it has released, which this keeps.
+    """
+    start_range, ahead, up, right, count, interval, safe_miss, released = script
+    distance, elevation, azimuth, closing, rise, swing, _, quiet = observation
+    action[:] = HOLD
+    if distance >= start_range or released >= count:
+        return
+    crossing = distance * math.hypot(rise, swing * math.cos(elevation))
+    miss = distance * crossing / max(math.hypot(crossing, closing), 1e-9)
+    if released and (quiet < interval - 1e-3 or miss > safe_miss):  # Observations are float32.
+        return
+    script[-1] += 1
+    forward, upward = along(ahead, azimuth, elevation), along(up, azimuth, elevation + math.pi / 2)
+    sideways = along(right, azimuth - math.pi / 2, 0.0)
+    for axis in range(3):
+        action[axis] = (forward[axis] + upward[axis] + sideways[axis]) / MAX_RELEASE_SPEED
+    action[3] = 1.0
+
+
+def _scripted(tuning: Single) -> Policy:
+    more = {"count": 1, "interval": 0, "safe_miss": math.inf} | tuning.model_dump()
+    numbers = (
+        tuning.start_range,
+        *tuning.velocity,
+        more["count"],
+        more["interval"],
+        more["safe_miss"],
     )
+    script, action = np.array((*numbers, 0), float), np.empty(4)
 
+    def policy(observation: Floats) -> Doubles:
+        follow_script(script, observation, action)
+        return action
 
-class Script:
-    """Release from a range on, at an interval, unless the missile is already set to miss."""
-
-    def __init__(
-        self, start: Single, count: int = 1, interval: float = 0, safe_miss: float = math.inf
-    ) -> None:
-        self._start, self._left = start, count
-        self._interval, self._safe_miss = interval - 1e-3, safe_miss  # Observations are float32.
-        self._begun = False
-
-    def __call__(self, observation: Floats) -> Doubles:
-        distance, elevation, azimuth, closing, rise, swing, _, quiet = observation.tolist()
-        if distance >= self._start.start_range or not self._left:
-            return HOLD
-        if self._begun:
-            crossing = distance * math.hypot(rise, swing * math.cos(elevation))
-            miss = distance * crossing / max(math.hypot(crossing, closing), 1e-9)
-            if quiet < self._interval or miss > self._safe_miss:
-                return HOLD
-        self._left, self._begun = self._left - 1, True
-        velocity = np.dot(self._start.velocity, sight_axes(elevation, azimuth))
-        return np.append(velocity / MAX_RELEASE_SPEED, 1.0)
+    return policy
 
 
 class RandomFlare:
@@ -65,15 +72,10 @@ class RandomFlare:
         return action
 
 
-def _feedback(scenario: FlareScenario, _: np.random.Generator) -> Policy:
-    tuning = scenario.feedback
-    return Script(tuning, tuning.count, tuning.interval, tuning.safe_miss)
-
-
 BASELINES: dict[str, Callable[[FlareScenario, np.random.Generator], Policy]] = {
     "none": lambda _scenario, _random: lambda _observation: HOLD,
     "random": lambda _, random: RandomFlare(random),
-    "single": lambda scenario, _: Script(scenario.single),
-    "timer": lambda scenario, _: Script(scenario.timer, scenario.timer.count, scenario.timer.interval),
-    "feedback": _feedback,
+    "single": lambda scenario, _: _scripted(scenario.single),
+    "timer": lambda scenario, _: _scripted(scenario.timer),
+    "feedback": lambda scenario, _: _scripted(scenario.feedback),
 }

@@ -86,7 +86,9 @@ def _place(run: Record, nominal: Doubles, dispersion: float, spread: Doubles) ->
         ]
         distance, elevation, azimuth, aspect, speed, turn_rate, missile_speed, yaw, pitch = drawn
         values[3], values[4], values[5] = speed, azimuth + aspect, turn_rate
-        values[6], values[7], values[8] = minus(triple(values, 0), along(distance, azimuth, elevation))
+        values[6], values[7], values[8] = minus(
+            triple(values, 0), along(distance, azimuth, elevation)
+        )
         values[9], values[10], values[11] = missile_speed, azimuth + yaw, elevation + pitch
     for index in (0, 1, 2, 3, 6, 7, 8, 9):
         values[index] *= 1 + draws.uniform(run.seed, draws.START, index, -dispersion, dispersion)
@@ -148,7 +150,9 @@ def _fly_tick(run: Record, flares: Doubles) -> None:
     age = age_of(flare, run.tick)
     before = minus(triple(state, AIRCRAFT), triple(state, MISSILE))
     for step in range(STEPS_PER_TICK):
-        dynamics.runge_kutta(state, run.scratch, run.turn_rate, run.chased, flare, age + step * STEP)
+        dynamics.runge_kutta(
+            state, run.scratch, run.turn_rate, run.chased, flare, age + step * STEP
+        )
         after, velocity = _relative_motion(state)
         if dot(after, velocity) < 0:
             run.closing = True

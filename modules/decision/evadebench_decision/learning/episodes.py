@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from evadebench_configs.scenario import Scenario
-from evadebench_decision.engagement import FLYING, TIMEOUT, Doubles, Engagement, Floats
+from evadebench_decision.engagement import FLYING, TIMEOUT, Doubles, Engagement, Floats, Integers
 from evadebench_decision.learning.views import View
 
 Flags = NDArray[np.bool_]
@@ -50,7 +50,9 @@ class ScenarioTask:
 
     def step(self, actions: Doubles) -> tuple[Floats, Doubles, Flags, Flags]:
         parts = actions.reshape(len(self._games), len(self._each), -1)
-        rewards = [game.step(part, self._reward) for game, part in zip(self._games, parts, strict=True)]
+        rewards = [
+            game.step(part, self._reward) for game, part in zip(self._games, parts, strict=True)
+        ]
         outcomes = np.concatenate([game.runs["outcome"] for game in self._games])
         observations = np.concatenate([game.shown for game in self._games])
         truncated = outcomes == TIMEOUT
@@ -94,9 +96,13 @@ class Episodes:
 
 @torch.no_grad()
 def fly_episodes(
-    task: Task, seed: int, view: View, choose: Callable[[Tensor], Tensor], noise: float = 0.0
+    task: Task,
+    seed: int,
+    view: View,
+    choose: Callable[[Tensor, Integers], Tensor],
+    noise: float = 0.0,
 ) -> Episodes:
-    """Fly a task to the end. `choose` maps features, after any Gaussian noise, to outputs."""
+    """Fly a task to the end. `choose` maps features, after any noise, and episodes to outputs."""
     device = view.scales.device
 
     def see(observations: Tensor) -> Tensor:
@@ -106,7 +112,7 @@ def fly_episodes(
     observations = task.start(seed)
     count, steps = len(observations), 0
     live, returns, continues = np.arange(count), np.zeros(count), np.ones(count, np.float32)
-    last, idle = observations.copy(), np.zeros((count, len(view.first_output)))
+    last, idle = observations.copy(), np.zeros((count, view.actions))
     log = []
     while len(live):
         shown = torch.from_numpy(observations[live]).to(device)
@@ -115,7 +121,7 @@ def fly_episodes(
         if len(rows):
             shown = shown[deciding] if len(rows) < len(live) else shown
             features = see(shown)
-            outputs = choose(features)
+            outputs = choose(features, rows)
             actions[rows] = view.decode(shown, outputs).cpu().numpy()
             log.append((rows, returns[rows], features, outputs))
         observations, rewards, terminated, truncated = task.step(actions)
@@ -126,7 +132,7 @@ def fly_episodes(
             last[ended], continues[ended] = observations[ended], ~terminated[ended]
 
     final = see(torch.from_numpy(last).to(device))
-    log.append((live, returns[live], final[:0], torch.from_numpy(idle[:0]).to(final)))
+    log.append((live, returns[live], final[:0], final.new_empty(0, len(view.first_output))))
     rows, paid_before, seen, given = zip(*log, strict=True)
     order = np.argsort(np.concatenate(rows), kind="stable")
     episode, paid = np.concatenate(rows)[order], np.concatenate(paid_before)[order]

@@ -15,7 +15,11 @@ def perceptron(inputs: int, outputs: int, recipe: PolicyRecipe) -> nn.Sequential
     layers: list[nn.Module] = []
     widths: Sequence[int] = (inputs, *recipe.hidden)
     for before, after in pairwise(widths):
-        layers += [nn.Linear(before, after), *[nn.LayerNorm(after)] * recipe.layer_norm, nn.ReLU(True)]
+        layers += [
+            nn.Linear(before, after),
+            *[nn.LayerNorm(after)] * recipe.layer_norm,
+            nn.ReLU(True),
+        ]
     return nn.Sequential(*layers, nn.Linear(widths[-1], outputs))
 
 

@@ -41,7 +41,7 @@ class OffPolicy:
         """Empty the replay, whose rewards no longer hold, and keep the networks."""
         self.replay = Replay(self._recipe.buffer, self._recipe.failure_share)
 
-    def explore(self, features: Tensor) -> Tensor:
+    def explore(self, features: Tensor, _episodes: object) -> Tensor:
         """Return the actor's outputs with Gaussian noise."""
         outputs: Tensor = self.actor.network(features)
         return outputs.add_(torch.randn_like(outputs), alpha=self._recipe.exploration).clamp_(-1, 1)
@@ -50,7 +50,9 @@ class OffPolicy:
         """Take in a round. `loss_change` is the active-defence paper's Eq. 47."""
         recipe = self._recipe
         rewards, continues = recipe.reward_scale * flown.rewards[:, None], flown.continues[:, None]
-        rows = torch.cat((flown.features, flown.outputs, flown.next_features, rewards, continues), 1)
+        rows = torch.cat(
+            (flown.features, flown.outputs, flown.next_features, rewards, continues), 1
+        )
         self.replay.add(rows, torch.from_numpy(flown.succeeded).to(rows.device)[flown.episode])
         if not len(self.replay):
             return {"critic_loss": 0.0, "loss_change": 0.0}

@@ -46,11 +46,13 @@ class OnPolicy:
         self._optimiser = torch.optim.Adam(self._learned.parameters(), eps=1e-6, fused=True)
         self._sharpness = 1.0
 
-    def explore(self, features: Tensor) -> Tensor:
+    def explore(self, features: Tensor, _episodes: object) -> Tensor:
         """Return outputs drawn from the present policy. A gate is -1 or 1."""
         means, gates = self.actor.network(features).tensor_split((self._smooth,), 1)
         fired = torch.rand_like(gates) < torch.sigmoid(self._sharpness * gates)
-        return torch.cat((means + self._noise[0].exp() * torch.randn_like(means), 2.0 * fired - 1), 1)
+        return torch.cat(
+            (means + self._noise[0].exp() * torch.randn_like(means), 2.0 * fired - 1), 1
+        )
 
     def _log_likelihood(self, features: Tensor, outputs: Tensor) -> Tensor:
         means, gates = self.actor.network(features).tensor_split((self._smooth,), 1)

@@ -14,15 +14,16 @@ from torch.utils.tensorboard import SummaryWriter
 from evadebench_configs.errors import InputError, suggest
 from evadebench_configs.fields import EVALUATION_SEEDS, VALIDATION_SEEDS
 from evadebench_configs.outputs import replacing
-from evadebench_configs.recipe import OffPolicyRecipe, OnPolicyRecipe
+from evadebench_configs.recipe import EvolutionRecipe, OffPolicyRecipe, OnPolicyRecipe
 from evadebench_configs.scenario import Scenario, load_scenario
 from evadebench_decision.learning.episodes import ScenarioTask, fly_episodes
+from evadebench_decision.learning.evolution import Evolution
 from evadebench_decision.learning.export import export_policy
 from evadebench_decision.learning.off_policy import OffPolicy
 from evadebench_decision.learning.on_policy import OnPolicy
 from evadebench_decision.learning.views import VIEWS
 
-Recipe = OffPolicyRecipe | OnPolicyRecipe
+Recipe = OffPolicyRecipe | OnPolicyRecipe | EvolutionRecipe
 
 
 @dataclass
@@ -73,11 +74,13 @@ class Training:
         self._game = self._build(self._scenarios[0], 1)
         self._stages, self._pretraining, self._noise = [self._scenarios], 0, 0.0
         torch.manual_seed(seed)
-        self._learner: OffPolicy | OnPolicy
+        self._learner: OffPolicy | OnPolicy | Evolution
         if isinstance(recipe, OffPolicyRecipe):
             self._learner = OffPolicy(make_view(), recipe, self._device)
             self._stages[:0] = [scenarios_of(recipe, changes) for changes in recipe.curriculum]
             self._pretraining, self._noise = recipe.pretraining_rounds, recipe.observation_noise
+        elif isinstance(recipe, EvolutionRecipe):
+            self._learner = Evolution(make_view(), recipe, self._device)
         else:
             self._learner = OnPolicy(make_view(), recipe, self._device)
         for reward in (recipe.reward, *["escape"] * bool(self._pretraining)):
@@ -129,7 +132,9 @@ class Training:
         if isinstance(learner, OffPolicy) and progress.round == self._pretraining:
             learner.forget()
         reward = "escape" if progress.round < self._pretraining else recipe.reward
-        task = ScenarioTask(self._build, self._stages[progress.stage], recipe.episodes_per_round, reward)
+        task = ScenarioTask(
+            self._build, self._stages[progress.stage], recipe.episodes_per_round, reward
+        )
         seed = int(random.integers(EVALUATION_SEEDS.stop, 2**62))
         flown = fly_episodes(task, seed, learner.actor.view, learner.explore, self._noise)
         progress.round += 1
@@ -147,7 +152,9 @@ class Training:
         """Fly the deterministic policy on the recipe's own scenarios and reward; keep the best."""
         recipe, progress, actor = self._recipe, self.progress, self._learner.actor
         task = ScenarioTask(self._build, self._scenarios, recipe.evaluation_runs, recipe.reward)
-        flown = fly_episodes(task, VALIDATION_SEEDS.start, actor.view, actor.network)
+        flown = fly_episodes(
+            task, VALIDATION_SEEDS.start, actor.view, lambda seen, _: actor.network(seen)
+        )
         scores = {
             "return": round(float(flown.returns.mean()), 5),
             "escape_rate": round(float(flown.succeeded.mean()), 5),

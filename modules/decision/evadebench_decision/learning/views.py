@@ -14,6 +14,7 @@ from evadebench_decision.flares.engagement import Flares
 from evadebench_decision.orbit.engagement import Orbit
 from evadebench_decision.orbit.tracked import TrackedOrbit
 
+DEFENDER_GAIN = 10.0
 RELEASE_HORIZON = 12.0  # [s] to go; three burn times, so an earlier flare could not matter
 
 
@@ -27,7 +28,7 @@ class View(nn.Module):
     def __init__(self, scales: Sequence[float], first_output: Sequence[float]) -> None:
         super().__init__()
         self.register_buffer("scales", torch.tensor(scales, dtype=torch.float32))
-        self.size, self.first_output = len(scales), first_output
+        self.size, self.actions, self.first_output = len(scales), len(first_output), first_output
 
     def encode(self, observations: Tensor) -> Tensor:
         """Return the network's inputs, each of order 1."""
@@ -86,21 +87,24 @@ class SightView(View):
 
 
 class TrackView(View):
-    """The filtered track. The network corrects a linear defender law, and flies the target."""
+    """The filtered track. The network corrects two simple laws, which it starts from.
+
+    Its outputs shift the target's bang-bang law, and scale and shift the defender's linear one.
+    """
 
     adapter = "track"
 
     def __init__(self) -> None:
-        super().__init__((1,), (0, 0))
-        self.size = 12
+        super().__init__((1,), (0, 0, 0))
+        self.size, self.actions = 14, 2
 
     @staticmethod
     def _linear(tracks: Tensor) -> Tensor:
-        _, to_go, _, miss, _, _, limit, _ = tracks.split(1, dim=1)
-        return (6 * miss / (to_go.square() + 0.01) / (limit + 1e-3)).clamp(-1, 1) * (to_go > 0)
+        to_go, miss, limit = tracks[:, 1:2], tracks[:, 3:4], tracks[:, 6:7]
+        return DEFENDER_GAIN * miss / (to_go.square() + 1e-4) / (limit + 1e-3) * (to_go > 0)
 
     def encode(self, tracks: Tensor) -> Tensor:
-        to_go, misses, accelerations, _, deviation = tracks.split((2, 2, 2, 1, 1), dim=1)
+        to_go, misses, accelerations, _, deviation, theirs = tracks.split((2, 2, 2, 1, 1, 2), dim=1)
         needed = misses / (to_go.square() + 0.01)
         return torch.cat(
             (
@@ -109,24 +113,42 @@ class TrackView(View):
                 _squash(misses) / 2,
                 _squash(needed / 5),
                 accelerations / 30,
-                deviation.clamp(max=1),
-                self._linear(tracks),
+                (10 * deviation).clamp(max=2),
+                theirs[:, :1] / 30,
+                (theirs[:, 1:] / 5).clamp(max=2) - 2,
+                self._linear(tracks).clamp(-1, 1),
                 (to_go[:, 1:] > 0).float(),
             ),
             1,
         )
 
     def decode(self, tracks: Tensor, outputs: Tensor) -> Tensor:
-        target, defender = outputs.split(1, dim=1)
-        return torch.cat((target, defender + self._linear(tracks)), 1).clamp(-1, 1)
+        shift, gain, offset = outputs.split(1, dim=1)
+        target = 3 * shift - tracks[:, 2:3].sign()
+        defender = self._linear(tracks) * (2 * gain).clamp(-3, 3).exp() + offset / 2
+        return torch.cat((target, defender), 1).clamp(-1, 1)
 
 
-_ORBIT_SCALES = (20, *[50_000] * 3, *[1000] * 3, *[100] * 3, *[50] * 3)
+class RelativeView(View):
+    """The paper's 13 observations, with y and its rate taken from the interceptor's.
+
+    Those span millimetres to kilometres, so they are scaled logarithmically.
+    """
+
+    def __init__(self) -> None:
+        super().__init__((20, *[50_000] * 3, *[5] * 6, *[50] * 3), (0, 0))
+
+    def encode(self, observations: Tensor) -> Tensor:
+        head, lateral, accelerations = observations.split((4, 6, 3), dim=1)
+        others, interceptor = lateral.reshape(-1, 2, 3).split((2, 1), dim=2)
+        relative = _squash(torch.cat((interceptor - others, interceptor), 2).reshape(-1, 6))
+        return torch.cat((head, relative, accelerations), 1) / self.scales
+
 
 # By engagement and the recipe's `view`: the runs to train on, and the view of them.
 VIEWS: dict[tuple[str, str], tuple[Callable[[Any, int], Engagement], Callable[[], View]]] = {
     ("flares", "paper"): (Flares, lambda: View((3000, 1, 3), (0, 0, 0, -1))),
     ("flares", "ours"): (Flares, SightView),
-    ("orbit", "paper"): (Orbit, lambda: View(_ORBIT_SCALES, (0, 0))),
+    ("orbit", "paper"): (Orbit, RelativeView),
     ("orbit", "ours"): (TrackedOrbit, TrackView),
 }

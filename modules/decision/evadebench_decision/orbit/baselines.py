@@ -12,7 +12,9 @@ from evadebench_decision.orbit.dynamics import sign
 
 
 @compiled
-def _bang_bang(memory: Doubles, observation: Floats, filtered: bool, track: Floats) -> tuple[float, float]:
+def _bang_bang(
+    memory: Doubles, observation: Floats, filtered: bool, track: Floats
+) -> tuple[float, float]:
     tracking.update(memory, observation, filtered, track)
     return -sign(track[2]), sign(track[3]) if track[1] > 0 else 0.0
 

@@ -48,7 +48,9 @@ def zero_effort_miss(
 ) -> float:
     """Return by how much [m] the interceptor passes above another if neither steers (Eq. 15)."""
     ahead = max(time_to_go, 0.0)
-    return propagate(interceptor, 0.0, its_lag, ahead)[0] - propagate(other, 0.0, other_lag, ahead)[0]
+    return (
+        propagate(interceptor, 0.0, its_lag, ahead)[0] - propagate(other, 0.0, other_lag, ahead)[0]
+    )
 
 
 @compiled

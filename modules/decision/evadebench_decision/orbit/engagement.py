@@ -9,6 +9,7 @@ from evadebench_decision.orbit import flight, opponents
 from evadebench_decision.orbit.dynamics import (
     DEFENDER,
     END_TIME,
+    HIT_DISTANCE,
     INTERCEPTOR,
     INTERCEPTOR_SPEED,
     TARGET,
@@ -30,7 +31,11 @@ class Orbit(Engagement):
     name = "orbit"
     observation_names = (
         "time",
-        *(f"{player}_{what}" for what in ("x", "y", "velocity", "acceleration") for player in PLAYERS),
+        *(
+            f"{player}_{what}"
+            for what in ("x", "y", "velocity", "acceleration")
+            for player in PLAYERS
+        ),
     )
     action_names = ("target", "defender")
     reward_names = ("margin", "paper", "sparse")
@@ -38,12 +43,17 @@ class Orbit(Engagement):
         views=[View(title="Tracks", across=0, up=1, across_label="x", up_label="y")],
         series=[
             Series(name="range_m", label="range", panel="range [m]"),
-            *(Series(name=f"{who}_acceleration", label=who, panel=_ACCELERATIONS) for who in PLAYERS),
+            *(
+                Series(name=f"{who}_acceleration", label=who, panel=_ACCELERATIONS)
+                for who in PLAYERS
+            ),
             *(
                 Series(name=f"{who}_zero_effort_miss_m", label=who, panel=_MISSES, logarithmic=True)
                 for who in PLAYERS[:2]
             ),
-            Series(name="observation_error_m", label="observed y", panel="observed less true y [m]"),
+            Series(
+                name="observation_error_m", label="observed y", panel="observed less true y [m]"
+            ),
         ],
     )
 
@@ -73,7 +83,9 @@ class Orbit(Engagement):
         flight.start(self.runs, self.observations, which, seeds, self._intervals)
 
     def fly(self, action: Doubles | None, until: int, recognition: float) -> int:
-        return flight.fly(self.runs, self.observations, 0, _HOLD if action is None else action, until)
+        return flight.fly(
+            self.runs, self.observations, 0, _HOLD if action is None else action, until
+        )
 
     def step(self, actions: Doubles, reward: str) -> Doubles:
         flying = self.runs["outcome"] == FLYING
@@ -81,7 +93,7 @@ class Orbit(Engagement):
         self._fly_all(actions)
         ended, escaped = flying & (self.runs["outcome"] != FLYING), self.escaped()
         if reward == "margin":
-            return np.asarray(ended * (escaped + 0.2 * self._margin()) if ended.any() else 0.0 * ended)
+            return np.asarray(ended * (escaped + self._margin()) if ended.any() else 0.0 * ended)
         ending = ended * np.where(escaped, ENDING_REWARD, -ENDING_REWARD)
         if reward == "sparse":
             return np.asarray(ending)
@@ -95,9 +107,15 @@ class Orbit(Engagement):
         return np.asarray(of_target - of_defender)
 
     def _margin(self) -> Doubles:
-        """Return, from 0 to 1, how safely a run ended: a kill, or a wide miss, is 1."""
-        miss = np.abs(self.runs["misses"][:, TARGET])
-        return np.where(self.runs["killed"], 1.0, miss / (miss + 5))
+        """Return, from 0 to 1, how far off course the defender left the interceptor.
+
+        A half is just as far as it can make up in the time left. Unlike the miss, which is 0 for
+        every hit, this tells a near escape from a hopeless one.
+        """
+        runs = self.runs
+        spare = np.maximum(runs["limits"][:, INTERCEPTOR] - runs["limits"][:, TARGET], 0)
+        recoverable = spare * (END_TIME - runs["pass_time"]) ** 2 / 2 + HIT_DISTANCE
+        return np.where(runs["killed"], 1.0, runs["lead"] / (runs["lead"] + recoverable))
 
     def command(self, command: Command) -> None:
         raise BenchError("the spacecraft game has no flares and no turns to command")

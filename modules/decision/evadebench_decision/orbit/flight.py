@@ -45,6 +45,7 @@ RUN = np.dtype(
         ("noise", "f8", 3),
         ("step", "f8"),
         ("pass_time", "f8"),  # When the interceptor passes the defender.
+        ("lead", "f8"),  # Its zero-effort miss of the target then.
         ("switch_distance", "f8"),
         ("evasion_weight", "f8"),
         ("phase", "f8"),
@@ -75,7 +76,9 @@ def _miss(run: Record, player: int, time_to_go: float) -> float:
 @compiled
 def _offset_after(run: Record, player: int, time: float) -> float:
     """Return the interceptor's y less a player's, part of the way through this step."""
-    own = propagate(_motion(run, INTERCEPTOR), run.commands[INTERCEPTOR], run.lags[INTERCEPTOR], time)
+    own = propagate(
+        _motion(run, INTERCEPTOR), run.commands[INTERCEPTOR], run.lags[INTERCEPTOR], time
+    )
     return own[0] - propagate(_motion(run, player), run.commands[player], run.lags[player], time)[0]
 
 
@@ -128,6 +131,7 @@ def _fly_tick(run: Record) -> None:
     # The passes are judged at their own instants, which need not fall on a step.
     if not run.passed and run.pass_time <= time + run.step + _ROUNDING:
         run.passed, run.misses[DEFENDER] = True, _offset_after(run, DEFENDER, run.pass_time - time)
+        run.lead = abs(run.misses[TARGET])
         if abs(run.misses[DEFENDER]) <= KILL_DISTANCE:
             run.outcome, run.killed = ESCAPED, True
     if not run.killed and time + run.step + _ROUNDING >= END_TIME:
@@ -163,4 +167,10 @@ def step(runs: Records, observations: Floats, actions: Doubles) -> None:
     """Fly every run that is not over to its next decision."""
     for index in range(len(runs)):
         if runs[index].outcome == FLYING:
-            fly(runs, observations, index, actions[index], math.ceil(2 * END_TIME / runs[index].step))
+            fly(
+                runs,
+                observations,
+                index,
+                actions[index],
+                math.ceil(2 * END_TIME / runs[index].step),
+            )

@@ -34,7 +34,12 @@ class Tracked:
 
 @compiled
 def _fly_tracked(
-    runs: Records, observations: Floats, filters: Doubles, tracks: Floats, actions: Doubles, held: int
+    runs: Records,
+    observations: Floats,
+    filters: Doubles,
+    tracks: Floats,
+    actions: Doubles,
+    held: int,
 ) -> None:
     for index in range(len(runs)):
         for _ in range(held):
@@ -60,7 +65,9 @@ class TrackedOrbit(Orbit):
         super().start(which, seeds)
         self._filters[which] = self._fresh
         for index in which:
-            tracking.update(self._filters[index], self.observations[index], True, self._tracks[index])
+            tracking.update(
+                self._filters[index], self.observations[index], True, self._tracks[index]
+            )
 
     def _fly_all(self, actions: Doubles) -> None:
         _fly_tracked(self.runs, self.observations, self._filters, self._tracks, actions, self._held)

@@ -18,6 +18,7 @@ from evadebench_decision.orbit.dynamics import (
 )
 
 ASSUMED_LIMIT, ASSUMED_LAG = 8 * GRAVITY, 0.02
+SMOOTHING = 0.3  # [s] over which the interceptor's acceleration is averaged
 TRACK_NAMES = (
     "target_time_to_go",
     "defender_time_to_go",
@@ -27,9 +28,18 @@ TRACK_NAMES = (
     "defender_acceleration",
     "defender_limit",
     "position_deviation",
+    "interceptor_mean_acceleration",
+    "interceptor_chatter",
 )
 # A filter's memory, as rows: its estimate, its covariance, then what it knows.
-_ESTIMATE, _COVARIANCE, _NOISE, _OWN, _CLOCK, _GAIN = 0, 1, 4, 5, 6, 7
+_ESTIMATE, _COVARIANCE, _NOISE, _OWN, _HISTORY, _GAIN = (
+    0,
+    1,
+    4,
+    5,
+    6,
+    7,
+)  # The history: time, mean, chatter.
 
 
 def new_filter(scenario: OrbitScenario) -> Doubles:
@@ -49,7 +59,9 @@ def _predict(memory: Doubles, elapsed: float) -> None:
         memory[row, 0] += elapsed * (memory[row, 1] + elapsed / 2 * memory[row, 2])
         memory[row, 1] += elapsed * memory[row, 2]
     for column in range(3):
-        covariance[0, column] += elapsed * (covariance[1, column] + elapsed / 2 * covariance[2, column])
+        covariance[0, column] += elapsed * (
+            covariance[1, column] + elapsed / 2 * covariance[2, column]
+        )
         covariance[1, column] += elapsed * covariance[2, column]
     swing = ASSUMED_LIMIT * min(elapsed / ASSUMED_LAG, 1.5)
     effect = (elapsed * elapsed / 6, elapsed / 2, 1.0)
@@ -76,9 +88,10 @@ def _correct(memory: Doubles, order: int, measured: float, variance: float) -> N
 def update(memory: Doubles, observation: Floats, filtered: bool, track: Floats) -> None:
     """Take in one observation, and write TRACK_NAMES. Unfiltered, it is simply believed."""
     distance = observation[1 + INTERCEPTOR] - observation[1 + TARGET]
+    history = memory[_HISTORY]
+    elapsed, history[0] = observation[0] - history[0], observation[0]
     if filtered:
-        _predict(memory, observation[0] - memory[_CLOCK, 0])
-        memory[_CLOCK, 0] = observation[0]
+        _predict(memory, elapsed)
     for order in range(3):
         measured = observation[4 + 3 * order + INTERCEPTOR]
         deviation = memory[_NOISE, order] * (distance if order == 0 else 1.0)
@@ -94,6 +107,12 @@ def update(memory: Doubles, observation: Floats, filtered: bool, track: Floats) 
             np.float64(observation[10 + player]),
         )
         track[player] = to_go = (observation[3] - observation[1 + player]) / CLOSING_SPEED
-        track[2 + player] = zero_effort_miss(estimate, ASSUMED_LAG, own, memory[_OWN, player], to_go)  # type: ignore[arg-type]
+        track[2 + player] = zero_effort_miss(
+            estimate, ASSUMED_LAG, own, memory[_OWN, player], to_go
+        )  # type: ignore[arg-type]
         track[4 + player] = own[2]
     track[6], track[7] = memory[_OWN, 2], np.sqrt(max(memory[_COVARIANCE, 0], 0.0))
+    share = min(elapsed / SMOOTHING, 1.0)
+    history[1] += share * (estimate[2] - history[1])
+    history[2] += share * (abs(estimate[2] - history[1]) - history[2])
+    track[8], track[9] = history[1], history[2]

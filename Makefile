@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test bench proto docs clean
+
+demo: .venv/.base
+	$(BIN)/evadebench run head-on --picture demo.png --force
+
+test: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest
+
+bench: .venv/.peers
+	$(BIN)/python -m benchmarks $(ARGS)
+
+proto: .venv/.dev
+	$(BIN)/python -m grpc_tools.protoc -Iproto --python_out=proto --pyi_out=proto proto/*/*.proto
+
+docs: .venv/.dev
+	$(BIN)/python -m evadebench_configs.reference > docs/scenario-reference.md
+
+# numba's cache does not notice when a function in another file changes.
+clean:
+	find bench modules -name '*.nb[ic]' -delete
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.base: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/.dev .venv/.peers: .venv/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@

@@ -1,0 +1,136 @@
+"""The bench's side of its consoles. They ask for news, so one that freezes costs nothing."""
+
+import json
+import time
+import uuid
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from operator import itemgetter
+
+from google.protobuf.message import DecodeError
+from pydantic import ValidationError
+
+from evadebench.links.network import NetworkLink
+from evadebench.links.port import Peer, Port
+from evadebench.loop import Operator
+from evadebench.pacer import PACES, Pacer
+from evadebench.result import RunResult
+from evadebench.thinned import Thinned
+from evadebench.tick import Tick, Watcher
+from evadebench.trace import MOST_EVENTS, MOST_SAMPLES
+from evadebench_configs.errors import InputError
+from evadebench_configs.scenario import load_scenario, scenario_from_json
+from evadebench_configs.script import Event
+from evadebench_proto.journal_pb2 import ConsoleMessage, News, Order, RunHeader, TickNews, Watch
+
+MOST_NEWS_BYTES = 400_000  # of ticks in one reply
+LINGER = 1.5  # [s] that a finished bench gives its consoles to fetch the result
+
+
+class Broadcast(Watcher, Operator):
+    """Keeps a bounded history for consoles, and obeys those that have the operator's key."""
+
+    def __init__(self, link: NetworkLink, port: Port, header: RunHeader) -> None:
+        self._link, self._port, self._header, self._run = link, port, header, uuid.uuid4().hex
+        self._scenario = scenario_from_json(header.setup.scenario_json)
+        self._history = Thinned[tuple[int, bytes]](MOST_SAMPLES)
+        self._eventful: list[tuple[int, bytes]] = []  # These are never thinned.
+        self._picture: Tick | None = None
+        self._paused, self._steps, self._stopped = False, 0, False
+        self._pace = header.pace
+        self._events: list[Event] = []
+        self._result = self._failure = ""
+        self._served: dict[bytes, bool] = {}  # by console: whether it has the result
+        link.on_console = self._hear
+
+    def tick(self, tick: Tick) -> None:
+        entry = (
+            tick.world.tick,
+            TickNews(world=tick.world, report=tick.report).SerializeToString(),
+        )
+        self._history.add(entry)
+        if tick.report.events and len(self._eventful) < MOST_EVENTS:
+            self._eventful.append(entry)
+        if tick.seen and tick.recognition:
+            self._picture = tick
+
+    def intervene(self, tick: int, pacer: Pacer) -> Sequence[Event] | None:
+        held = self._paused
+        while self._paused and not (self._steps or self._stopped):
+            self._link.idle(0.02)
+        if held or self._pace != (pacer.pace or 0):
+            pacer.set_pace(self._pace or None)  # Time spent paused is not made up.
+        self._steps = max(self._steps - 1, 0)
+        events, self._events = self._events, []
+        return None if self._stopped else events
+
+    def wait_for_console(self, is_coming: Callable[[], bool]) -> None:
+        """Hold the run until a console is there to see its first tick."""
+        while not self._served and is_coming():
+            self._link.idle(0.02)
+
+    def finish(
+        self, result: RunResult, failure: str = "", stay: Callable[[], bool] = lambda: False
+    ) -> None:
+        """Serve the result until each console has it, and then for as long as asked to."""
+        self._result, deadline = json.dumps(result.to_dict()), time.monotonic() + LINGER
+        self._failure = failure
+        self._link.dismiss()
+        while stay() or (not all(self._served.values()) and time.monotonic() < deadline):
+            self._link.idle(0.02)
+
+    def _hear(self, peer: Peer, data: bytes) -> None:
+        try:
+            message = ConsoleMessage.FromString(data)
+        except DecodeError:
+            return
+        if message.HasField("watch"):
+            may_control = peer.role == "operator"
+            for order in message.watch.orders[: 100 * may_control]:
+                self._obey(order)
+            reply = ConsoleMessage(news=self._news(message.watch))
+            reply.news.may_control = may_control
+            self._served[peer.identity] = bool(reply.news.result_json)
+            self._port.send(peer, reply.SerializeToString())
+
+    def _obey(self, order: Order) -> None:
+        match order.WhichOneof("action"):
+            case "pause":
+                self._paused, self._steps = order.pause, 0
+            case "step":
+                self._paused, self._steps = True, self._steps + self._paused
+            case "pace" if order.pace == 0 or PACES[0] <= order.pace <= PACES[1]:
+                self._pace = order.pace
+            case "stop":
+                self._stopped = True
+            case "event_json":
+                with suppress(ValidationError, InputError):  # One that this engagement cannot do.
+                    event = Event.model_validate_json(order.event_json)
+                    load_scenario(self._scenario, {"events": [event.model_dump()]})
+                    self._events.append(event)
+
+    def _news(self, watch: Watch) -> News:
+        news = News(run=self._run, paused=self._paused, pace=self._pace)
+        news.trouble = self._failure or self._link.trouble
+        since = watch.since if watch.run == self._run else 0
+        if watch.run != self._run:
+            news.header.CopyFrom(self._header)
+        kept = (self._history.items, self._eventful)
+        lacking = dict(
+            e for some in kept for e in some[bisect_left(some, since, key=itemgetter(0)) :]
+        )
+        size = 0
+        for number in sorted(lacking):
+            if size > MOST_NEWS_BYTES:
+                return news
+            news.ticks.add().MergeFromString(lacking[number])
+            size += len(lacking[number])
+        newest = self._picture
+        if newest and newest.seen and newest.recognition and newest.world.tick >= since:
+            assert newest.seen.pixels is not None
+            news.frame.CopyFrom(newest.seen.envelope.frame)
+            news.recognition.CopyFrom(newest.recognition)
+            news.pixels = newest.seen.pixels.tobytes()
+        news.result_json = self._result
+        return news

@@ -1,0 +1,1 @@
+"""Monte Carlo campaigns: scenarios x sweep points x policies x seeds."""

@@ -1,0 +1,132 @@
+"""The figures of a campaign's report. The studies of the papers use them too."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from evadebench.campaigns.statistics import Interval
+from evadebench.campaigns.summary import LEAST_MISS, MISS_BINS_PER_DECADE, Difference, Row
+from evadebench.reports.page import Page
+from evadebench.reports.style import log_axis, look, one_legend, panels
+from evadebench_configs.writing import as_toml
+
+ROW_COLUMNS = (
+    *("scenario", "point", "policy", "runs", "escaped", "timeouts", "errors", "escape_rate"),
+    *("escape_ci95_low", "escape_ci95_high", "mean_flares", "mean_miss_m", "kills", "opponent"),
+    "digest",
+)
+DIFFERENCE_COLUMNS = ("place", "first", "second", "pairs", "difference", "ci95_low", "ci95_high")
+_ESCAPE = "escape [%]"
+
+
+def row_values(row: Row) -> list[object]:
+    """Return a row under ROW_COLUMNS."""
+    low, high = row.escape_ci95 or (None, None)
+    derived = {"point": row.point or "", "escape_ci95_low": low, "escape_ci95_high": high}
+    return [derived[name] if name in derived else getattr(row, name) for name in ROW_COLUMNS]
+
+
+def difference_values(one: Difference) -> list[object]:
+    """Return a difference under DIFFERENCE_COLUMNS."""
+    return [
+        one.first.place,
+        one.first.policy,
+        one.second.policy,
+        one.pairs,
+        one.difference,
+        *one.ci95,
+    ]
+
+
+def _in_percent(estimates: Sequence[tuple[Any, Any]]) -> tuple[Any, Any]:
+    values = 100 * np.array([value for value, _ in estimates])
+    return values, np.abs(100 * np.array([interval for _, interval in estimates]).T - values)
+
+
+def _forest(
+    axes: Axes, names: Sequence[str], estimates: Sequence[tuple[Any, Interval | None]]
+) -> None:
+    values, errors = _in_percent(estimates)
+    axes.errorbar(values, range(len(names)), xerr=errors, fmt="o", capsize=3)
+    axes.set_yticks(range(len(names)), [f"{name:.70}" for name in names])
+    axes.set_ylim(len(names) - 0.5, -0.5)
+
+
+def escape_rates(page: Page, rows: Sequence[Row]) -> None:
+    """Each row's escape rate, with its interval."""
+    figure, (axes,) = panels([""], 0.5 + 0.25 * len(rows))
+    figure.set_figwidth(8)
+    names = [f"{row.place}: {row.policy}" for row in rows]
+    _forest(axes, names, [(row.escape_rate, row.escape_ci95) for row in rows])
+    axes.set(xlabel=_ESCAPE, xlim=(-2, 102))
+    caption = "Escape rates with 95% intervals."
+    page.figure("escape-rates", caption, figure, ROW_COLUMNS, map(row_values, rows))
+
+
+def paired_differences(page: Page, differences: Sequence[Difference]) -> None:
+    """Each pair's difference of escape rates, with its interval."""
+    figure, (axes,) = panels([""], 0.5 + 0.25 * len(differences))
+    figure.set_figwidth(8)
+    names = [
+        f"{one.first.place}: {one.first.policy} less {one.second.policy}" for one in differences
+    ]
+    _forest(axes, names, [(one.difference, one.ci95) for one in differences])
+    axes.axvline(0, color="black", linewidth=0.8)
+    axes.set_xlabel("difference in escape [points]")
+    caption = "Paired differences with 95% intervals. One that spans 0 shows no difference."
+    values = map(difference_values, differences)
+    page.figure("paired-differences", caption, figure, DIFFERENCE_COLUMNS, values)
+
+
+def escape_curves(
+    page: Page,
+    name: str,
+    caption: str,
+    rows: Sequence[Row],
+    across: tuple[str, Callable[[Row], Any]],
+    line: Callable[[Row], str] = lambda row: row.policy,
+    joined: bool = True,
+) -> None:
+    """Escape against some quantity: a panel for each scenario, and a line for each policy."""
+    label, value = across
+    scenarios = list(dict.fromkeys(row.scenario for row in rows))
+    figure, axes = panels(scenarios)
+    handles: dict[str, object] = dict.fromkeys(map(line, rows))
+    for one, scenario in zip(axes, scenarios, strict=True):
+        for number, key in enumerate(handles):
+            if own := [row for row in rows if row.scenario == scenario and line(row) == key]:
+                if numeric := all(type(value(row)) in (int, float) for row in own):
+                    own.sort(key=value)
+                xs = [value(row) if numeric else as_toml(value(row)) for row in own]
+                rates, errors = _in_percent([(row.escape_rate, row.escape_ci95) for row in own])
+                style: dict[str, Any] = look(number) | {"linestyle": "-" if joined else "none"}
+                handles[key] = one.errorbar(xs, rates, errors, capsize=2, markersize=4, **style)
+        one.set(xlabel=label, ylabel=_ESCAPE)
+    one_legend(figure, dict(list(handles.items())[:20]))
+    page.figure(name, caption, figure, ROW_COLUMNS, map(row_values, rows))
+
+
+def miss_distances(page: Page, rows: Sequence[Row], misses: Sequence[Counter[int]]) -> None:
+    """The share of runs that miss by at least each distance."""
+    places = list(dict.fromkeys(row.place for row in rows))
+    figure, axes = panels(places, 2.6)
+    handles: dict[str, object] = dict.fromkeys(row.policy for row in rows)
+    data = []
+    for row, counts in zip(rows, misses, strict=True):
+        bins = np.arange(round(MISS_BINS_PER_DECADE * np.log10(LEAST_MISS)) + 1, max(counts) + 3)
+        distances = 10 ** (bins / MISS_BINS_PER_DECADE)
+        shares = np.cumsum([counts[key] for key in bins[::-1]])[::-1] / counts.total()
+        one, colour = axes[places.index(row.place)], look(list(handles).index(row.policy))["color"]
+        handles[row.policy] = one.plot(distances, 100 * shares, color=colour)[0]
+        data += [(row.place, row.policy, *pair) for pair in zip(distances, shares, strict=True)]
+    for one in axes:
+        log_axis(one, "x")
+        one.set(xlabel="miss distance [m]", ylabel="runs that miss by more [%]", ylim=(-2, 102))
+    one_legend(figure, handles)
+    caption = "Miss distances, of the runs that reached a closest approach."
+    page.figure(
+        "miss-distances", caption, figure, ("place", "policy", "miss_m", "share_above"), data
+    )

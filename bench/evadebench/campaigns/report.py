@@ -1,0 +1,115 @@
+"""A campaign's `report.html` and `summary.csv`."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from evadebench.campaigns import figures
+from evadebench.campaigns.summary import Row, Summary
+from evadebench.reports.page import Page, percent
+from evadebench.reports.style import styled
+from evadebench.reports.tables import write_csv
+from evadebench_configs.writing import as_toml
+
+MOST_LINES, MOST_PANELS, MOST_FAILURES = 60, 12, 200  # More could not be read. The CSVs have all.
+
+
+def results_table(page: Page, rows: Sequence[Row]) -> None:
+    """Add one line for each row, and for each member of a group."""
+    columns = ("Scenario", "Policy", "Runs", "Escape (95% interval)", "Flares", "Mean miss [m]")
+    lines = [
+        (
+            *(row.place, row.policy, row.runs, percent(row.escape_rate, row.escape_ci95)),
+            *(
+                row.mean_flares,
+                row.mean_miss_m,
+                row.kills,
+                row.timeouts or None,
+                row.errors or None,
+            ),
+        )
+        for group in rows
+        for row in (group, *group.members)
+    ]
+    page.table((*columns, "Kills", "Timeouts", "Errors"), lines)
+
+
+def _sweeps(page: Page, rows: Sequence[Row]) -> None:
+    for key in rows[0].point:
+
+        def line(row: Row, key: str = key) -> str:
+            others = (f"{k}={as_toml(v)}" for k, v in row.point.items() if k != key)
+            return ", ".join((row.policy, *others))
+
+        name, caption = "sweep-" + re.sub(r"\W", "-", key), f"Escape against {key}."
+        across = (key, lambda row, key=key: row.point[key])
+        figures.escape_curves(page, name, caption, rows, across, line)
+
+
+def _figures(page: Page, summary: Summary) -> None:
+    rows = [row for row in summary.rows if row.runs]
+    if 0 < len(rows) <= MOST_LINES:
+        figures.escape_rates(page, rows)
+    if not 0 < len({row.scenario for row in rows}) <= MOST_PANELS:
+        return
+    if with_flares := [row for row in rows if row.mean_flares is not None]:
+        page.heading("Escape against flares used")
+        caption = "An escape rate alone proves nothing: up and to the left is better."
+        across = ("mean flares used", lambda row: row.mean_flares)
+        figures.escape_curves(
+            page, "escape-against-flares", caption, with_flares, across, joined=False
+        )
+    missed = [
+        (row, counts) for row, counts in zip(summary.rows, summary.misses, strict=True) if counts
+    ]
+    if 0 < len({row.place for row, _ in missed}) <= MOST_PANELS:
+        page.heading("Miss distances")
+        figures.miss_distances(page, *zip(*missed, strict=True))
+    if rows[0].point:
+        page.heading("Sweeps")
+        _sweeps(page, rows)
+
+
+def write_report(folder: Path, summary: Summary) -> Path:
+    """Write the report, with its figures and tables, and return its path."""
+    rows, differences = summary.rows, summary.differences
+    write_csv(folder / "summary.csv", figures.ROW_COLUMNS, map(figures.row_values, rows))
+    page = Page(folder, "Campaign: " + ", ".join(dict.fromkeys(row.scenario for row in rows)))
+    page.text(
+        f"Opponent: {'; '.join(dict.fromkeys(row.opponent for row in rows))}. Every policy met the "
+        "same seeds. Intervals are Wilson's; a group's is also as wide as Student's across its "
+        "members. A timeout is no escape, and an error is not counted as a run. runs.csv has every "
+        "run, and manifest.json the settings, seeds and model hashes."
+    )
+    page.heading("Escape rates")
+    results_table(page, rows)
+    with styled():
+        _figures(page, summary)
+        if differences:
+            page.heading("Paired differences")
+            page.table(
+                ("Scenario", "First", "Second", "Pairs", "First less second (95% interval)"),
+                [
+                    (
+                        d.first.place,
+                        d.first.policy,
+                        d.second.policy,
+                        d.pairs,
+                        percent(d.difference, d.ci95),
+                    )
+                    for d in differences
+                ],
+            )
+            if len(differences) <= MOST_LINES:
+                figures.paired_differences(page, differences)
+            else:
+                values = map(figures.difference_values, differences)
+                page.data("paired-differences", figures.DIFFERENCE_COLUMNS, values)
+    if summary.failures:
+        page.heading("Failures")
+        page.text("These fly the first failures of each policy again, alone.")
+        errors_first = sorted(
+            summary.failures, key=lambda failure: failure[1] in ("hit", "timeout")
+        )
+        page.commands(f"{command}  # {why}" for command, why in errors_first[:MOST_FAILURES])
+    return page.save()

@@ -1,0 +1,170 @@
+"""Sum a campaign's runs in one pass, in memory that does not grow with their number."""
+
+import hashlib
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field
+from itertools import combinations, islice
+from typing import Any
+
+import numpy as np
+
+from evadebench.campaigns.plan import Cell, Plan
+from evadebench.campaigns.statistics import Interval, margin_of_mean, paired_interval, wilson
+from evadebench.campaigns.worker import ERROR, Flown
+from evadebench_configs.writing import as_toml
+
+MISS_BINS_PER_DECADE, LEAST_MISS = 20, 0.1  # [m]
+FAILURES_KEPT = 3  # of each kind, for each policy
+
+
+@dataclass(frozen=True)
+class Row:
+    """One scenario, sweep point and policy, as `campaign --json` prints it.
+
+    Errors are outside `runs`. For a group of policies the counts are summed, the interval is
+    across its members, and `members` has the row of each.
+    """
+
+    scenario: str
+    policy: str
+    point: dict[str, Any]
+    runs: int
+    escaped: int
+    timeouts: int
+    errors: int
+    escape_rate: float | None
+    escape_ci95: Interval | None
+    mean_flares: float | None
+    mean_miss_m: float | None
+    kills: int | None  # escapes in which the defender destroyed the interceptor
+    opponent: str
+    digest: str
+    members: list["Row"] = field(default_factory=list, repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return plain values, as JSON takes them."""
+        return asdict(self)
+
+    @property
+    def place(self) -> str:
+        """The scenario and the sweep point, for people."""
+        return ", ".join((self.scenario, *(f"{k}={as_toml(v)}" for k, v in self.point.items())))
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The first policy's escape rate less the second's, on the seeds that both flew."""
+
+    first: Row
+    second: Row
+    pairs: int
+    difference: float
+    ci95: Interval
+
+
+class _Sums:
+    def __init__(self, cell: Cell) -> None:
+        self.cell, self.digest = cell, hashlib.sha256()
+        self.outcomes: Counter[str] = Counter()
+        self.counts: Counter[str] = Counter()
+        self.totals: dict[str, float] = defaultdict(float)
+        self.misses: Counter[int] = Counter()
+        self.failures: list[tuple[str, str]] = []  # a command, and what went wrong
+
+    def add(self, run: int, flown: Flown) -> None:
+        self.outcomes[flown.outcome] += 1
+        self.digest.update((flown.digest or ERROR).encode())
+        for name, value in flown.figures.items():
+            if value is not None:
+                self.counts[name] += 1
+                self.totals[name] += value
+        if (miss := flown.figures["miss_distance_m"]) is not None:
+            self.misses[math.floor(MISS_BINS_PER_DECADE * math.log10(max(miss, LEAST_MISS)))] += 1
+        if flown.outcome != "escaped" and self.outcomes[flown.outcome] <= FAILURES_KEPT:
+            command = f"{self.cell.command} --seed {self.cell.seed + run}"
+            self.failures.append((command, flown.error or flown.outcome))
+
+
+def _row(label: str, parts: Sequence[_Sums]) -> Row:
+    outcomes = sum((part.outcomes for part in parts), Counter())
+    runs, cell = outcomes.total() - outcomes[ERROR], parts[0].cell
+    members = [_row(part.cell.policy.name, [part]) for part in parts] if len(parts) > 1 else []
+    rate, interval = None, None
+    if runs:
+        # Members share their seeds, so together they are no surer of the seeds than one is.
+        rate = outcomes["escaped"] / runs
+        low, high = wilson(outcomes["escaped"] / len(parts), runs / len(parts))
+        across = _across(members)
+        interval = max(min(low, rate - across), 0.0), min(max(high, rate + across), 1.0)
+
+    def total(name: str) -> tuple[float, int]:
+        return sum(part.totals[name] for part in parts), sum(part.counts[name] for part in parts)
+
+    flares, misses, kills = map(total, ("flares_used", "miss_distance_m", "interceptor_killed"))
+    return Row(
+        scenario=cell.name,
+        policy=label,
+        point=cell.point,
+        runs=runs,
+        escaped=outcomes["escaped"],
+        timeouts=outcomes["timeout"],
+        errors=outcomes[ERROR],
+        escape_rate=rate,
+        escape_ci95=interval,
+        mean_flares=flares[0] / flares[1] if flares[1] else None,
+        mean_miss_m=misses[0] / misses[1] if misses[1] else None,
+        kills=round(kills[0]) if kills[1] else None,
+        opponent=cell.models["opponent"],
+        digest=hashlib.sha256(b"".join(part.digest.digest() for part in parts)).hexdigest()[:32],
+        members=members,
+    )
+
+
+def _across(members: Sequence[Row]) -> float:
+    return margin_of_mean([one.escape_rate for one in members if one.escape_rate is not None])
+
+
+class Summary:
+    """Rows, paired differences, miss distances and the first failures of each row."""
+
+    def __init__(self, plan: Plan, runs: Iterable[Flown]) -> None:
+        sums = [_Sums(cell) for cell in plan.cells]
+        groups: dict[tuple[str, str, str], list[int]] = defaultdict(list)
+        for index, cell in enumerate(plan.cells):
+            groups[cell.name, as_toml(cell.point), cell.label].append(index)
+        places: dict[tuple[str, str], list[int]] = defaultdict(list)
+        for row, key in enumerate(groups):
+            places[key[:2]].append(row)
+        pairs = [pair for rows in places.values() for pair in combinations(rows, 2)]
+        firsts, seconds = np.array(pairs, int).reshape(-1, 2).T
+        moments = np.zeros((3, len(pairs)))  # count, sum and sum of squares of the differences
+
+        stream, number = iter(runs), 0
+        seeds_at_once = max(1, 4096 // max(len(sums), len(pairs)))
+        while block := list(islice(stream, seeds_at_once * len(sums))):
+            for flown in block:
+                sums[number % len(sums)].add(number // len(sums), flown)
+                number += 1
+            escapes = [
+                math.nan if one.outcome == ERROR else one.outcome == "escaped" for one in block
+            ]
+            by_cell = np.reshape(escapes, (-1, len(sums))).astype(float)
+            by_row = np.column_stack([by_cell[:, cells].mean(1) for cells in groups.values()])
+            gaps = by_row[:, firsts] - by_row[:, seconds]
+            moments += np.isfinite(gaps).sum(0), np.nansum(gaps, 0), np.nansum(gaps**2, 0)
+
+        parts = [[sums[index] for index in cells] for cells in groups.values()]
+        self.rows = [_row(key[2], some) for key, some in zip(groups, parts, strict=True)]
+        self.misses = [sum((part.misses for part in some), Counter()) for some in parts]
+        self.failures = [failure for part in sums for failure in part.failures]
+        self.differences = []
+        for (a, b), (count, total, squares) in zip(pairs, moments.T.tolist(), strict=True):
+            if count:
+                first, second = self.rows[a], self.rows[b]
+                across = math.hypot(_across(first.members), _across(second.members))
+                interval = paired_interval(total, squares, int(count), across)
+                self.differences.append(
+                    Difference(first, second, int(count), total / count, interval)
+                )

@@ -1,0 +1,59 @@
+"""The `evadebench` command. Each command imports what it needs when it runs, so help is quick."""
+
+import signal
+import sys
+from contextlib import redirect_stdout
+
+import typer
+
+from evadebench.cli import files, flying, machines, recordings, studies
+from evadebench.cli.options import results
+from evadebench_configs.errors import EvadebenchError
+
+app = typer.Typer(
+    help="A networked bench for research and teaching on learned evasion. Try: evadebench run head-on",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for _command in (
+    *(files.list_, files.new, flying.run, flying.test, recordings.console, recordings.replay),
+    *(recordings.export, studies.campaign, studies.train, studies.reproduce, files.dataset),
+    *(machines.module, machines.keys, machines.time, machines.doctor, machines.check_module),
+):
+    app.command(_command.__name__.strip("_").replace("_", "-"))(_command)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"evadebench {version('evadebench')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _begin(
+    context: typer.Context,
+    version: bool = typer.Option(False, "--version", callback=_version, help="Print the version."),
+) -> None:
+    # Standard output is for results. Whatever a policy or a library prints goes beside them.
+    results.stream = sys.stdout
+    if "--help" not in sys.argv:
+        context.with_resource(redirect_stdout(sys.stderr))
+
+
+def main() -> None:
+    """Run the command line, and turn a failure into one message and an exit status."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clean up as for Ctrl-C.
+    try:
+        app(prog_name="evadebench")
+    except EvadebenchError as error:
+        print(error, file=sys.stderr)
+        sys.exit(error.exit_status)
+    except OSError as error:
+        print(
+            f"{error.filename or 'The system refused'}: {error.strerror or error}.", file=sys.stderr
+        )
+        sys.exit(EvadebenchError.exit_status)

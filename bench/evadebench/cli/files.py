@@ -1,0 +1,78 @@
+"""Commands that list and write files."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from evadebench.cli import options
+from evadebench.cli.options import results, settings_of
+from evadebench_configs.errors import InputError
+
+
+def list_() -> None:
+    """Show the shipped scenarios, policies and recipes."""
+    from evadebench_configs.policy import shipped_policies
+    from evadebench_configs.recipe import RECIPES
+    from evadebench_configs.scenario import SCENARIOS, SCHEMAS
+
+    for title, shelf in (("Scenarios", SCENARIOS), ("\nRecipes", RECIPES)):
+        files = {
+            name: tomllib.loads(path.read_text("utf-8")) for name, path in shelf.shipped.items()
+        }
+        results.lines(title)
+        results.table([("", name, values["description"]) for name, values in files.items()])
+    results.lines("\nPolicies")
+    results.table([("", name, ", ".join(shipped_policies(name))) for name in SCHEMAS])
+
+
+def new(
+    file: Annotated[Path, Argument(metavar="NAME.toml")],
+    source: Annotated[
+        str, Option("--from", metavar="SCENARIO", help="What to start from.")
+    ] = "head-on",
+    force: options.Force = False,
+) -> None:
+    """Write a commented scenario to edit."""
+    from evadebench_configs.outputs import claim, write_text
+    from evadebench_configs.scenario import load_scenario
+    from evadebench_configs.writing import scenario_text
+
+    text = scenario_text(load_scenario(source))
+    write_text(claim(file, force, (".toml",)), text)
+    results.lines(f"Wrote {file}. Edit it, then: evadebench run {file}")
+
+
+def dataset(
+    out: Annotated[Path, Option(metavar="DIR", help="A new folder.")],
+    frames: Annotated[
+        int,
+        Option(metavar="N", min=1, max=10**6, help="To train on; val and test get a tenth each."),
+    ] = 2000,
+    scenario: Annotated[str, Option(help="Whose [sensor] to use.")] = "head-on",
+    seed: options.Seed = None,
+    set_: options.Set = None,
+    force: options.Force = False,
+) -> None:
+    """Write labelled frames in YOLO's format."""
+    from evadebench.progress import progress_bar
+    from evadebench_configs.fields import check_seed
+    from evadebench_configs.flares import FlareScenario
+    from evadebench_configs.outputs import make_folder, remove
+    from evadebench_configs.scenario import load_scenario
+    from evadebench_scene.dataset import OUTPUTS, write_dataset
+
+    resolved, first = load_scenario(scenario, settings_of(set_)), check_seed(seed or 0)
+    if not isinstance(resolved, FlareScenario):
+        raise InputError(f"{scenario}: has no infrared sensor.")
+    present = [path for name in OUTPUTS if (path := out / name).exists()]
+    if present and not force:
+        raise InputError(f"{present[0]}: exists already. Choose another folder, or pass --force.")
+    remove(present)
+    counts = {"train": frames, "val": -(-frames // 10), "test": -(-frames // 10)}
+    with progress_bar("Rendering", shown=True) as report:
+        write_dataset(make_folder(out), counts, resolved.sensor, first, report)
+    results.lines(
+        f"Wrote {sum(counts.values())} frames. Train with: yolo train data={out / 'data.yaml'}"
+    )

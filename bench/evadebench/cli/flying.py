@@ -1,0 +1,101 @@
+"""Commands that fly scenarios."""
+
+import _thread
+import signal
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from evadebench.cli import options
+from evadebench.cli.options import EXPECTATION_FAILED, results, settings_of
+
+
+def run(
+    scenario: options.ScenarioArgument,
+    policy: options.Policy = None,
+    detector: options.Detector = None,
+    device: options.Device = "auto",
+    seed: options.Seed = None,
+    set_: options.Set = None,
+    pace: options.Pace = None,
+    in_process: Annotated[bool, Option("--in-process", help="Call the modules directly.")] = False,
+    record: Annotated[Path | None, Option(metavar="FILE", help="Write an MCAP recording.")] = None,
+    picture: Annotated[
+        Path | None, Option(metavar="PNG", help="Save a picture of the run.")
+    ] = None,
+    console: Annotated[bool, Option("--console", help="Watch and control it in a window.")] = False,
+    listen: options.Listen = None,
+    remote: Annotated[
+        list[str] | None, Option(metavar="MODULE", help="Wait for decision, scene or detector.")
+    ] = None,
+    keys: options.Keys = None,
+    wait_for_console: Annotated[
+        bool, Option("--wait-for-console", help="With --listen: start once a console has joined.")
+    ] = False,
+    force: options.Force = False,
+    json: options.Json = False,
+) -> None:
+    """Fly one scenario through the modules."""
+    from evadebench import running
+    from evadebench.progress import tell
+    from evadebench_proto.host import take_token
+
+    is_for_console = bool(take_token(lambda: _thread.interrupt_main(signal.SIGTERM)))
+    result = running.run(
+        scenario,
+        policy=policy,
+        detector=detector,
+        device=device,
+        seed=seed,
+        settings=settings_of(set_),
+        pace=pace,
+        in_process=in_process,
+        record=record,
+        picture=picture,
+        console=console,
+        listen=listen,
+        remote=remote or (),
+        keys=keys,
+        force=force,
+        progress=not (json or is_for_console),
+        wait_for_console=wait_for_console,
+    )
+    if json:
+        results.json(result.to_dict())
+    else:
+        results.run(result)
+        for saved in filter(None, (picture, record)):
+            results.lines(f"Saved {saved}")
+    if result.missed_expectations:
+        tell("\n".join(result.missed_expectations))
+        raise Exit(EXPECTATION_FAILED)
+
+
+def test(
+    scenarios: Annotated[list[str], Argument(metavar="SCENARIO_OR_FOLDER...")],
+    junit: Annotated[Path | None, Option(metavar="FILE", help="Also write JUnit XML.")] = None,
+    policy: options.Policy = None,
+    detector: options.Detector = None,
+    force: options.Force = False,
+) -> None:
+    """Fly scenarios, and hold each to its [expect]."""
+    from evadebench.links.local import Models
+    from evadebench.testing import find_scenarios, fly_cases, write_junit
+    from evadebench_configs.outputs import claim
+
+    sources, report, cases = find_scenarios(scenarios), claim(junit, force) if junit else None, []
+    for case in fly_cases(sources, Models(policy, detector)):
+        cases.append(case)
+        results.lines(
+            f"{case.verdict.upper():<8}{case.name}", *(f"        {n}" for n in case.notes)
+        )
+    verdicts = [case.verdict for case in cases]
+    results.lines(
+        ", ".join(
+            f"{verdicts.count(v)} {v}" for v in dict.fromkeys(("passed", "failed", *verdicts))
+        )
+    )
+    if report:
+        write_junit(report, cases)
+    raise Exit(max(case.exit_status for case in cases))

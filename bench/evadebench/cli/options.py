@@ -1,0 +1,100 @@
+"""Options that several commands have, and the way that they print results."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TextIO
+
+from typer import Argument, Exit, Option
+
+if TYPE_CHECKING:
+    from evadebench.result import RunResult
+
+EXPECTATION_FAILED, BENCH_FAILED = 1, 3
+
+ScenarioArgument = Annotated[str, Argument(help="A file, or a name from `evadebench list`.")]
+Policy = Annotated[
+    str | None, Option(metavar="P", help="A shipped name, FILE.onnx or FILE.py:NAME.")
+]
+Detector = Annotated[Path | None, Option(metavar="FILE", help="Another YOLO detector, as ONNX.")]
+Device = Annotated[str, Option(metavar="auto|cpu|cuda", help="Where the detector runs.")]
+Seed = Annotated[int | None, Option(metavar="N", help="In place of the scenario's seed.")]
+Set = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change one key, such as aircraft.speed=250."),
+]
+Pace = Annotated[
+    float | None, Option(metavar="FACTOR", help="1 is real time. Without it, as fast as it can.")
+]
+Listen = Annotated[
+    str | None, Option(metavar="HOST:PORT", help="Admit remote modules and consoles. Needs --keys.")
+]
+Connect = Annotated[str | None, Option(metavar="HOST:PORT", help="The bench's address.")]
+Keys = Annotated[Path | None, Option(metavar="DIR", help="Made by `evadebench keys`.")]
+Out = Annotated[Path, Option(metavar="DIR", help="The folder to write, or to go on with.")]
+Workers = Annotated[int | None, Option(metavar="N", help="Local processes. Default: every core.")]
+Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to send runs to.")]
+Force = Annotated[bool, Option("--force", help="Overwrite what is there.")]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else.")]
+
+
+class Results:
+    """Standard output."""
+
+    stream: TextIO = sys.stdout
+
+    def lines(self, *lines: object) -> None:
+        """Print lines for people. A terminal that lacks a character gets an escape for it."""
+        encoding = self.stream.encoding or "utf-8"
+        text = "\n".join(map(str, lines)).encode(encoding, "backslashreplace").decode(encoding)
+        print(text, file=self.stream, flush=True)
+
+    def json(self, value: Any) -> None:
+        """Print one JSON value."""
+        self.lines(json.dumps(value, indent=2, allow_nan=False))
+
+    def table(self, rows: Sequence[Sequence[object]]) -> None:
+        """Print rows in columns."""
+        cells = [["" if cell is None else str(cell) for cell in row] for row in rows]
+        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+        self.lines(*("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells))
+
+    def findings(self, checks: Iterable[tuple[bool, str]]) -> None:
+        """Print checks as they are made, and exit with 1 if any failed."""
+        passes = []
+        for passed, finding in checks:
+            self.lines(f"{'ok' if passed else 'FAILED':<8}{finding}")
+            passes.append(passed)
+        raise Exit(0 if all(passes) else EXPECTATION_FAILED)
+
+    def run(self, result: "RunResult") -> None:
+        """Print a run's outcome and its timing."""
+        speed = result.sim_time_s / max(result.loop_wall_s, 1e-9)
+        counts = {
+            "overruns": result.overruns,
+            "stale": result.stale_ticks,
+            "late replies": result.dropped_replies,
+        }
+        trouble = "".join(f", {count} {name}" for name, count in counts.items() if count)
+        medians = ", ".join(
+            f"{name} {times['p50']:.3g}" for name, times in result.latency_ms.items()
+        )
+        self.lines(
+            result.title,
+            result.verdict,
+            f"{result.ticks} ticks in {result.loop_wall_s:.2f} s ({speed:.3g} times real time){trouble}",
+            f"Median ms: {medians}",
+            *[f"Digest {result.digest}"] * result.complete,
+        )
+
+
+results = Results()
+
+
+def settings_of(assignments: Sequence[str] | None) -> dict[str, object]:
+    """Return the values of every `--set`. Of two for one key, the later wins."""
+    from evadebench_configs.loader import parse_value, split_assignment
+
+    pairs = (split_assignment(text, "--set") for text in assignments or ())
+    return {key: parse_value(value) for key, value in pairs}

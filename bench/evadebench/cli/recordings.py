@@ -1,0 +1,111 @@
+"""Commands that show and check recordings."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from evadebench.cli import options
+from evadebench.cli.options import EXPECTATION_FAILED, results
+from evadebench_configs.errors import InputError
+
+RecordingArgument = Annotated[Path, Argument(help="A recording, from `run --record`.")]
+
+
+def replay(
+    file: RecordingArgument,
+    verify: Annotated[
+        bool, Option("--verify", help="Fly it again, and name the first difference.")
+    ] = False,
+    live: Annotated[
+        str | None, Option(metavar="MODULE", help="Run one real module on it, in open loop.")
+    ] = None,
+    policy: options.Policy = None,
+    detector: options.Detector = None,
+    device: options.Device = "auto",
+    pace: options.Pace = None,
+    listen: Annotated[
+        str | None,
+        Option(metavar="HOST:PORT", help="Let consoles watch; with --live, wait for that module."),
+    ] = None,
+    keys: options.Keys = None,
+    json: options.Json = False,
+) -> None:
+    """Play a recording back, verify it, or try a module on it."""
+    from evadebench.links.launcher import Placement
+    from evadebench.links.local import Models
+    from evadebench.progress import progress_bar, tell
+    from evadebench.recording import replaying
+    from evadebench.recording.reader import Reader
+
+    if verify and (live or listen):
+        raise InputError("--verify flies every module here, so it takes no --live and no --listen.")
+    for option, given, role in (("policy", policy, "decision"), ("detector", detector, "detector")):
+        if given and not verify and live != role:
+            raise InputError(f"--{option} needs --verify, or --live {role}.")
+    models, placement, comparison = (
+        Models(policy, detector, device),
+        Placement(listen, (), keys),
+        None,
+    )
+    with Reader(file) as reader:
+        if verify:
+            comparison = replaying.verify(reader, models)
+        elif live:
+            comparison = replaying.try_live(reader, live, models, placement)
+        with progress_bar(
+            "Replay", shown=bool(pace or listen) and not (json or comparison)
+        ) as report:
+            result = replaying.play(reader, pace, Placement() if comparison else placement, report)
+    failed = bool(verify and comparison and comparison.first)
+    if json:
+        found = {"comparison": vars(comparison)} if comparison else {}
+        results.json(asdict(result) | found)
+    else:
+        results.run(result)
+    if comparison:
+        (tell if json or failed else results.lines)("\n".join(comparison.describe()))
+    if failed:
+        raise Exit(EXPECTATION_FAILED)
+
+
+def export(
+    file: RecordingArgument,
+    out: Annotated[Path, Argument(help="A .csv, .mp4 or .png file.")],
+    force: options.Force = False,
+) -> None:
+    """Write a recording as a table, a video or a picture."""
+    from evadebench.progress import progress_bar
+    from evadebench.recording import exporting
+    from evadebench.recording.loading import load
+    from evadebench_configs.outputs import claim
+
+    with load(file) as recording, progress_bar("Export", out.suffix.lower() == ".mp4") as report:
+        exporting.export(recording, claim(out, force, exporting.SUFFIXES), report)
+    results.lines(f"Saved {out}")
+
+
+def console(
+    file: Annotated[Path | None, Argument(help="A recording to open.")] = None,
+    connect: options.Connect = None,
+    keys: options.Keys = None,
+    screenshot: Annotated[
+        Path | None, Option(metavar="PNG", help="Save the window at the end, and exit.")
+    ] = None,
+    force: options.Force = False,
+) -> None:
+    """Start, watch or replay runs in a window."""
+    from evadebench.console.display import require_display
+    from evadebench_configs.outputs import claim
+    from evadebench_proto.host import take_token
+
+    if file and connect:
+        raise InputError("Give a recording or --connect, not both.")
+    if screenshot and not (file or connect):
+        raise InputError("--screenshot needs a recording or --connect.")
+    token, picture = take_token(), claim(screenshot, force, (".png",)) if screenshot else None
+    require_display()
+    from evadebench.console.application import show
+
+    show(file, connect, keys, token, picture)

@@ -1,0 +1,135 @@
+"""Commands that take many runs."""
+
+import tomllib
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from typer import Argument, Exit, Option
+
+from evadebench.cli import options
+from evadebench.cli.options import BENCH_FAILED, results, settings_of
+from evadebench_configs.errors import InputError
+
+Policies = Annotated[
+    list[str] | None,
+    Option(metavar="P", help="A shipped name, FILE.onnx, FILE.py:NAME, or LABEL=GLOB for a group."),
+]
+
+
+def _sweeps(assignments: Sequence[str]) -> dict[str, list[Any]]:
+    """Split at the commas that are outside brackets and quotes."""
+    from evadebench_configs.loader import parse_value, split_assignment
+
+    sweeps: dict[str, list[Any]] = {}
+    for key, text in (split_assignment(one, "--sweep") for one in assignments):
+        if key in sweeps:
+            raise InputError(f'"{key}" is swept twice. List all its values in one --sweep.')
+        try:
+            sweeps[key] = tomllib.loads(f"values = [{text}]")["values"]
+        except (ValueError, RecursionError):  # Bare words, which hold no commas.
+            sweeps[key] = [parse_value(word) for word in text.split(",") if word.strip()]
+    return sweeps
+
+
+def campaign(
+    scenarios: Annotated[list[str], Argument(metavar="SCENARIO...")],
+    runs: Annotated[int, Option(metavar="N", help="Of each scenario, policy and sweep point.")],
+    out: options.Out,
+    policy: Policies = None,
+    seed: Annotated[int | None, Option(metavar="N", help="Run k has this seed plus k.")] = None,
+    set_: options.Set = None,
+    sweep: Annotated[
+        list[str] | None, Option(metavar="KEY=A,B,C", help="Several make a product.")
+    ] = None,
+    detector: options.Detector = None,
+    device: options.Device = "auto",
+    workers: options.Workers = None,
+    cluster: options.Cluster = None,
+    force: options.Force = False,
+    json: options.Json = False,
+) -> None:
+    """Fly many seeds, and write a report with error bars."""
+    from evadebench.campaigns import running
+    from evadebench.progress import tell
+    from evadebench.reports.page import percent
+
+    rows = running.campaign(
+        scenarios,
+        runs,
+        out,
+        policy=policy or (),
+        seed=seed,
+        settings=settings_of(set_),
+        sweep=_sweeps(sweep or ()),
+        detector=detector,
+        device=device,
+        workers=workers,
+        cluster=cluster,
+        force=force,
+        progress=True,
+    )
+    if json:
+        results.json([row.to_dict() for row in rows])
+    else:
+        lines = [
+            (
+                *(row.place, row.policy, row.runs, percent(row.escape_rate, row.escape_ci95)),
+                *(None if x is None else f"{x:.2f}" for x in (row.mean_flares, row.mean_miss_m)),
+                row.opponent,
+            )
+            for row in rows
+        ]
+        results.table(
+            [
+                ("scenario", "policy", "runs", "escape (95%)", "flares", "miss [m]", "opponent"),
+                *lines,
+            ]
+        )
+        results.lines(f"Report: {rows.report}")
+    if errors := sum(row.errors for row in rows):
+        command, why = next(one for one in rows.failures if one[1] not in ("hit", "timeout"))
+        tell(
+            f"{errors} runs raised, and are not counted. The first: {why}\nFly it alone: {command}"
+        )
+        raise Exit(BENCH_FAILED)
+
+
+def train(
+    recipe: Annotated[str, Argument(help="A file, or a name from `evadebench list`.")],
+    out: options.Out,
+    seed: Annotated[int, Option(metavar="N")] = 0,
+    set_: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="Change one key, such as rounds=50."),
+    ] = None,
+    force: options.Force = False,
+) -> None:
+    """Train a policy, the detector or the fitted seeker."""
+    from evadebench.studies import training
+
+    card = training.train(
+        recipe, out, seed=seed, settings=settings_of(set_), force=force, progress=True
+    )
+    if "validation" in card:
+        results.lines(f"Escape on validation seeds: {card['validation']['escape_rate']:.1%}")
+    if "test" in card:
+        results.lines(f"mAP50 on unseen frames: {card['test']['map50']:.3f}")
+    results.lines(f"Saved {out / card['file']}, with its card in {out / 'card.json'}")
+
+
+def reproduce(
+    paper: Annotated[str, Argument(metavar="bait|orbit")],
+    out: options.Out,
+    quick: Annotated[bool, Option("--quick", help="Fewer runs, in under 5 minutes.")] = False,
+    retrain: Annotated[bool, Option("--retrain", help="Train the policies first.")] = False,
+    policy: Policies = None,
+    workers: options.Workers = None,
+    cluster: options.Cluster = None,
+    force: options.Force = False,
+) -> None:
+    """Rebuild a paper's results, its claims beside ours."""
+    from evadebench.studies.reproduction import reproduce as rebuild
+
+    claims, report = rebuild(paper, out, quick, retrain, policy or (), workers, cluster, force)
+    results.table([(claim.verdict, claim.what, claim.ours) for claim in claims])
+    results.lines(f"Report: {report}")

@@ -1,0 +1,1 @@
+"""The operator console: one window on a live run or a recording."""

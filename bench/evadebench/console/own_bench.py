@@ -1,0 +1,51 @@
+"""A bench that the console starts for itself, as a process like any other."""
+
+import socket
+import subprocess
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from evadebench.console.sources import LiveSource
+from evadebench.links import launcher
+from evadebench_configs.scenario import Scenario
+from evadebench_configs.writing import scenario_text
+from evadebench_proto.client import Client
+from evadebench_proto.keys import make_keys
+
+STOP_LIMIT = 3.0  # [s]
+
+
+class OwnBench(LiveSource):
+    """Flies a scenario in real time, under keys of its own, and always records it."""
+
+    def __init__(self, name: str, scenario: Scenario, policy: str) -> None:
+        self.choice = (name, scenario, policy)
+        self._folder = tempfile.TemporaryDirectory(prefix="evadebench-", ignore_cleanup_errors=True)
+        folder = Path(self._folder.name)
+        make_keys(folder)
+        file, self._log = folder / f"{Path(name).stem or 'scenario'}.toml", folder / "log.txt"
+        file.write_text(scenario_text(scenario), "utf-8")
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            address = f"127.0.0.1:{probe.getsockname()[1]}"
+        self.recording = folder / "run.mcap"
+        arguments = (
+            *("run", str(file), f"--policy={policy}", "--pace=1", f"--record={self.recording}"),
+            *(f"--listen={address}", f"--keys={folder}", "--wait-for-console"),
+        )
+        with self._log.open("wb") as log:
+            self._process = launcher.spawn(arguments, "console", log)
+        super().__init__(Client("operator", address, folder))
+        self.trouble = "Starting the modules."
+
+    def poll(self) -> None:
+        super().poll()
+        if not self.result and self._process.poll() is not None:
+            self.trouble = self._log.read_text("utf-8", "replace").strip()[-500:] or self.trouble
+
+    def close(self) -> None:
+        super().close()
+        with suppress(subprocess.TimeoutExpired):
+            self._process.communicate(timeout=STOP_LIMIT)  # This closes its input, which ends it.
+        launcher.stop(self._process)
+        self._folder.cleanup()

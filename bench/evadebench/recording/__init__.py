@@ -1,0 +1,1 @@
+"""MCAP recordings: writing, reading, replaying, comparing and exporting."""

@@ -1,0 +1,107 @@
+"""`evadebench.load`: a recording as NumPy arrays."""
+
+import math
+from array import array
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evadebench.recording.reader import Reader
+from evadebench.result import RunResult, Tally
+from evadebench.tick import Tick
+from evadebench_configs.outputs import PathLike
+from evadebench_proto.bench_pb2 import Box
+from evadebench_proto.module import Pixels
+
+Doubles = NDArray[np.float64]
+
+
+class Recording(Reader):
+    """One recorded run. Opening it reads next to nothing; each array is read on first use."""
+
+    def __len__(self) -> int:
+        return self.last_tick + 1
+
+    def rows(self) -> Iterator[tuple[Tick, dict[str, float]]]:
+        """Yield each tick with its numbers by column name. NaN stands for one that it lacks."""
+        names = [series.name for series in self.header.modules["decision"].ready.layout.series]
+        for tick in self.ticks(pictures=False):
+            world, report = tick.world, tick.report
+            row = {"tick": world.tick, "time_s": round(world.tick * self.scenario.tick, 9)}
+            row |= zip(names, world.series, strict=False)
+            for body in world.bodies:
+                if body.kind != "flare":
+                    place = (body.position.x, body.position.y, body.position.z)
+                    row |= zip((f"{body.kind}_{axis}_m" for axis in "xyz"), place, strict=True)
+            if self.scenario.uses_images:
+                row["detector_probability"] = (
+                    tick.recognition.probability if tick.recognition else math.nan
+                )
+            row |= {
+                "stale": int(report.stale),
+                "overrun": int(report.overrun),
+                "wall_s": report.wall_s,
+            }
+            yield tick, row
+
+    @cached_property
+    def _arrays(
+        self,
+    ) -> tuple[dict[str, Doubles], dict[str, Doubles], list[tuple[float, str]], RunResult]:
+        columns: dict[str, array[float]] = defaultdict(lambda: array("d"))
+        tracks: dict[str, array[float]] = defaultdict(lambda: array("d"))
+        tally, events = Tally(self.header), list[tuple[float, str]]()
+        for tick, row in self.rows():
+            tally.tick(tick)
+            events += ((row["time_s"], event.caption) for event in tick.report.events)
+            for name, value in row.items():
+                columns[name].append(value)
+            for body in tick.world.bodies:
+                name = f"flare {body.number}" if body.kind == "flare" else body.kind
+                tracks[name].extend(
+                    (row["time_s"], body.position.x, body.position.y, body.position.z)
+                )
+        return (
+            {name: np.array(values) for name, values in columns.items()},
+            {name: np.reshape(values, (-1, 4)) for name, values in tracks.items()},
+            events,
+            tally.result(),
+        )
+
+    @property
+    def columns(self) -> dict[str, Doubles]:
+        """One value for each tick, by name. `pandas.DataFrame` takes this as it is."""
+        return self._arrays[0]
+
+    @property
+    def tracks(self) -> dict[str, Doubles]:
+        """Rows of time [s], x, y and z [m] for each body: "aircraft", "flare 0" and so on."""
+        return self._arrays[1]
+
+    @property
+    def events(self) -> list[tuple[float, str]]:
+        """The time [s] and caption of each event that fired."""
+        return self._arrays[2]
+
+    @property
+    def result(self) -> RunResult:
+        """What the run reported."""
+        return self._arrays[3]
+
+    def frame(self, tick: int) -> Pixels | None:
+        """Return the grey levels that the detector got at a tick, if it got any."""
+        seen = self.tick(tick).seen
+        return seen.pixels if seen else None
+
+    def boxes(self, tick: int) -> list[Box]:
+        """Return what the detector found at a tick."""
+        recognition = self.tick(tick, pictures=False).recognition
+        return list(recognition.boxes) if recognition else []
+
+
+def load(recording: PathLike) -> Recording:
+    """Open a recording, whole or cut short."""
+    return Recording(recording)

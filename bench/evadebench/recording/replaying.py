@@ -1,0 +1,101 @@
+"""`evadebench replay`: play a recording back, verify it, or try one live module on it."""
+
+import time
+from contextlib import ExitStack
+
+from evadebench.broadcast import Broadcast
+from evadebench.links import launcher
+from evadebench.links.local import Models
+from evadebench.pacer import Pacer
+from evadebench.progress import Report, tell
+from evadebench.recording.comparison import Comparison, compare
+from evadebench.recording.reader import Reader
+from evadebench.result import RunResult, Tally
+from evadebench_configs.errors import InputError, suggest
+from evadebench_configs.policy import shipped_policies
+
+OPEN_LOOP = (
+    "This is open loop: the {} module got the recorded messages, and its answers steered nothing. "
+    "It shows how the answers differ, not how the run would have ended."
+)
+
+
+def play(
+    reader: Reader, pace: float | None, placement: launcher.Placement, report: Report
+) -> RunResult:
+    """Go through the ticks with no module and no model. With an address, consoles can watch."""
+    tally, pacer, broadcast, idle = (
+        Tally(reader.header),
+        Pacer(reader.scenario.tick, pace),
+        None,
+        time.sleep,
+    )
+    with ExitStack() as stack:
+        if placement.listen:
+            link, port = stack.enter_context(launcher.connect((), placement, tell))
+            reader.header.pace = pace or 1
+            broadcast, idle = Broadcast(link, port, reader.header), link.idle  # type: ignore[assignment]
+            tell(f"Waiting for a console: {placement.join_command('console')}")
+            broadcast.wait_for_console(lambda: True)
+        for tick in reader.ticks(pictures=bool(broadcast)):
+            if broadcast and broadcast.intervene(tick.world.tick, pacer) is None:
+                break
+            pacer.begin_tick(idle)
+            tally.tick(tick)
+            if broadcast:
+                broadcast.tick(tick)
+                idle(0)
+            if pacer.pace or tick.world.tick % 500 == 0 or tick.world.tick == reader.last_tick:
+                report(tick.world.tick, reader.last_tick)
+        if broadcast:
+            broadcast.finish(tally.result())
+    return tally.result()
+
+
+def _with_recorded_models(reader: Reader, models: Models, roles: list[str]) -> Models:
+    """A recording names a model but never a path, so only a shipped one can be found by itself."""
+    policy, modules = models.policy, reader.header.modules
+    shipped = {"decision": shipped_policies(reader.scenario.engagement), "detector": ("standard",)}
+    for role, given, option in (
+        ("decision", policy, "policy"),
+        ("detector", models.detector, "detector"),
+    ):
+        if (
+            role in roles
+            and not given
+            and (model := modules[role].ready.model).name not in shipped[role]
+        ):
+            raise InputError(
+                f"{reader.path}: was flown with the {option} {model.name} (sha256 "
+                f"{model.sha256[:12]}). Give that file with --{option}."
+            )
+    if "decision" in roles:
+        policy = policy or modules["decision"].ready.model.name
+    return Models(policy, models.detector, models.device)
+
+
+def verify(reader: Reader, models: Models) -> Comparison:
+    """Fly the run again in this process, as far as the first difference."""
+    roles: list[str] = list(reader.scenario.roles)
+    link = _with_recorded_models(reader, models, roles).local_link()
+    return compare(reader, link, roles, stop_at_first=True)
+
+
+def try_live(
+    reader: Reader, role: str, models: Models, placement: launcher.Placement
+) -> Comparison:
+    """Run one real module against the others' recorded messages: remote, if there is an address."""
+    if role not in reader.scenario.roles:
+        raise InputError(
+            f'{reader.path}: has no module "{role}". {suggest(role, reader.scenario.roles)}'
+        )
+    with ExitStack() as stack:
+        if placement.listen:
+            remote = launcher.Placement(placement.listen, [role], placement.keys, models.options())
+            link, _ = stack.enter_context(launcher.connect([role], remote, tell))
+            report = compare(reader, link, [role], stop_at_first=False)
+        else:
+            own = _with_recorded_models(reader, models, [role] * (role == "decision"))
+            report = compare(reader, own.local_link(), [role], stop_at_first=False)
+    report.notes.insert(0, OPEN_LOOP.format(role))
+    return report

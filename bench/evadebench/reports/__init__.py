@@ -1,0 +1,1 @@
+"""Self-contained HTML reports, whose figures are also saved for use in a paper."""

@@ -1,0 +1,139 @@
+"""`evadebench.run`."""
+
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from evadebench.broadcast import Broadcast
+from evadebench.links import launcher
+from evadebench.links.link import Link
+from evadebench.links.local import Models
+from evadebench.loop import Loop, prepare
+from evadebench.pacer import Pacer
+from evadebench.progress import Report, progress_bar, tell
+from evadebench.result import RunResult, Tally
+from evadebench.tick import Tick, Watcher
+from evadebench_configs.errors import BenchError, InputError
+from evadebench_configs.fields import check_seed
+from evadebench_configs.outputs import PathLike, claim
+from evadebench_configs.policy import PolicyLike, find_policy
+from evadebench_configs.scenario import Scenario, ScenarioSource, load_scenario, scenario_name
+from evadebench_proto.bench_pb2 import Setup
+
+
+class _Progress(Watcher):
+    """How near the pursuer is, as a share of how near it was at its farthest."""
+
+    def __init__(self, report: Report, scenario: Scenario) -> None:
+        self._report, self._tick, self._farthest, self._shown = report, scenario.tick, 1.0, 0.0
+
+    def tick(self, tick: Tick) -> None:
+        world, now = tick.world, time.perf_counter()
+        if world.series and (now - self._shown > 0.05 or world.HasField("ending")):
+            self._farthest, self._shown = max(self._farthest, world.series[0]), now
+            done = self._farthest - world.series[0] * (not world.HasField("ending"))
+            self._report(
+                done, self._farthest, f"{world.tick * self._tick:.1f} s, {world.series[0]:.0f} m"
+            )
+
+
+def run(
+    scenario: ScenarioSource,
+    *,
+    policy: PolicyLike | None = None,
+    detector: PathLike | None = None,
+    device: str = "auto",
+    seed: int | None = None,
+    settings: Mapping[str, object] | None = None,
+    pace: float | None = None,
+    in_process: bool = False,
+    record: PathLike | None = None,
+    picture: PathLike | None = None,
+    console: bool = False,
+    listen: str | None = None,
+    remote: Sequence[str] = (),
+    keys: PathLike | None = None,
+    force: bool = False,
+    progress: bool = False,
+    wait_for_console: bool = False,
+) -> RunResult:
+    """Fly one run, as `evadebench run` does. `settings` is its `--set`, as a dictionary.
+
+    A policy may also be a callable or a class; the run is then flown in this process.
+    Raises InputError for bad input, and BenchError if a module or the policy fails.
+    """
+    resolved = load_scenario(scenario, settings)
+    if policy and (source := find_policy(policy)).is_shipped:
+        resolved, policy = load_scenario(resolved, {"policy": source.name}), None
+    models, in_process = Models(policy, detector, device), in_process or callable(policy)
+    remote = [remote] if isinstance(remote, str) else remote
+    placement = launcher.Placement(listen, remote, Path(keys) if keys else None, models.options())
+    if in_process and (console or listen or remote):
+        raise InputError(
+            "A run in one process has no port, so it takes no console and no --listen."
+        )
+    if detector and not resolved.uses_images:
+        raise InputError('--detector needs a scenario with seeker = "image".')
+    if wait_for_console and not listen:
+        raise InputError("--wait-for-console needs --listen HOST:PORT and --keys DIR.")
+    pace = 1.0 if pace is None and console else pace
+    Pacer(resolved.tick, pace)
+    first = resolved.seed if seed is None else check_seed(seed)
+    setup = Setup(scenario_json=resolved.model_dump_json(), seed=first)
+    recording = claim(record, force) if record else None
+    drawing = claim(picture, force, (".png", ".pdf", ".svg")) if picture else None
+    if console:
+        from evadebench.console.display import require_display
+
+        require_display()
+
+    with ExitStack() as stack:
+        link: Link
+        broadcast, window = None, None
+        if in_process:
+            link = models.local_link()
+        else:
+            link, port = stack.enter_context(launcher.connect(resolved.roles, placement, tell))
+            if console:
+                window = launcher.start(port, "operator", "console")
+                stack.callback(launcher.stop, window)
+        header = prepare(link, scenario_name(scenario), resolved, setup)
+        header.pace = pace or 0
+        tally = Tally(header)
+        watchers: list[Watcher] = [tally]
+        if console or listen:
+            broadcast = Broadcast(link, port, header)  # type: ignore[arg-type]
+            watchers.append(broadcast)
+            broadcast.wait_for_console(lambda: wait_for_console or launcher.is_alive(window))
+        if drawing:
+            from evadebench.picture import Picture
+
+            watchers.append(sketch := Picture(header))
+        try:
+            with ExitStack() as flight:
+                if recording:
+                    from evadebench.recording.recorder import Recorder
+
+                    watchers.append(flight.enter_context(closing(Recorder(recording, header))))
+                if progress:
+                    report = flight.enter_context(progress_bar(header.name, shown=True))
+                    watchers.append(_Progress(report, resolved))
+                Loop(link, resolved, first, watchers, pace, broadcast).fly()
+        except BenchError as error:
+            note = f" The recording is whole up to there: {recording}" if recording else ""
+            if broadcast:
+                broadcast.finish(tally.result(), str(error), lambda: _is_watched(window))
+            raise BenchError(f"{error}{note * (str(recording) not in str(error))}") from None
+        result = tally.result()
+        if drawing:
+            sketch.save(drawing, result)
+        if broadcast:
+            broadcast.finish(result, stay=lambda: _is_watched(window))
+    return result
+
+
+def _is_watched(window: "launcher.Process | None") -> bool:
+    """A person at a terminal closes the console when they are done. A script has no one to."""
+    return launcher.is_alive(window) and sys.stdin is not None and sys.stdin.isatty()

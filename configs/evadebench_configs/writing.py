@@ -1,0 +1,53 @@
+"""Write settings as TOML, with the schema's own words as comments."""
+
+import json
+from collections.abc import Iterator
+
+from evadebench_configs.fields import Settings
+from evadebench_configs.scenario import Scenario
+
+_EXAMPLES = {
+    "events": '# [[events]]\n# at = 9.0\n# do = "marker"\n# caption = "Nine seconds in"',
+    "expect": '# [expect]\n# outcome = "escaped"\n# miss_distance_m = { min = 1 }',
+}
+
+
+def as_toml(value: object) -> str:
+    """Return one value on one line, as a file or `--set` takes it."""
+    plain = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(plain, Settings):
+        plain = plain.model_dump(exclude_none=True)
+    if isinstance(plain, dict):
+        return "{ " + ", ".join(f"{key} = {as_toml(inner)}" for key, inner in plain.items()) + " }"
+    if isinstance(plain, list | tuple):
+        return f"[{', '.join(map(as_toml, plain))}]"
+    return json.dumps(plain, ensure_ascii=False, default=str).replace("\x7f", "\\u007f")
+
+
+def summary_of(schema: type[Settings]) -> str:
+    """Return a table's description, on one line."""
+    return " ".join((schema.__doc__ or "").split())
+
+
+def _keys(table: Settings, nested: bool, comments: bool = True) -> Iterator[str]:
+    for key, value in table:
+        is_table = isinstance(value, Settings) or key == "events"
+        if value is not None and (nested or not is_table):
+            line, note = f"{key} = {as_toml(value)}", type(table).model_fields[key].description
+            yield f"{line:<30}  # {note}" if comments and note else line
+
+
+def scenario_text(scenario: Scenario) -> str:
+    """Return a file that gives this scenario by itself, extending nothing."""
+    parts = [
+        "# An evadebench scenario, in metres, seconds and radians.",
+        "\n".join(_keys(scenario, False)),
+    ]
+    for key, table in sorted(scenario, key=lambda item: item[0] == "expect"):
+        if isinstance(table, Settings):
+            parts.append(
+                "\n".join((f"# {summary_of(type(table))}", f"[{key}]", *_keys(table, True)))
+            )
+    parts += ("\n".join(("[[events]]", *_keys(event, True, False))) for event in scenario.events)
+    parts += (example for key, example in _EXAMPLES.items() if not getattr(scenario, key))
+    return "\n\n".join(parts) + "\n"
