@@ -42,6 +42,9 @@ def draw_series(axes: list[Axes], trace: Trace) -> None:
                 log_axis(one, "y", signed=len(members) > 1 or bool((values[:, column] <= 0).any()))
         for time, _ in trace.events[:MOST_MARKS]:
             one.axvline(time, color=GREY, linestyle=":", linewidth=1)
+        if one.get_yscale() == "linear":
+            one.update_datalim([(0, 0)])
+            one.autoscale_view()
         one.set_title(label, loc="left")
         if len(members) > 1:
             one.legend(loc="lower left", ncols=len(members), frameon=True, fontsize=8)
@@ -102,9 +105,8 @@ class Picture(Trace):
                         (box.right - box.left, box.bottom - box.top),
                     )
                     axes.add_patch(Rectangle((box.left, box.top), *size, fill=False, color=colour))
-                    place = np.clip(
-                        (box.left, box.top - 3), (0, 0.06 * height), (0.62 * width, height)
-                    )
+                    line = box.top - 3 if box.kind == "flare" else box.bottom + 0.05 * height
+                    place = np.clip((box.left, line), (0, 0.05 * height), (0.68 * width, 0.98 * height))
                     axes.text(*place, f"{box.kind} {box.score:.2f}", color=colour, fontsize=8)
         for axes in (observer, *others):
             axes.set_axis_off()

@@ -15,7 +15,7 @@ PROTOCOL_UNSET: Protocol
 PROTOCOL_VERSION: Protocol
 
 class Envelope(_message.Message):
-    __slots__ = ("request", "compute_s", "hello", "setup", "ready", "advance", "world", "frame", "recognition", "failure")
+    __slots__ = ("request", "compute_s", "hello", "setup", "ready", "advance", "world", "frame", "recognition", "failure", "probe")
     REQUEST_FIELD_NUMBER: _ClassVar[int]
     COMPUTE_S_FIELD_NUMBER: _ClassVar[int]
     HELLO_FIELD_NUMBER: _ClassVar[int]
@@ -26,6 +26,7 @@ class Envelope(_message.Message):
     FRAME_FIELD_NUMBER: _ClassVar[int]
     RECOGNITION_FIELD_NUMBER: _ClassVar[int]
     FAILURE_FIELD_NUMBER: _ClassVar[int]
+    PROBE_FIELD_NUMBER: _ClassVar[int]
     request: int
     compute_s: float
     hello: Hello
@@ -36,7 +37,8 @@ class Envelope(_message.Message):
     frame: Frame
     recognition: Recognition
     failure: Failure
-    def __init__(self, request: _Optional[int] = ..., compute_s: _Optional[float] = ..., hello: _Optional[_Union[Hello, _Mapping]] = ..., setup: _Optional[_Union[Setup, _Mapping]] = ..., ready: _Optional[_Union[Ready, _Mapping]] = ..., advance: _Optional[_Union[Advance, _Mapping]] = ..., world: _Optional[_Union[WorldState, _Mapping]] = ..., frame: _Optional[_Union[Frame, _Mapping]] = ..., recognition: _Optional[_Union[Recognition, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ...) -> None: ...
+    probe: Probe
+    def __init__(self, request: _Optional[int] = ..., compute_s: _Optional[float] = ..., hello: _Optional[_Union[Hello, _Mapping]] = ..., setup: _Optional[_Union[Setup, _Mapping]] = ..., ready: _Optional[_Union[Ready, _Mapping]] = ..., advance: _Optional[_Union[Advance, _Mapping]] = ..., world: _Optional[_Union[WorldState, _Mapping]] = ..., frame: _Optional[_Union[Frame, _Mapping]] = ..., recognition: _Optional[_Union[Recognition, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., probe: _Optional[_Union[Probe, _Mapping]] = ...) -> None: ...
 
 class Hello(_message.Message):
     __slots__ = ("protocol", "role", "token", "host", "pid")
@@ -51,6 +53,16 @@ class Hello(_message.Message):
     host: str
     pid: int
     def __init__(self, protocol: _Optional[int] = ..., role: _Optional[str] = ..., token: _Optional[str] = ..., host: _Optional[str] = ..., pid: _Optional[int] = ...) -> None: ...
+
+class Probe(_message.Message):
+    __slots__ = ("payload", "protocol", "version")
+    PAYLOAD_FIELD_NUMBER: _ClassVar[int]
+    PROTOCOL_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    payload: bytes
+    protocol: int
+    version: str
+    def __init__(self, payload: _Optional[bytes] = ..., protocol: _Optional[int] = ..., version: _Optional[str] = ...) -> None: ...
 
 class Setup(_message.Message):
     __slots__ = ("scenario_json", "seed")

@@ -63,7 +63,7 @@ class TracksView(pg.GraphicsLayoutWidget):  # type: ignore[misc]
                 flown = track[: np.searchsorted(track[:, 0], time + 1e-9)]
                 pieces.setdefault((kind, bool(is_overlay)), []).extend((flown, gap))
         for view, plot, sight, dots, curves in self._plots:
-            for key in pieces.keys() - curves.keys():
+            for key in [key for key in pieces if key not in curves]:
                 name = None if key[1] else escape(key[0])
                 curves[key] = plot.plot(
                     pen=_pen(colour_of(key[0], True), key[1]), name=name, connect="finite"
@@ -125,6 +125,7 @@ class SeriesView(pg.GraphicsLayoutWidget):  # type: ignore[misc]
             cursor = pg.InfiniteLine(pen=pg.mkPen("#ffffff"))
             for item in (marks, cursor):
                 plot.addItem(item, ignoreBounds=True)
+            plot.plot([0], [0])  # The axis then reaches 0.
             self._plots.append((plot, marks, cursor))
         if self._plots:
             self._plots[-1][0].getAxis("bottom").setStyle(showValues=True)

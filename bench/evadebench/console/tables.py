@@ -28,11 +28,14 @@ class ModulesView(QTableWidget):
         self.verticalHeader().setDefaultSectionSize(21)
         self.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._times: dict[str, float] = {}  # A run's last tick has none, so those before it stay.
 
     def draw(self, source: Source) -> None:
         """Show the present tick's figures."""
         assert source.trace
-        header, times = source.trace.header, source.tick.report.latency_s if source.tick else {}
+        if source.tick and source.tick.report.latency_s:
+            self._times = dict(source.tick.report.latency_s)
+        header, times = source.trace.header, self._times
         names = [*(role for role in ROLES if role in header.modules), "tick"]
         self.setRowCount(len(names))
         self.setVerticalHeaderLabels(names)

@@ -14,7 +14,7 @@ from evadebench_configs.errors import InputError
 from evadebench_proto import wire
 from evadebench_proto.bench_pb2 import PROTOCOL_VERSION, Envelope, Failure, Hello
 from evadebench_proto.keys import CLIENTS, Doorkeeper, proven_role
-from evadebench_proto.module import Packet
+from evadebench_proto.module import Packet, this_version
 
 Notify = Callable[[str], None]
 MOST_NOTICES = 100  # different ones; a stranger must not be able to flood the terminal
@@ -93,12 +93,16 @@ class Port:
             self.notify_once("Refused a connection that did not use this bench's bench.public.")
 
     def admit(self, frames: list[zmq.Frame]) -> Peer | None:
-        """Return the sender of a valid Hello. Anything else from a stranger is ignored."""
+        """Return the sender of a valid Hello. A key's probe is echoed, and all else ignored."""
         identity, keyed = frames[0].bytes, proven_role(frames[-1])
         try:
-            hello = wire.decode(frames[1:]).envelope.hello
+            envelope = wire.decode(frames[1:]).envelope
         except wire.BadMessage:
             return None
+        if keyed in CLIENTS and envelope.HasField("probe"):
+            envelope.probe.protocol, envelope.probe.version = PROTOCOL_VERSION, this_version()
+            self.send(Peer(identity, keyed, "", 0), Packet(envelope))
+        hello = envelope.hello
         token = self.tokens.get(hello.role, "")
         has_token = bool(token) and hmac.compare_digest(token.encode(), hello.token.encode())
         if hello == Hello() or not (has_token or keyed in CLIENTS):

@@ -1,7 +1,6 @@
 """The decision module: it holds the engagement and the policy, and flies when the bench says."""
 
 import hashlib
-import math
 import time
 from typing import NoReturn
 
@@ -13,7 +12,7 @@ from evadebench_configs.scenario import scenario_from_json
 from evadebench_decision import draws
 from evadebench_decision.engagement import DECISION_DUE, OUTCOMES, OVER, PICTURE_NEEDED, Doubles
 from evadebench_decision.games import GAMES
-from evadebench_decision.policies import describe_error, load_policy
+from evadebench_decision.policies import as_action, describe_error, load_policy
 from evadebench_proto.bench_pb2 import Envelope, Model, Ready, Setup, WorldState
 from evadebench_proto.module import Packet
 
@@ -37,7 +36,6 @@ class DecisionModule:
             self._loaded = load_policy(
                 self._source or PolicySource(scenario.policy), self.engagement
             )
-            self._action_shape = (len(self.engagement.action_names),)
             self._observation = self.engagement.observations[0]
             self.engagement.rehearse()
             if self._loaded.is_ours:  # A user's policy sees only real observations.
@@ -85,14 +83,9 @@ class DecisionModule:
             self._blame(f"raised {describe_error(error)}")
         times.append(time.perf_counter() - started)
         try:
-            action = np.array(given, np.float64)
-        except (TypeError, ValueError, RuntimeError):
-            action = np.empty(0)
-        if action.shape != self._action_shape or not math.isfinite(sum(action.tolist())):
-            names = self.engagement.action_names
-            self._blame(
-                f"gave {given!r:.100}, not {len(names)} finite numbers ({', '.join(names)})"
-            )
+            action = as_action(given, self.engagement)
+        except ValueError as error:
+            self._blame(str(error))
         self._digest.update(self.engagement.fingerprint())
         self._digest.update(action)
         return action if self._in_control else None

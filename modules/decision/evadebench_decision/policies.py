@@ -1,6 +1,7 @@
 """Find a policy by what the user called it, and build it for a run."""
 
 import inspect
+import math
 import random
 import sys
 import traceback
@@ -16,7 +17,7 @@ from evadebench_configs.errors import InputError, suggest
 from evadebench_configs.models import ModelFile, open_session
 from evadebench_configs.policy import TRAINED, PolicySource, shipped_policies
 from evadebench_configs.scenario import Scenario
-from evadebench_decision.engagement import Engagement, Floats, Policy
+from evadebench_decision.engagement import Doubles, Engagement, Floats, Policy
 from evadebench_decision.games import GAMES
 
 MODELS = Path(__file__).parent / "models"
@@ -39,6 +40,19 @@ def describe_error(error: BaseException) -> str:
     theirs = [frame for frame in frames if not frame.filename.startswith(ours)]
     place = f" ({Path(theirs[-1].filename).name}, line {theirs[-1].lineno})" if theirs else ""
     return f"{type(error).__name__}: {error}{place}"
+
+
+def as_action(given: Any, engagement: Engagement) -> Doubles:
+    """Return what a policy gave as an action, or raise ValueError."""
+    names = engagement.action_names
+    try:
+        action = np.array(given, np.float64)
+        if action.shape == (len(names),) and math.isfinite(sum(action.tolist())):
+            return action
+    except (TypeError, ValueError, RuntimeError, OverflowError):
+        pass
+    shown = " ".join(repr(given).split())
+    raise ValueError(f"gave {shown:.100}, not {len(names)} finite numbers ({', '.join(names)})")
 
 
 def load_policy(source: PolicySource, engagement: Engagement) -> LoadedPolicy:

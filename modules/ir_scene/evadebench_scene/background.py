@@ -24,8 +24,9 @@ ZENITH_OPTICAL_DEPTH = 0.06
 CLOUD_TEMPERATURES = (272.0, 303.0)  # [K] shaded and sunlit
 GROUND_TEMPERATURES = (278.0, 304.0)  # [K]
 TEXTURE_SIZE = 512
-CLOUD_TEXELS_PER_RADIAN = 9 * TEXTURE_SIZE / (2 * math.pi)  # whole tiles, so north has no seam
+CLOUD_TILES = 9  # around the horizon: a whole number, so that there is no seam
 GROUND_TEXEL = 12.0  # [m]
+FINEST_CELL = 0.0011  # [rad]; a lens with wider cells gets larger features, which do not alias
 
 
 @cache
@@ -68,6 +69,9 @@ def _shade(
     shift_u, shift_v = weather
     altitude = max(position[1] - GROUND_LEVEL, 1.0)
     rows, columns = grid.shape
+    coarseness = max(round(2 * half_view[0] / columns / FINEST_CELL), 1)
+    per_radian = max(CLOUD_TILES // coarseness, 1) * TEXTURE_SIZE / (2 * math.pi)
+    texel = GROUND_TEXEL * coarseness
     for row in range(rows):
         up = half_view[1] * (1 - (2 * row + 1) / rows)
         for column in range(columns):
@@ -80,8 +84,8 @@ def _shade(
                 radiance = air * (1 - math.exp(-ZENITH_OPTICAL_DEPTH / (y + 0.004)))
             else:
                 distance = altitude / (1e-4 - y)
-                u = (position[0] + x * distance) / GROUND_TEXEL + shift_u
-                v = (position[2] + z * distance) / GROUND_TEXEL + shift_v
+                u = (position[0] + x * distance) / texel + shift_u
+                v = (position[2] + z * distance) / texel + shift_v
                 fields = _ramp(0.5 + 2 * _sample(texture, v / 2.3, u / 2.3))
                 heat = 0.25 + 0.5 * fields + 0.15 * _sample(texture, u, v)
                 ground = cool + (warm - cool) * heat
@@ -89,8 +93,8 @@ def _shade(
             # Clouds are infinitely far: banks around the horizon, thinning toward the zenith.
             cover = _ramp((y + 0.08) / 0.06) * _ramp((0.9 - y) / 0.6)
             if cover > 0:
-                u = math.atan2(z, x) * CLOUD_TEXELS_PER_RADIAN + shift_u
-                v = 2 * y * CLOUD_TEXELS_PER_RADIAN + shift_v
+                u = math.atan2(z, x) * per_radian + shift_u
+                v = 2 * y * per_radian + shift_v
                 density = _sample(texture, u, v)
                 lit = _ramp(0.55 + 0.45 * (density - _sample(texture, u + 2, v + 5)))
                 cloud = shaded + (sunlit - shaded) * lit

@@ -11,7 +11,7 @@ from evadebench_proto.bench_pb2 import Vector, WorldState
 from evadebench_scene.radiometry import Doubles
 
 OBSERVER_HALF_ANGLE = 0.3  # [rad] across the frame's shorter side
-OBSERVER_MODEL_SHARE = 0.009  # of the frame's shorter side, for each metre of a body
+OBSERVER_MODEL_SHARE = 0.01  # of the frame's shorter side, for each metre of a body
 
 
 def as_array(vector: Vector) -> Doubles:
@@ -68,7 +68,7 @@ class Camera(NamedTuple):
         centre = (positions.min(axis=0) + positions.max(axis=0)) / 2
         radius = 1.3 * max(np.linalg.norm(positions - centre, axis=1).max(), 30.0)
         right = level_axes(positions[0] - positions[1], 0.0)[2]
-        axes = level_axes(-right - (0.0, 0.2, 0.0), 0.0)
+        axes = level_axes(-right - (0.0, 0.25, 0.0), 0.0)
         position = centre - axes[0] * radius / math.sin(OBSERVER_HALF_ANGLE)
         focal_length = min(sensor.width, sensor.height) / 2 / math.tan(OBSERVER_HALF_ANGLE)
         magnification = max(1.0, 2 * radius * OBSERVER_MODEL_SHARE)

@@ -17,6 +17,7 @@ from evadebench_scene.radiometry import Doubles, Image, through_air
 from evadebench_scene.sensor import Counts, FocalPlane, Pixels, scatter
 from evadebench_scene.shapes import shape_of
 
+FLARE_RESTRAINT = 12  # An observer's flares grow less than its aircraft, or they would blind it.
 FAINTEST_COUNTS = 10  # of a puff's edge; less is lost in the noise
 
 
@@ -86,7 +87,8 @@ class Renderer:
             elif sighting := self._sight(body, camera):
                 solids.append(sighting)
         states = np.array(burning).reshape(-1, 8)
-        trails = project_puffs(camera[:5], states, shape_of("flare", self._band).puffs, 1.0)
+        scale = max(camera.magnification / FLARE_RESTRAINT, 1.0)
+        trails = project_puffs(camera[:5], states, shape_of("flare", self._band).puffs, scale)
         flares = trails[trails[:, 0, 3] > 0, 0]
 
         plane, background = self._plane, self._background.shade(camera)

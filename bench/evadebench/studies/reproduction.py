@@ -1,0 +1,47 @@
+"""`evadebench reproduce`."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from evadebench.reports.style import styled
+from evadebench.studies import bait, orbit
+from evadebench.studies.curves import for_shipping
+from evadebench.studies.study import Claim, Study, shipped
+from evadebench_configs.errors import InputError, suggest
+from evadebench_configs.outputs import make_folder, occupy, write_text
+
+PAPERS = {"bait": bait, "orbit": orbit}
+
+
+def reproduce(
+    paper: str,
+    out: Path,
+    quick: bool = False,
+    retrain: bool = False,
+    policies: Sequence[str] = (),
+    workers: int | None = None,
+    cluster: str | None = None,
+    force: bool = False,
+) -> tuple[list[Claim], Path]:
+    """Rebuild one paper's results in a folder, going on from what is there."""
+    if paper not in PAPERS:
+        raise InputError(f'There is no paper "{paper}". {suggest(paper, PAPERS)}')
+    marker, module = out / "study.txt", PAPERS[paper]
+    ours = marker.exists() and marker.read_text() == paper
+    if not (ours or force) and any(path.exists() for path in (marker, out / "report.html", out / "figures")):
+        raise InputError(f"{out}: holds another report. Choose another folder, or pass --force.")
+    with occupy(make_folder(out)):
+        write_text(marker, paper)
+        study = Study(out, quick, workers, cluster, force)
+        if retrain:
+            cards = study.train(module.TRAININGS, module.QUICK_TRAININGS)
+            for name, recipe in module.SHIPPED_FROM.items():
+                study.adopt(name, cards[recipe])
+            curves = for_shipping(cards)
+            write_text(out / f"{paper}-curves.json", json.dumps(curves) + "\n")
+        else:
+            curves = shipped(f"{paper}-curves.json")
+        with styled():
+            claims, page = module.report(study, curves, policies)
+        return claims, page.save()

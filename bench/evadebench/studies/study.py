@@ -1,0 +1,195 @@
+"""What the reproductions of both papers share: their campaigns, their trainings and their claims."""
+
+import json
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import loky
+
+from evadebench.campaigns.plan import Plan, make_plan
+from evadebench.campaigns.running import fly_plan
+from evadebench.campaigns.summary import Row, Summary
+from evadebench.campaigns.worker import Worker
+from evadebench.links.launcher import ONE_THREAD
+from evadebench.links.local import Models
+from evadebench.loop import Loop, prepare
+from evadebench.progress import progress_bar, tell
+from evadebench.reports.page import Page
+from evadebench.result import RunResult, Tally
+from evadebench.studies.training import train
+from evadebench.trace import Trace
+from evadebench_configs.errors import BenchError, require_extra
+from evadebench_configs.fields import EVALUATION_SEEDS
+from evadebench_configs.scenario import load_scenario
+from evadebench_proto.bench_pb2 import Setup
+
+DATA = Path(__file__).parent / "data"
+NOT_COMPARABLE = "not comparable"
+QUICK_SHARE, QUICK_LEAST = 0.04, 16  # of the runs, and the fewest
+
+Card = dict[str, Any]
+
+
+class Claim(NamedTuple):
+    """One claim of a paper or target of ours, what we measured, the rule, and the verdict by it."""
+
+    what: str
+    claimed: str
+    ours: str
+    rule: str
+    verdict: str
+
+
+def reproduced(holds: object) -> str:
+    """Return the verdict on a paper's claim."""
+    return "reproduced" if holds else "not reproduced"
+
+
+def met(holds: object) -> str:
+    """Return the verdict on a target of our own."""
+    return "met" if holds else "missed"
+
+
+@dataclass(frozen=True)
+class Job:
+    """One campaign of a study, on the seeds that are reserved for evaluation."""
+
+    scenarios: Sequence[str]
+    policies: Sequence[str]
+    runs: int
+    settings: Mapping[str, object] = field(default_factory=dict)
+    sweep: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+
+
+@dataclass
+class Study:
+    """A folder, and how the work for it is done."""
+
+    folder: Path
+    quick: bool
+    workers: int | None
+    cluster: str | None
+    force: bool
+    # From a shipped name to the file that stands in for it after retraining.
+    retrained: dict[str, str] = field(default_factory=dict)
+
+    def train(self, seeds: Mapping[str, int], quick: Mapping[str, object]) -> dict[str, list[Card]]:
+        """Train each recipe from so many seeds, side by side, and return the cards by recipe."""
+        require_extra("train", "torch", "ultralytics")
+        jobs = [(recipe, seed) for recipe, count in seeds.items() for seed in range(1 if self.quick else count)]
+        cards: dict[str, list[Card]] = {recipe: [] for recipe in seeds}
+        pool = loky.ProcessPoolExecutor(self.workers, env=ONE_THREAD)
+        try:
+            futures = [
+                pool.submit(
+                    train,
+                    recipe,
+                    self.training_folder(recipe, seed),
+                    seed=seed,
+                    settings=quick.get(recipe) if self.quick else None,
+                    force=self.force,
+                )
+                for recipe, seed in jobs
+            ]
+            with progress_bar("Training", shown=True) as report:
+                for done, ((recipe, seed), future) in enumerate(zip(jobs, futures, strict=True)):
+                    report(done, len(jobs), f"{recipe}, seed {seed}")
+                    cards[recipe].append(future.result())
+                report(1, 1)
+        finally:
+            pool.shutdown(kill_workers=True)
+        return cards
+
+    def training_folder(self, recipe: str, seed: int) -> Path:
+        """Return where one training is kept."""
+        return self.folder / "training" / f"{recipe}-{seed}"
+
+    def adopt(self, name: str, cards: Sequence[Card]) -> None:
+        """Fly, in place of a shipped policy, the best of some trainings on validation seeds."""
+        best = max(cards, key=lambda card: (card["validation"]["escape_rate"], card["validation"]["return"]))
+        self.retrained[name] = str(self.training_folder(best["recipe"], best["seed"]) / best["file"])
+
+    def policy(self, name: str) -> str:
+        """Return what to fly for a policy's name."""
+        return self.retrained.get(name, name)
+
+    def _plan(self, job: Job) -> Plan:
+        policies = [f"{name}={self.retrained[name]}" if name in self.retrained else name for name in job.policies]
+        return make_plan(job.scenarios, policies, EVALUATION_SEEDS.start, job.settings, job.sweep)
+
+    def fly(self, jobs: Mapping[str, Job]) -> dict[str, Summary]:
+        """Say how long some campaigns will take, then fly what their folders still lack."""
+        plans = {name: self._plan(job) for name, job in jobs.items() if job.policies}
+        runs = {name: jobs[name].runs for name in plans}
+        if self.quick:
+            runs = {name: max(round(QUICK_SHARE * count), QUICK_LEAST) for name, count in runs.items()}
+        seconds = {}
+        for name, plan in plans.items():
+            pilot, cells = Worker(plan), len(plan.cells)
+            pilot.fly(range(cells))  # This one loads the models.
+            seconds[name] = runs[name] * pilot.fly(range(cells, 2 * cells)).seconds
+        total, cores = sum(seconds.values()), self.workers or loky.cpu_count()
+        pace = "of one core" if self.cluster else f"on {cores} cores"
+        tell(f"From the start, this takes about {total / (1 if self.cluster else cores) / 60:.0f} min {pace}.")
+        summaries, done = {}, 0.0
+        with progress_bar("Flying", shown=True) as report:
+            for name, plan in plans.items():
+
+                def advance(part: float, whole: float, note: str = "", at: float = done, name: str = name) -> None:
+                    report(at + seconds[name] * part / whole, total, name)
+
+                folder = self.folder / "campaigns" / name
+                summaries[name] = fly_plan(plan, runs[name], folder, advance, self.workers, self.cluster, self.force)  # type: ignore[arg-type]
+                done += seconds[name]
+                for command, why in summaries[name].failures:
+                    if why not in ("hit", "timeout"):
+                        raise BenchError(f"A run raised, so no claim can be judged: {why}\nFly it alone: {command}")
+        return summaries
+
+    def trace(self, name: str, policy: str, settings: Mapping[str, object]) -> tuple[Trace, RunResult]:
+        """Fly one run on the first evaluation seed, and keep its tracks."""
+        scenario, link = load_scenario(name, settings), Models(self.policy(policy)).local_link()
+        setup = Setup(scenario_json=scenario.model_dump_json(), seed=EVALUATION_SEEDS.start)
+        header = prepare(link, name, scenario, setup)
+        trace, tally = Trace(header), Tally(header)
+        Loop(link, scenario, setup.seed, [trace, tally]).fly()
+        return trace, tally.result()
+
+    def page(self, title: str, claims: Sequence[Claim], targets: Sequence[Claim]) -> Page:
+        """Begin the report with the verdicts."""
+        page = Page(self.folder, title)
+        page.text(
+            ("A quick report: its intervals are wide, and its verdicts may differ from the full one's. " * self.quick)
+            + ("The policies were trained afresh. " if self.retrained else "The policies and learning curves are the shipped ones. ")
+            + f"Runs use the seeds from {EVALUATION_SEEDS.start} on, which no training or tuning sees. "
+            f"Intervals are 95%. Every run is under campaigns/. Made {time.strftime('%Y-%m-%d')}."
+        )
+        for heading, source, some in (("The paper's claims", "The paper", claims), ("Our targets", "Target", targets)):
+            page.heading(heading)
+            page.table(("What", source, "Measured", "Rule", "Verdict"), some)
+        page.data("claims", Claim._fields, (*claims, *targets))
+        return page
+
+
+def shipped(name: str) -> Any:
+    """Return results of training that ship with the studies."""
+    return json.loads((DATA / name).read_text("utf-8"))
+
+
+def rows_of(summaries: Mapping[str, Summary], prefix: str) -> list[Row]:
+    """Return the rows of the campaigns whose names start one way."""
+    return [row for name, summary in summaries.items() if name.startswith(prefix) for row in summary.rows]
+
+
+def rate(row: Row) -> float:
+    """Return the escape rate of a row that has runs."""
+    return row.escaped / row.runs
+
+
+def agrees(row: Row, claimed: float, slack: float) -> bool:
+    """Return whether a claimed rate is within some slack of a row's interval."""
+    low, high = row.escape_ci95 or (0, 1)
+    return low - slack <= claimed <= high + slack
