@@ -39,7 +39,7 @@ class Broadcast(Watcher, Operator):
         self._picture: Tick | None = None
         self._paused, self._steps, self._stopped = False, 0, False
         self._pace = header.pace
-        self._events: list[Event] = []
+        self.events: list[Event] = []  # ordered, and not yet fired
         self._result = self._failure = ""
         self._served: dict[bytes, bool] = {}  # by console: whether it has the result
         link.on_console = self._hear
@@ -62,7 +62,7 @@ class Broadcast(Watcher, Operator):
         if held or self._pace != (pacer.pace or 0):
             pacer.set_pace(self._pace or None)  # Time spent paused is not made up.
         self._steps = max(self._steps - 1, 0)
-        events, self._events = self._events, []
+        events, self.events = self.events, []
         return None if self._stopped else events
 
     def wait_for_console(self, is_coming: Callable[[], bool]) -> None:
@@ -108,7 +108,7 @@ class Broadcast(Watcher, Operator):
                 with suppress(ValidationError, InputError):  # One that this engagement cannot do.
                     event = Event.model_validate_json(order.event_json)
                     load_scenario(self._scenario, {"events": [event.model_dump()]})
-                    self._events.append(event)
+                    self.events.append(event)
 
     def _news(self, watch: Watch) -> News:
         news = News(run=self._run, paused=self._paused, pace=self._pace)

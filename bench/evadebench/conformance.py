@@ -40,7 +40,9 @@ class _Examined(Link):
 
 
 def _examine(role: str, remote: Link, width: int, height: int) -> Iterator[tuple[bool, str]]:
-    scenario = load_scenario("head-on", {"policy": "timer", "sensor": {"width": width, "height": height}})
+    scenario = load_scenario(
+        "head-on", {"policy": "timer", "sensor": {"width": width, "height": height}}
+    )
     assert isinstance(scenario, FlareScenario)
     link, setup = _Examined(role, remote), Setup(scenario_json=scenario.model_dump_json(), seed=1)
     ready = link.prepare(scenario.roles, setup, ANSWER_LIMIT)[role].ready
@@ -52,7 +54,10 @@ def _examine(role: str, remote: Link, width: int, height: int) -> Iterator[tuple
         described = len(ready.layout.series) == len(world.series) and bool(world.ending.digest)
         yield described, "its layout names each of its series, and its ending has a digest"
     else:
-        ticks = ((getattr(q.envelope, asked).tick, getattr(a.envelope, answered).tick) for q, a in link.exchanges)
+        ticks = (
+            (getattr(q.envelope, asked).tick, getattr(a.envelope, answered).tick)
+            for q, a in link.exchanges
+        )
         yield all(given == got for given, got in ticks), "each answer has its request's tick"
     if role == "scene":
         shapes = {reply.pixels.shape for _, reply in link.exchanges if reply.pixels is not None}

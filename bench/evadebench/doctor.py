@@ -28,9 +28,12 @@ _EXTRAS = {"train": "ultralytics", "console": "pyqtgraph", "cluster": "distribut
 def check_installation() -> Iterator[Finding]:
     """Fly each engagement through real processes, which also compiles all that they need."""
     extras = [name for name, package in _EXTRAS.items() if importlib.util.find_spec(package)]
-    yield True, (
-        f"evadebench {this_version()}, protocol {PROTOCOL_VERSION}, Python "
-        f"{platform.python_version()}, {this_platform()}; extras: {', '.join(extras) or 'none'}"
+    yield (
+        True,
+        (
+            f"evadebench {this_version()}, protocol {PROTOCOL_VERSION}, Python "
+            f"{platform.python_version()}, {this_platform()}; extras: {', '.join(extras) or 'none'}"
+        ),
     )
     has_curve = zmq.has("curve")
     yield has_curve, f"ZeroMQ {zmq.zmq_version()} {'has' if has_curve else 'lacks'} CURVE, for keys"
@@ -40,7 +43,9 @@ def check_installation() -> Iterator[Finding]:
         except (EvadebenchError, ImportError) as error:
             yield False, f"{name} does not fly: {error}"
         else:
-            times = ", ".join(f"{role} {result.latency_ms[role]['p50']:.2f} ms" for role in result.modules)
+            times = ", ".join(
+                f"{role} {result.latency_ms[role]['p50']:.2f} ms" for role in result.modules
+            )
             yield True, f"{name} flies over loopback: {times} a tick"
 
 
@@ -61,17 +66,24 @@ def _echo(client: Client, size: int) -> tuple[float, Probe]:
     return time.perf_counter() - started, wire.decode(frames).envelope.probe
 
 
-def check_link(address: str, keys: Path | None, scenario: Scenario, pace: float) -> Iterator[Finding]:
+def check_link(
+    address: str, keys: Path | None, scenario: Scenario, pace: float
+) -> Iterator[Finding]:
     """Test reach, keys, versions, and whether the link alone leaves time for a tick."""
     role = next((one for one in CLIENTS if keys and (keys / f"{one}.secret").exists()), CLIENTS[0])
-    sensor = scenario.sensor if isinstance(scenario, FlareScenario) and scenario.uses_images else None
+    sensor = (
+        scenario.sensor if isinstance(scenario, FlareScenario) and scenario.uses_images else None
+    )
     try:
         with closing(Client(role, address, keys)) as client:
             reply = _echo(client, 0)[1]
             yield True, f"the bench at {address} answers, and accepts {role}.secret"
-            yield reply.protocol == PROTOCOL_VERSION, (
-                f"it is evadebench {reply.version!r:.40} with protocol {reply.protocol}; "
-                f"this has protocol {PROTOCOL_VERSION}"
+            yield (
+                reply.protocol == PROTOCOL_VERSION,
+                (
+                    f"it is evadebench {reply.version!r:.40} with protocol {reply.protocol}; "
+                    f"this has protocol {PROTOCOL_VERSION}"
+                ),
             )
             size = sensor.width * sensor.height if sensor else 200
             small, large = (
@@ -83,7 +95,10 @@ def check_link(address: str, keys: Path | None, scenario: Scenario, pace: float)
     # With every module remote, a frame crosses twice, and the small messages four times.
     needed, budget = (large + 2 * small if sensor else small), scenario.tick / pace
     rate = f", frames {16 * size / large / 1e6:.0f} Mbit/s" if sensor else ""
-    yield needed < budget, (
-        f"round trip {1000 * small:.2f} ms{rate}: with every module this far away, the link takes "
-        f"{1000 * needed:.1f} ms of a tick's {1000 * budget:.3g} ms"
+    yield (
+        needed < budget,
+        (
+            f"round trip {1000 * small:.2f} ms{rate}: with every module this far away, the link takes "
+            f"{1000 * needed:.1f} ms of a tick's {1000 * budget:.3g} ms"
+        ),
     )

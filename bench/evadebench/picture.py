@@ -106,7 +106,9 @@ class Picture(Trace):
                     )
                     axes.add_patch(Rectangle((box.left, box.top), *size, fill=False, color=colour))
                     line = box.top - 3 if box.kind == "flare" else box.bottom + 0.05 * height
-                    place = np.clip((box.left, line), (0, 0.05 * height), (0.68 * width, 0.98 * height))
+                    place = np.clip(
+                        (box.left, line), (0, 0.05 * height), (0.68 * width, 0.98 * height)
+                    )
                     axes.text(*place, f"{box.kind} {box.score:.2f}", color=colour, fontsize=8)
         for axes in (observer, *others):
             axes.set_axis_off()

@@ -1,4 +1,4 @@
-"""The one way that the project compiles a function."""
+"""How the project compiles a function."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -17,3 +17,10 @@ def compiled(function: FunctionT) -> FunctionT:
     compiler's choices.
     """
     return cast("FunctionT", numba.njit(cache=True, error_model="numpy")(function))
+
+
+def inlined(function: FunctionT) -> FunctionT:
+    """Compile likewise, and into each caller: a loop that makes calls is not vectorised."""
+    return cast(
+        "FunctionT", numba.njit(cache=True, error_model="numpy", forceinline=True)(function)
+    )

@@ -32,9 +32,8 @@ class Client:
             )
         self.address, self.connected = address, False
         self._role, self._keys, self._failures = role, keys, 0
-        hello = Hello(protocol=PROTOCOL_VERSION, role=role, token=token, pid=os.getpid())
-        hello.host = sockets.gethostname()
-        self._hello = Packet(Envelope(hello=hello))
+        self.hello = Hello(protocol=PROTOCOL_VERSION, role=role, token=token, pid=os.getpid())
+        self.hello.host = sockets.gethostname()
         self.socket = wire.open_socket(zmq.DEALER)
         self.socket.setsockopt(zmq.IMMEDIATE, 1)  # Nothing is queued for a bench that is gone.
         self.socket.setsockopt(zmq.RCVTIMEO, IDLE_MS)
@@ -50,7 +49,7 @@ class Client:
 
     def greet(self) -> None:
         """Say hello. Do so first, and whenever the bench has been silent: it may be a new one."""
-        self.send(self._hello)
+        self.send(Packet(Envelope(hello=self.hello)))
 
     def check(self) -> None:
         """Bring `connected` up to date, and raise if the keys are wrong."""

@@ -55,7 +55,9 @@ class ImageView(QWidget):
         else:
             self.image.clear()
         while len(self._marks) < len(boxes):
-            self._marks.append((pg.PlotCurveItem(), pg.TextItem(anchor=(0, 1), fill=(0, 0, 0, 150))))
+            self._marks.append(
+                (pg.PlotCurveItem(), pg.TextItem(anchor=(0, 1), fill=(0, 0, 0, 150)))
+            )
             for item in self._marks[-1]:
                 self._box.addItem(item, ignoreBounds=True)
         for number, (outline, label) in enumerate(self._marks):
@@ -67,7 +69,9 @@ class ImageView(QWidget):
             outline.setData([*xs, xs[0]], [*ys, ys[0]], pen=pg.mkPen(colour))
             label.setText(f"{box.kind} {box.score:.2f}", colour)
             width, height = self.image.width(), self.image.height()
-            line = box.top if box.kind == "flare" else box.bottom + 0.07 * height  # So both can be read.
+            line = (
+                box.top if box.kind == "flare" else box.bottom + 0.07 * height
+            )  # So both can be read.
             label.setPos(min(box.left, 0.7 * width), min(max(line, 0.07 * height), height))
         self.point_at(self._pointer)
 

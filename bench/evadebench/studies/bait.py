@@ -30,17 +30,24 @@ def best_tunings(tunings: Mapping[str, Sequence[Mapping[str, Any]]]) -> dict[str
 
 
 def _jobs(tunings: Mapping[str, Any], users: Sequence[str]) -> dict[str, Job]:
-    jobs = {"spread": Job(["spread"], ["none", "learned"], 2000), "spread-user": Job(["spread"], users, 2000)}
+    jobs = {
+        "spread": Job(["spread"], ["none", "learned"], 2000),
+        "spread-user": Job(["spread"], users, 2000),
+    }
     for name in (*NEAR, FAR):
         runs, best = (200 if name == FAR else 2000), best_tunings(tunings[name])
         jobs |= {
             f"image-{name}": Job([name], ["none", "paper", "learned"], runs),
             f"image-{name}-scripts": Job([name], BASELINES, min(runs, 1000), best),
             f"image-{name}-user": Job([name], users, runs),
-            f"fitted-{name}": Job([name], ["none", "paper", "learned", *BASELINES], runs, best | _FITTED),
+            f"fitted-{name}": Job(
+                [name], ["none", "paper", "learned", *BASELINES], runs, best | _FITTED
+            ),
         }
         for script in ("timer", "feedback"):
-            jobs[f"curve-{name}-{script}"] = Job([name], [script], runs, _FITTED, {script: tunings[name][script]})
+            jobs[f"curve-{name}-{script}"] = Job(
+                [name], [script], runs, _FITTED, {script: tunings[name][script]}
+            )
     return jobs
 
 
@@ -55,13 +62,20 @@ def _seekers(page: Page, results: Results) -> None:
     page.table(
         ("Scenario", "Policy", "Image loop", "Fitted", "Fitted less image [points]"),
         [
-            (a.scenario, a.policy, *(percent(r.escape_rate, r.escape_ci95) for r in (a, b)), 100 * (rate(b) - rate(a)))
+            (
+                a.scenario,
+                a.policy,
+                *(percent(r.escape_rate, r.escape_ci95) for r in (a, b)),
+                100 * (rate(b) - rate(a)),
+            )
             for a, b in pairs
         ],
     )
 
 
-def report(study: Study, cards: Mapping[str, Sequence[Card]], users: Sequence[str]) -> tuple[list[Claim], Page]:
+def report(
+    study: Study, cards: Mapping[str, Sequence[Card]], users: Sequence[str]
+) -> tuple[list[Claim], Page]:
     """Fly everything, judge the claims, and lay out the report."""
     retuned = study.training_folder("scripts", 0) / "scripts.json"
     tunings = json.loads(retuned.read_text()) if study.retrained else shipped("bait-scripts.json")
@@ -71,7 +85,9 @@ def report(study: Study, cards: Mapping[str, Sequence[Card]], users: Sequence[st
         image={(row.scenario, row.policy): row for row in rows_of(flown, "image")},
         fitted={(row.scenario, row.policy): row for row in rows_of(flown, "fitted")},
         curves=rows_of(flown, "curve"),
-        spread=bait_claims.escapes_where_threatened(study.folder / "campaigns" / "spread", flown["spread"].rows[0].runs),
+        spread=bait_claims.escapes_where_threatened(
+            study.folder / "campaigns" / "spread", flown["spread"].rows[0].runs
+        ),
         cards=cards,
         decision_ms={name: timing["p50"] for name, timing in timings.items()},
     )
@@ -87,21 +103,38 @@ def report(study: Study, cards: Mapping[str, Sequence[Card]], users: Sequence[st
     page.text(f"{CONVERGENCE} Means are over the seeds that converged, with Student's margin.")
     page.table(*bait_claims.convergence_table(cards))
     paper_cards = {recipe: cards[recipe] for recipe in PAPER_RECIPES}
-    learning_curves(page, "The policy without exploration, on validation seeds. Pre-training is included.", paper_cards)
+    learning_curves(
+        page,
+        "The policy without exploration, on validation seeds. Pre-training is included.",
+        paper_cards,
+    )
 
     page.heading("Results through the image loop (Table 5)")
     results_table(page, [*results.image.values(), *rows_of(flown, "spread")])
     page.heading("Escape against flares used")
-    lines = [*results.curves, *(row for row in results.fitted.values() if row.policy in SHIPPED_FROM)]
+    lines = [
+        *results.curves,
+        *(row for row in results.fitted.values() if row.policy in SHIPPED_FROM),
+    ]
     caption = "Tuned scripts and trained policies, with the fitted seeker. The timer's first point is single."
-    figures.escape_curves(page, "escape-against-flares", caption, lines, ("mean flares used", lambda row: row.mean_flares))
+    figures.escape_curves(
+        page,
+        "escape-against-flares",
+        caption,
+        lines,
+        ("mean flares used", lambda row: row.mean_flares),
+    )
     _seekers(page, results)
 
     runs = {
         policy: [study.trace(name, policy, {"dispersion": 0}) for name in SITUATIONS]
         for policy in ("none", *SHIPPED_FROM)
     }
-    for policy, numbers in (("none", "Figs. 6 and 7"), ("paper", "Figs. 8 and 9"), ("learned", "ours")):
+    for policy, numbers in (
+        ("none", "Figs. 6 and 7"),
+        ("paper", "Figs. 8 and 9"),
+        ("learned", "ours"),
+    ):
         page.heading(f"One run of each situation, with the policy {policy} ({numbers})")
         bait_figures.tracks_and_ranges(page, policy, runs[policy])
         if policy != "none":

@@ -41,7 +41,9 @@ def escapes_where_threatened(folder: Path, runs: int) -> tuple[int, int]:
     """Read a campaign of none and another policy; count the other's escapes where none was hit."""
     with (folder / "runs.csv").open(encoding=ENCODING, newline="") as file:
         outcomes = [row["outcome"] for row in islice(csv.DictReader(file), 2 * runs)]
-    threatened = [ours for bare, ours in zip(outcomes[::2], outcomes[1::2], strict=True) if bare == "hit"]
+    threatened = [
+        ours for bare, ours in zip(outcomes[::2], outcomes[1::2], strict=True) if bare == "hit"
+    ]
     return threatened.count("escaped"), len(threatened)
 
 
@@ -65,9 +67,17 @@ def _counts(cards: Sequence[Card], with_pretraining: bool = True) -> list[float]
     return [max(count - before * (not with_pretraining), 0) for count, before in counts if count]
 
 
-def convergence_table(cards: Mapping[str, Sequence[Card]]) -> tuple[Sequence[str], list[Sequence[object]]]:
+def convergence_table(
+    cards: Mapping[str, Sequence[Card]],
+) -> tuple[Sequence[str], list[Sequence[object]]]:
     """Return the columns and rows of episodes to converge."""
-    columns = ("Recipe", "Seeds converged", "Episodes, with pre-training", "Without", "Best escape [%]")
+    columns = (
+        "Recipe",
+        "Seeds converged",
+        "Episodes, with pre-training",
+        "Without",
+        "Best escape [%]",
+    )
     return columns, [
         (
             recipe,
@@ -116,26 +126,74 @@ def papers(results: Results) -> list[Claim]:
         none, paper = results.image[name, "none"], results.image[name, "paper"]
         used, (_, high) = paper.mean_flares or 0, paper.escape_ci95 or (0, 0)
         claims += [
-            Claim(f"{name}: escape without flares", percent(bare), percent(rate(none), none.escape_ci95), "within 1 point of the interval", reproduced(agrees(none, bare, 0.01))),
-            Claim(f"{name}: escape with its policy", percent(escape), percent(rate(paper), paper.escape_ci95), "the interval reaches it", reproduced(high >= escape)),
-            Claim(f"{name}: flares used", str(flares), f"{used:.2f}", "within 1", reproduced(abs(used - flares) <= 1)),
-            Claim(f"{name}: mean miss", f"{miss} m", f"{paper.mean_miss_m or math.nan:.0f} m", "it hangs on the seeker", NOT_COMPARABLE),
+            Claim(
+                f"{name}: escape without flares",
+                percent(bare),
+                percent(rate(none), none.escape_ci95),
+                "within 1 point of the interval",
+                reproduced(agrees(none, bare, 0.01)),
+            ),
+            Claim(
+                f"{name}: escape with its policy",
+                percent(escape),
+                percent(rate(paper), paper.escape_ci95),
+                "the interval reaches it",
+                reproduced(high >= escape),
+            ),
+            Claim(
+                f"{name}: flares used",
+                str(flares),
+                f"{used:.2f}",
+                "within 1",
+                reproduced(abs(used - flares) <= 1),
+            ),
+            Claim(
+                f"{name}: mean miss",
+                f"{miss} m",
+                f"{paper.mean_miss_m or math.nan:.0f} m",
+                "it hangs on the seeker",
+                NOT_COMPARABLE,
+            ),
         ]
     spent = results.decision_ms["paper"]
-    return [*claims, Claim("Time for a decision", "2.5 ms", f"{spent:.3f} ms", "the median is no longer", reproduced(spent <= 2.5))]
+    return [
+        *claims,
+        Claim(
+            "Time for a decision",
+            "2.5 ms",
+            f"{spent:.3f} ms",
+            "the median is no longer",
+            reproduced(spent <= 2.5),
+        ),
+    ]
 
 
 def _against_scripts(results: Results, name: str) -> list[Claim]:
     ours, claims = results.fitted[name, "learned"], []
     escape, used = min(rate(ours), RATE_CAP), ours.mean_flares or 0
-    for script, share, target in (("timer", 0.75, "25% fewer flares"), ("feedback", 1.0, "no more flares")):
+    for script, share, target in (
+        ("timer", 0.75, "25% fewer flares"),
+        ("feedback", 1.0, "no more flares"),
+    ):
         rows = [row for row in results.curves if (row.scenario, row.policy) == (name, script)]
         needed = flares_needed([(row.mean_flares or 0, rate(row)) for row in rows], escape)
-        theirs = f"{needed:.2f}" if needed < math.inf else f"none of its tunings (at best {percent(max(map(rate, rows)))})"
+        theirs = (
+            f"{needed:.2f}"
+            if needed < math.inf
+            else f"none of its tunings (at best {percent(max(map(rate, rows)))})"
+        )
         winner = f"; {script} wins" * (needed < used)
         measured = f"{used:.2f} flares for {percent(escape)}, against {theirs}{winner}"
         rule = "at the same escape rate, fitted seeker"
-        claims.append(Claim(f"{name}: learned against {script}", target, measured, rule, met(used <= share * needed)))
+        claims.append(
+            Claim(
+                f"{name}: learned against {script}",
+                target,
+                measured,
+                rule,
+                met(used <= share * needed),
+            )
+        )
     return claims
 
 
@@ -146,30 +204,73 @@ def targets(results: Results) -> list[Claim]:
         row = results.image[name, "learned"]
         measured = f"{percent(rate(row), row.escape_ci95)} with {row.mean_flares:.2f} flares"
         enough = rate(row) >= 0.98 and (row.mean_flares or 0) <= 3
-        claims.append(Claim(f"{name}: learned", "98% with at most 3 flares", measured, f"{row.runs} runs, image loop", met(enough)))
+        claims.append(
+            Claim(
+                f"{name}: learned",
+                "98% with at most 3 flares",
+                measured,
+                f"{row.runs} runs, image loop",
+                met(enough),
+            )
+        )
         claims += _against_scripts(results, name)
     escapes, threatened = results.spread
     measured = percent(escapes / threatened, wilson(escapes, threatened)) if threatened else "none"
     rule = f"of the {threatened} that hit without flares"
-    claims.append(Claim("Random geometries: learned", "95%", measured, rule, met(escapes >= 0.95 * threatened > 0)))
+    claims.append(
+        Claim(
+            "Random geometries: learned",
+            "95%",
+            measured,
+            rule,
+            met(escapes >= 0.95 * threatened > 0),
+        )
+    )
 
-    spent, minutes = results.decision_ms["learned"], results.cards["flares-learned"][0]["training_s"] / 60
+    spent, minutes = (
+        results.decision_ms["learned"],
+        results.cards["flares-learned"][0]["training_s"] / 60,
+    )
     off = [
         f"{name} {policy} {percent(rate(row))}"
         for (name, policy), row in results.image.items()
-        if policy in CALIBRATION and not CALIBRATION[policy][0] <= rate(row) <= CALIBRATION[policy][1]
+        if policy in CALIBRATION
+        and not CALIBRATION[policy][0] <= rate(row) <= CALIBRATION[policy][1]
     ]
-    gaps = {key: abs(rate(row) - rate(results.image[key])) for key, row in results.fitted.items() if key[1] not in ("paper", "learned")}
-    apart = [" ".join(key) for key, gap in gaps.items() if gap > 0.03 and not agrees(results.image[key], rate(results.fitted[key]), 0)]
+    gaps = {
+        key: abs(rate(row) - rate(results.image[key]))
+        for key, row in results.fitted.items()
+        if key[1] not in ("paper", "learned")
+    }
+    apart = [
+        " ".join(key)
+        for key, gap in gaps.items()
+        if gap > 0.03 and not agrees(results.image[key], rate(results.fitted[key]), 0)
+    ]
     return [
         *claims,
-        Claim("Learned: time for a decision", "0.1 ms", f"{spent:.3f} ms", "median", met(spent < 0.1)),
-        Claim("Learned: time to train", "20 min", f"{minutes:.1f} min", "from its card", met(minutes < 20)),
-        Claim("The opponent is calibrated", "three conditions", "; ".join(off) or "all hold", "in each situation", met(not off)),
+        Claim(
+            "Learned: time for a decision", "0.1 ms", f"{spent:.3f} ms", "median", met(spent < 0.1)
+        ),
+        Claim(
+            "Learned: time to train",
+            "20 min",
+            f"{minutes:.1f} min",
+            "from its card",
+            met(minutes < 20),
+        ),
+        Claim(
+            "The opponent is calibrated",
+            "three conditions",
+            "; ".join(off) or "all hold",
+            "in each situation",
+            met(not off),
+        ),
         Claim(
             "The fitted seeker follows the image loop",
             "3 points, or inside the interval",
-            f"{100 * max(gaps.values()):.1f} points at most" + "".join(f"; not {one}" for one in apart),
+            f"{100 * max(gaps.values()):.1f} points at most"
+            + "".join(f"; not {one}" for one in apart),
             "each baseline in each situation",
             met(not apart),
         ),

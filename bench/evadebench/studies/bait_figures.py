@@ -25,7 +25,9 @@ def tracks_and_ranges(page: Page, policy: str, runs: Runs) -> None:
     for one, (trace, result) in zip(axes, runs, strict=True):
         for (kind, number), track in trace.tracks().items():
             _, north, up, east = track.T / 1000
-            handles[kind] = one.plot(east, north, up, "o-", color=colour_of(kind), markevery=[-1], markersize=3)[0]
+            handles[kind] = one.plot(
+                east, north, up, "o-", color=colour_of(kind), markevery=[-1], markersize=3
+            )[0]
             data += [(result.scenario, kind, number, *row) for row in track.tolist()]
         one.set(xlabel="east [km]", ylabel="north [km]", zlabel="up [km]")
         one.update_datalim([(0, 0)])
@@ -52,7 +54,16 @@ def tracks_and_ranges(page: Page, policy: str, runs: Runs) -> None:
 
 def drop_table(page: Page, policy: str, runs: Runs) -> None:
     """List where each flare left, and the pitch and heading of its velocity then."""
-    columns = ("Scenario", "Flare", "Time [s]", "North [m]", "Up [m]", "East [m]", "Pitch [rad]", "Heading [rad]")
+    columns = (
+        "Scenario",
+        "Flare",
+        "Time [s]",
+        "North [m]",
+        "Up [m]",
+        "East [m]",
+        "Pitch [rad]",
+        "Heading [rad]",
+    )
     rows = []
     for trace, result in runs:
         for (kind, number), track in trace.tracks().items():
@@ -61,7 +72,11 @@ def drop_table(page: Page, policy: str, runs: Runs) -> None:
                 step, fall = trace.scenario.tick, np.array((0, GRAVITY, 0))
                 velocity = (track[1, 1:] - track[0, 1:]) / step + 1.5 * step * fall
                 place = track[0, 1:] - velocity * step + fall * step**2 / 2
-                numbers = (f"{track[0, 0] - step:.2f}", *(f"{x:.1f}" for x in place), *(f"{q:.2f}" for q in angles(tuple(velocity))))
+                numbers = (
+                    f"{track[0, 0] - step:.2f}",
+                    *(f"{x:.1f}" for x in place),
+                    *(f"{q:.2f}" for q in angles(tuple(velocity))),
+                )
                 rows.append((result.scenario, number + 1, *numbers))
     page.table(columns, rows)
     page.data(f"drops-{policy}", columns, ((*row[:2], *map(float, row[2:])) for row in rows))

@@ -21,7 +21,9 @@ def for_shipping(cards: Mapping[str, Sequence[Card]]) -> dict[str, list[Card]]:
     """Return what a report needs of each training's card."""
     kept = ("recipe", "seed", "episodes", "environment_steps", "training_s", "validation", "curve")
     return {
-        recipe: [{key: card[key] for key in kept} | {"pretraining": pretraining(card)} for card in some]
+        recipe: [
+            {key: card[key] for key in kept} | {"pretraining": pretraining(card)} for card in some
+        ]
         for recipe, some in cards.items()
         if "curve" in some[0]
     }
@@ -38,7 +40,10 @@ def episodes_to_converge(card: Card) -> int | None:
     """Return the episodes, pre-training included, after which a training had converged."""
     curve = card["curve"]
     for first in range(len(curve) - CONVERGED_FOR + 1):
-        if np.mean([row["escape_rate"] for row in curve[first : first + CONVERGED_FOR]]) >= CONVERGED_RATE:
+        if (
+            np.mean([row["escape_rate"] for row in curve[first : first + CONVERGED_FOR]])
+            >= CONVERGED_RATE
+        ):
             return int(curve[first]["episodes"])
     return None
 
@@ -58,11 +63,26 @@ def learning_curves(page: Page, caption: str, cards: Mapping[str, Sequence[Card]
         episodes, colour = [row["episodes"] for row in some[0]["curve"]], look(number)["color"]
         for one, (key, scale) in zip(axes, (("return", 1), ("escape_rate", 100)), strict=True):
             values = scale * np.array([[row[key] for row in card["curve"]] for card in some])
-            mean, margin = values.mean(axis=0), np.array([margin_of_mean(column) for column in values.T])
+            mean, margin = (
+                values.mean(axis=0),
+                np.array([margin_of_mean(column) for column in values.T]),
+            )
             handles[recipe] = one.plot(episodes, mean, color=colour)[0]
-            one.fill_between(episodes, mean - margin, mean + margin, color=colour, alpha=0.1, linewidth=0)
-        data += [(recipe, card["seed"], row["episodes"], row["return"], row["escape_rate"]) for card in some for row in card["curve"]]
+            one.fill_between(
+                episodes, mean - margin, mean + margin, color=colour, alpha=0.1, linewidth=0
+            )
+        data += [
+            (recipe, card["seed"], row["episodes"], row["return"], row["escape_rate"])
+            for card in some
+            for row in card["curve"]
+        ]
     axes[0].set(xlabel="episodes", ylabel="return, by the recipe's own reward")
     axes[1].set(xlabel="episodes", ylabel="escape [%]", ylim=(-2, 102))
     one_legend(figure, dict(handles))
-    page.figure("learning-curves", caption, figure, ("recipe", "seed", "episodes", "return", "escape_rate"), data)
+    page.figure(
+        "learning-curves",
+        caption,
+        figure,
+        ("recipe", "seed", "episodes", "return", "escape_rate"),
+        data,
+    )

@@ -90,7 +90,7 @@ def fit(recipe: FitRecipe, seed: int, path: Path, report: Report) -> dict[str, A
     with torch.no_grad():
         drawn = test[test[:, -1] > 0]
         errors = network(drawn[:, :-2])[:, 0].sigmoid() - drawn[:, -2]
-        flat = torch.cat([torch.column_stack((one.weight, one.bias)).ravel() for one in layers])
+        flat = torch.cat([torch.vstack((one.bias, one.weight.T)).ravel() for one in layers])
     model = {
         "format": 1,
         "opponent": FLARES_VERSION,

@@ -29,7 +29,9 @@ def reproduce(
         raise InputError(f'There is no paper "{paper}". {suggest(paper, PAPERS)}')
     marker, module = out / "study.txt", PAPERS[paper]
     ours = marker.exists() and marker.read_text() == paper
-    if not (ours or force) and any(path.exists() for path in (marker, out / "report.html", out / "figures")):
+    if not (ours or force) and any(
+        path.exists() for path in (marker, out / "report.html", out / "figures")
+    ):
         raise InputError(f"{out}: holds another report. Choose another folder, or pass --force.")
     with occupy(make_folder(out)):
         write_text(marker, paper)

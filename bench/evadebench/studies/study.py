@@ -79,7 +79,11 @@ class Study:
     def train(self, seeds: Mapping[str, int], quick: Mapping[str, object]) -> dict[str, list[Card]]:
         """Train each recipe from so many seeds, side by side, and return the cards by recipe."""
         require_extra("train", "torch", "ultralytics")
-        jobs = [(recipe, seed) for recipe, count in seeds.items() for seed in range(1 if self.quick else count)]
+        jobs = [
+            (recipe, seed)
+            for recipe, count in seeds.items()
+            for seed in range(1 if self.quick else count)
+        ]
         cards: dict[str, list[Card]] = {recipe: [] for recipe in seeds}
         pool = loky.ProcessPoolExecutor(self.workers, env=ONE_THREAD)
         try:
@@ -109,15 +113,23 @@ class Study:
 
     def adopt(self, name: str, cards: Sequence[Card]) -> None:
         """Fly, in place of a shipped policy, the best of some trainings on validation seeds."""
-        best = max(cards, key=lambda card: (card["validation"]["escape_rate"], card["validation"]["return"]))
-        self.retrained[name] = str(self.training_folder(best["recipe"], best["seed"]) / best["file"])
+        best = max(
+            cards,
+            key=lambda card: (card["validation"]["escape_rate"], card["validation"]["return"]),
+        )
+        self.retrained[name] = str(
+            self.training_folder(best["recipe"], best["seed"]) / best["file"]
+        )
 
     def policy(self, name: str) -> str:
         """Return what to fly for a policy's name."""
         return self.retrained.get(name, name)
 
     def _plan(self, job: Job) -> Plan:
-        policies = [f"{name}={self.retrained[name]}" if name in self.retrained else name for name in job.policies]
+        policies = [
+            f"{name}={self.retrained[name]}" if name in self.retrained else name
+            for name in job.policies
+        ]
         return make_plan(job.scenarios, policies, EVALUATION_SEEDS.start, job.settings, job.sweep)
 
     def fly(self, jobs: Mapping[str, Job]) -> dict[str, Summary]:
@@ -125,7 +137,9 @@ class Study:
         plans = {name: self._plan(job) for name, job in jobs.items() if job.policies}
         runs = {name: jobs[name].runs for name in plans}
         if self.quick:
-            runs = {name: max(round(QUICK_SHARE * count), QUICK_LEAST) for name, count in runs.items()}
+            runs = {
+                name: max(round(QUICK_SHARE * count), QUICK_LEAST) for name, count in runs.items()
+            }
         seconds = {}
         for name, plan in plans.items():
             pilot, cells = Worker(plan), len(plan.cells)
@@ -133,23 +147,33 @@ class Study:
             seconds[name] = runs[name] * pilot.fly(range(cells, 2 * cells)).seconds
         total, cores = sum(seconds.values()), self.workers or loky.cpu_count()
         pace = "of one core" if self.cluster else f"on {cores} cores"
-        tell(f"From the start, this takes about {total / (1 if self.cluster else cores) / 60:.0f} min {pace}.")
+        tell(
+            f"From the start, this takes about {total / (1 if self.cluster else cores) / 60:.0f} min {pace}."
+        )
         summaries, done = {}, 0.0
         with progress_bar("Flying", shown=True) as report:
             for name, plan in plans.items():
 
-                def advance(part: float, whole: float, note: str = "", at: float = done, name: str = name) -> None:
+                def advance(
+                    part: float, whole: float, note: str = "", at: float = done, name: str = name
+                ) -> None:
                     report(at + seconds[name] * part / whole, total, name)
 
                 folder = self.folder / "campaigns" / name
-                summaries[name] = fly_plan(plan, runs[name], folder, advance, self.workers, self.cluster, self.force)  # type: ignore[arg-type]
+                summaries[name] = fly_plan(
+                    plan, runs[name], folder, advance, self.workers, self.cluster, self.force
+                )  # type: ignore[arg-type]
                 done += seconds[name]
                 for command, why in summaries[name].failures:
                     if why not in ("hit", "timeout"):
-                        raise BenchError(f"A run raised, so no claim can be judged: {why}\nFly it alone: {command}")
+                        raise BenchError(
+                            f"A run raised, so no claim can be judged: {why}\nFly it alone: {command}"
+                        )
         return summaries
 
-    def trace(self, name: str, policy: str, settings: Mapping[str, object]) -> tuple[Trace, RunResult]:
+    def trace(
+        self, name: str, policy: str, settings: Mapping[str, object]
+    ) -> tuple[Trace, RunResult]:
         """Fly one run on the first evaluation seed, and keep its tracks."""
         scenario, link = load_scenario(name, settings), Models(self.policy(policy)).local_link()
         setup = Setup(scenario_json=scenario.model_dump_json(), seed=EVALUATION_SEEDS.start)
@@ -162,12 +186,22 @@ class Study:
         """Begin the report with the verdicts."""
         page = Page(self.folder, title)
         page.text(
-            ("A quick report: its intervals are wide, and its verdicts may differ from the full one's. " * self.quick)
-            + ("The policies were trained afresh. " if self.retrained else "The policies and learning curves are the shipped ones. ")
+            (
+                "A quick report: its intervals are wide, and its verdicts may differ from the full one's. "
+                * self.quick
+            )
+            + (
+                "The policies were trained afresh. "
+                if self.retrained
+                else "The policies and learning curves are the shipped ones. "
+            )
             + f"Runs use the seeds from {EVALUATION_SEEDS.start} on, which no training or tuning sees. "
             f"Intervals are 95%. Every run is under campaigns/. Made {time.strftime('%Y-%m-%d')}."
         )
-        for heading, source, some in (("The paper's claims", "The paper", claims), ("Our targets", "Target", targets)):
+        for heading, source, some in (
+            ("The paper's claims", "The paper", claims),
+            ("Our targets", "Target", targets),
+        ):
             page.heading(heading)
             page.table(("What", source, "Measured", "Rule", "Verdict"), some)
         page.data("claims", Claim._fields, (*claims, *targets))
@@ -181,7 +215,12 @@ def shipped(name: str) -> Any:
 
 def rows_of(summaries: Mapping[str, Summary], prefix: str) -> list[Row]:
     """Return the rows of the campaigns whose names start one way."""
-    return [row for name, summary in summaries.items() if name.startswith(prefix) for row in summary.rows]
+    return [
+        row
+        for name, summary in summaries.items()
+        if name.startswith(prefix)
+        for row in summary.rows
+    ]
 
 
 def rate(row: Row) -> float:

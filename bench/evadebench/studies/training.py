@@ -37,10 +37,12 @@ def train(
 ) -> dict[str, Any]:
     """Train by a recipe, and return the card that says what made the model and how it scores."""
     resolved = load_recipe(recipe, settings)
-    require_extra("train", "torch", "onnx", "tensorboard", "ultralytics")
+    require_extra("train", "torch", "onnx", "tensorboard", "threadpoolctl", "ultralytics")
+    import threadpoolctl
     import torch
 
-    torch.set_num_threads(resolved.threads or os.cpu_count() or 1)
+    threads = resolved.threads or os.cpu_count() or 1
+    torch.set_num_threads(threads)
     card: dict[str, Any] = {
         "format": CARD_FORMAT,
         "recipe": Path(recipe).stem,
@@ -49,7 +51,7 @@ def train(
     }
     work, model = _plan(resolved, seed)
     folder = make_folder(out)
-    with occupy(folder):
+    with occupy(folder), threadpoolctl.threadpool_limits(threads, "blas"):
         _claim(folder, card, model, force)
         if not (folder / "card.json").exists():
             with progress_bar(f"Training {card['recipe']}", progress) as report:

@@ -5,10 +5,11 @@ A heading and a pitch give the direction (cos pitch cos heading, sin pitch, -cos
 
 import math
 
-from evadebench_configs.compiled import compiled
+from evadebench_configs.compiled import compiled, inlined
 from evadebench_decision.engagement import GRAVITY, Doubles
 
 Triple = tuple[float, float, float]
+State = tuple[Triple, Triple, float, Triple, Triple]
 
 STEP = 0.005  # [s]
 EARTH_GM = 3.986004418e14  # [m3/s2]
@@ -19,25 +20,31 @@ SPECIFIC_IMPULSE = 3000.0  # [s], notional
 NAVIGATION_GAIN = 3.0
 MAX_LOAD = 4.0  # [g] in each of pitch and yaw
 
-# The state vector: the aircraft's position, velocity and mass, then the missile's.
-AIRCRAFT, VELOCITY, MASS, MISSILE, SPEED, PITCH, HEADING, STATE_SIZE = 0, 3, 6, 7, 10, 11, 12, 13
+# A state: the aircraft's position, velocity and mass, then the missile's position and velocity.
+AIRCRAFT, VELOCITY, MASS, MISSILE, MISSILE_VELOCITY, STATE_SIZE = 0, 3, 6, 7, 10, 13
 # What the missile chases, if not the flare of that number.
 THE_AIRCRAFT, NOTHING = -1, -2
 
 
-@compiled
+@inlined
 def triple(values: Doubles, first: int) -> Triple:
     """Return three values in a row."""
     return values[first], values[first + 1], values[first + 2]
 
 
-@compiled
+@inlined
 def minus(a: Triple, b: Triple) -> Triple:
     """Return the difference of two vectors."""
     return a[0] - b[0], a[1] - b[1], a[2] - b[2]
 
 
-@compiled
+@inlined
+def moved(start: Triple, rate: Triple, time: float) -> Triple:
+    """Return a vector after it has changed at a rate for a time."""
+    return start[0] + rate[0] * time, start[1] + rate[1] * time, start[2] + rate[2] * time
+
+
+@inlined
 def dot(a: Triple, b: Triple) -> float:
     """Return the scalar product."""
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
@@ -54,10 +61,10 @@ def along(length: float, heading: float, pitch: float) -> Triple:
 def angles(offset: Triple) -> tuple[float, float]:
     """Return a vector's elevation and azimuth [rad] (Eq. 4)."""
     x, y, z = offset
-    return math.atan2(y, math.hypot(x, z)), math.atan2(-z, x)
+    return math.atan2(y, math.sqrt(x * x + z * z)), math.atan2(-z, x)
 
 
-@compiled
+@inlined
 def sight_rates(offset: Triple, velocity: Triple) -> Triple:
     """Return the rates of range [m/s], elevation and azimuth [rad/s] (Eq. 5)."""
     (x, y, z), (u, v, w) = offset, velocity
@@ -70,73 +77,83 @@ def sight_rates(offset: Triple, velocity: Triple) -> Triple:
     )
 
 
-@compiled
-def ballistic(release: Doubles, age: float) -> tuple[Triple, Triple]:
-    """Return a flare's position and velocity, from those at its release (Eq. 3, solved)."""
-    x, y, z = triple(release, 0)
-    u, v, w = triple(release, 3)
-    fall = GRAVITY * age
-    return (x + u * age, y + (v - fall / 2) * age, z + w * age), (u, v - fall, w)
+@inlined
+def ballistic(position: Triple, velocity: Triple, time: float) -> tuple[Triple, Triple]:
+    """Return a flare's position and velocity some time later (Eq. 3, solved)."""
+    down = (0.0, -GRAVITY, 0.0)
+    return moved(position, moved(velocity, down, time / 2), time), moved(velocity, down, time)
 
 
-@compiled
-def _aircraft_slopes(state: Doubles, turn_rate: float, slopes: Doubles) -> None:
+@inlined
+def _aircraft_slopes(
+    position: Triple, velocity: Triple, mass: float, turn_rate: float
+) -> tuple[Triple, float]:
     """Eq. 1. Thrust holds a level turn at constant speed, as far as its limit allows."""
-    x, y, z = triple(state, AIRCRAFT)
-    u, v, w = triple(state, VELOCITY)
-    centre = (x, y + EARTH_RADIUS, z)
+    centre = (position[0], position[1] + EARTH_RADIUS, position[2])
     squared = dot(centre, centre)
-    pull = -EARTH_GM / (squared * math.sqrt(squared))
-    gravity = (pull * centre[0], pull * centre[1], pull * centre[2])
-    wanted = minus((turn_rate * w, 0.0, -turn_rate * u), gravity)
-    thrust = state[MASS] * math.sqrt(dot(wanted, wanted))
+    gravity = moved((0.0, 0.0, 0.0), centre, -EARTH_GM / (squared * math.sqrt(squared)))
+    wanted = minus((turn_rate * velocity[2], 0.0, -turn_rate * velocity[0]), gravity)
+    thrust = mass * math.sqrt(dot(wanted, wanted))
     share = min(1.0, MAX_THRUST / thrust)
-    slopes[AIRCRAFT], slopes[AIRCRAFT + 1], slopes[AIRCRAFT + 2] = u, v, w
-    for axis in range(3):
-        slopes[VELOCITY + axis] = share * wanted[axis] + gravity[axis]
-    slopes[MASS] = -share * thrust / (SPECIFIC_IMPULSE * GRAVITY)
+    return moved(gravity, wanted, share), share * thrust * (-1 / (SPECIFIC_IMPULSE * GRAVITY))
 
 
-@compiled
-def _missile_slopes(
-    state: Doubles, guided: bool, quarry: tuple[Triple, Triple], slopes: Doubles
-) -> None:
-    """Eq. 2 at constant speed, under the proportional navigation of Eq. 6."""
-    speed, level = state[SPEED], math.cos(state[PITCH])
-    velocity = along(speed, state[HEADING], state[PITCH])
-    pitch_load, yaw_load = level, 0.0
-    if guided:
-        offset = minus(quarry[0], triple(state, MISSILE))
-        range_rate, elevation_rate, azimuth_rate = sight_rates(offset, minus(quarry[1], velocity))
-        gain = NAVIGATION_GAIN * abs(range_rate) / GRAVITY
-        pitch_load = min(max(gain * elevation_rate + level, -MAX_LOAD), MAX_LOAD)
-        yaw_load = min(max(-gain * azimuth_rate, -MAX_LOAD), MAX_LOAD)
-    slopes[MISSILE], slopes[MISSILE + 1], slopes[MISSILE + 2] = velocity
-    slopes[SPEED] = 0.0
-    slopes[PITCH] = GRAVITY / speed * (pitch_load - level)
-    slopes[HEADING] = -GRAVITY * yaw_load / (speed * math.copysign(max(abs(level), 1e-3), level))
+@inlined
+def _missile_acceleration(
+    velocity: Triple, offset: Triple, relative: Triple, gain: float
+) -> Triple:
+    """Eq. 2 at constant speed, under the proportional navigation of Eq. 6.
+
+    The paper integrates pitch and heading. Integrating the velocity is the same motion without a
+    sine or a cosine, which lets many runs be flown in one instruction.
+    """
+    u, v, w = velocity
+    level = math.sqrt(u * u + w * w + 1e-12)
+    per_level, per_speed = 1 / level, 1 / math.sqrt(dot(velocity, velocity))
+    range_rate, elevation_rate, azimuth_rate = sight_rates(offset, relative)
+    demand, weight, most = gain * abs(range_rate), GRAVITY * level * per_speed, MAX_LOAD * GRAVITY
+    up = (min(max(demand * elevation_rate + weight, -most), most) - weight) * per_speed
+    right = min(max(-demand * azimuth_rate, -most), most)
+    return (-up * v * u - right * w) * per_level, up * level, (right * u - up * v * w) * per_level
 
 
-@compiled
+@inlined
+def _slopes(state: State, turn_rate: float, chased: float, flare: tuple[Triple, Triple]) -> State:
+    position, velocity, mass, missile, missile_velocity = state
+    acceleration, flow = _aircraft_slopes(position, velocity, mass, turn_rate)
+    place, motion = flare if chased >= 0 else (position, velocity)
+    gain = NAVIGATION_GAIN if chased != NOTHING else 0.0
+    offset, relative = minus(place, missile), minus(motion, missile_velocity)
+    steering = _missile_acceleration(missile_velocity, offset, relative, gain)
+    return velocity, acceleration, flow, missile_velocity, steering
+
+
+@inlined
+def _ahead(state: State, slopes: State, time: float) -> State:
+    return (
+        moved(state[0], slopes[0], time),
+        moved(state[1], slopes[1], time),
+        state[2] + slopes[2] * time,
+        moved(state[3], slopes[3], time),
+        moved(state[4], slopes[4], time),
+    )
+
+
+@inlined
 def runge_kutta(
-    state: Doubles, scratch: Doubles, turn_rate: float, chased: int, flare: Doubles, age: float
-) -> None:
-    """Advance aircraft and missile by one step. `flare` and `age` are of the chased one, if any."""
-    trial, slopes, total = scratch[0], scratch[1], scratch[2]
-    for index in range(STATE_SIZE):
-        slopes[index] = total[index] = 0.0
-    for ahead, weight in ((0.0, 1.0), (STEP / 2, 2.0), (STEP / 2, 2.0), (STEP, 1.0)):
-        for index in range(STATE_SIZE):
-            trial[index] = state[index] + ahead * slopes[index]
-        quarry = (triple(trial, AIRCRAFT), triple(trial, VELOCITY))
-        if chased >= 0:
-            quarry = ballistic(flare, age + ahead)
-        _aircraft_slopes(trial, turn_rate, slopes)
-        _missile_slopes(trial, chased != NOTHING, quarry, slopes)
-        for index in range(STATE_SIZE):
-            total[index] += weight * slopes[index]
-    for index in range(STATE_SIZE):
-        state[index] += STEP / 6 * total[index]
+    state: State, turn_rate: float, chased: float, flare: tuple[Triple, Triple], age: float
+) -> State:
+    """Advance by one step. `flare` and `age` are the release and the age of any chased flare."""
+    midway = ballistic(flare[0], flare[1], age + STEP / 2)
+    first = _slopes(state, turn_rate, chased, ballistic(flare[0], flare[1], age))
+    second = _slopes(_ahead(state, first, STEP / 2), turn_rate, chased, midway)
+    third = _slopes(_ahead(state, second, STEP / 2), turn_rate, chased, midway)
+    fourth = _slopes(
+        _ahead(state, third, STEP), turn_rate, chased, ballistic(flare[0], flare[1], age + STEP)
+    )
+    return _ahead(
+        state, _ahead(_ahead(first, fourth, 1.0), _ahead(second, third, 1.0), 2.0), STEP / 6
+    )
 
 
 @compiled
@@ -145,7 +162,7 @@ def closest_approach(before: Triple, after: Triple) -> tuple[float, float]:
 
     At 700 m/s a step spans metres, so its end points would overstate the miss.
     """
-    x, y, z = moved = minus(after, before)
-    share = min(max(-dot(before, moved) / max(dot(moved, moved), 1e-300), 0.0), 1.0)
-    nearest = (before[0] + share * x, before[1] + share * y, before[2] + share * z)
+    change = minus(after, before)
+    share = min(max(-dot(before, change) / max(dot(change, change), 1e-300), 0.0), 1.0)
+    nearest = moved(before, change, share)
     return share, math.sqrt(dot(nearest, nearest))

@@ -20,7 +20,7 @@ from evadebench_decision.engagement import (
     vector,
 )
 from evadebench_decision.flares import dynamics, fitted, flight, state
-from evadebench_decision.flares.dynamics import HEADING, MISSILE, PITCH, SPEED, VELOCITY
+from evadebench_decision.flares.dynamics import MISSILE, MISSILE_VELOCITY, VELOCITY
 from evadebench_proto.bench_pb2 import Command, Layout, Series, View, WorldState
 
 Recogniser = Callable[[int, WorldState], float]  # from a run's seed and its world, to p
@@ -147,19 +147,18 @@ class Flares(Engagement):
             chased=bool(chased == dynamics.THE_AIRCRAFT),
         )
         missile = values[MISSILE : MISSILE + 3]
-        course = dynamics.along(values[SPEED], values[HEADING], values[PITCH])
+        course = values[MISSILE_VELOCITY:]
         world.bodies.add(kind="missile", position=vector(*missile), velocity=vector(*course))
         for number in range(run["oldest"], run["released"]):
-            flare = self.flares[index, number]
-            if brightness := state.brightness_of(flare, tick):
-                age = state.age_of(flare, tick)
-                place, motion = dynamics.ballistic(flare, age)
+            flare = (self.flares[index], number, tick)
+            if brightness := state.brightness_of(*flare):
+                place, motion = state.motion_of(*flare)
                 world.bodies.add(
                     kind="flare",
                     number=number,
                     position=vector(*place),
                     velocity=vector(*motion),
-                    age=age,
+                    age=state.age_of(*flare),
                     brightness=brightness,
                     chased=bool(chased == number),
                 )

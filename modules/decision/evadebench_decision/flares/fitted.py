@@ -10,23 +10,31 @@ from pathlib import Path
 
 import numpy as np
 
-from evadebench_configs.compiled import compiled
+from evadebench_configs.compiled import compiled, inlined
 from evadebench_decision.engagement import Doubles, Record
 from evadebench_decision.flares.dynamics import THE_AIRCRAFT, VELOCITY, dot, triple
 from evadebench_decision.flares.seeker import in_frame, offset_of
-from evadebench_decision.flares.state import FEATURE_COUNT, FITTED_WIDTH, brightness_of
+from evadebench_decision.flares.state import brightness_of
 
 FILE = Path(__file__).parent.parent / "models" / "fitted.json"
-LAYER_SIZES = (FEATURE_COUNT, FITTED_WIDTH, FITTED_WIDTH, 1)
+FEATURES, WIDTH = 10, 24
+LAYER_SIZES = (FEATURES, WIDTH, WIDTH, 1)
+SCRATCH = FEATURES + 2 * WIDTH
 
 
 @cache
 def shipped_weights() -> Doubles:
-    """Return, for each unit of each layer in turn, its weights and then its bias."""
+    """Return, for each layer in turn, its biases and then the weights of each input."""
     return np.array(json.loads(FILE.read_text())["weights"])
 
 
-@compiled
+@inlined
+def _falloff(distance_squared: float) -> float:
+    spread = 1 + 400 * distance_squared
+    return 1 / (spread * math.sqrt(spread))
+
+
+@inlined
 def describe_view(run: Record, flares: Doubles, features: Doubles) -> None:
     """Write what governs the detector's score for an aircraft in view, each of order 1."""
     offset, velocity = offset_of(run, flares, THE_AIRCRAFT), triple(run.state, VELOCITY)
@@ -37,10 +45,10 @@ def describe_view(run: Record, flares: Doubles, features: Doubles) -> None:
         to_flare = offset_of(run, flares, number)
         x, y = in_frame(run, to_flare)
         if math.isfinite(x):
-            power = brightness_of(flares[number], run.tick) * 1e6 / dot(to_flare, to_flare)
-            glare += power / (1 + 400 * ((x - right) ** 2 + (y - up) ** 2)) ** 1.5
+            power = brightness_of(flares, number, run.tick) * 1e6 / dot(to_flare, to_flare)
+            glare += power * _falloff((x - right) ** 2 + (y - up) ** 2)
             beyond = max(abs(x), abs(y)) - 1
-            dazzle += power / (1 + 400 * max(beyond, 0.0) ** 2) ** 1.5
+            dazzle += power * _falloff(max(beyond, 0.0) ** 2)
             inside += power * min(max(-10 * beyond, 0.0), 1.0)
     features[0] = math.log(distance / 1500)
     features[1] = dot(offset, velocity) / (distance * speed)
@@ -52,20 +60,26 @@ def describe_view(run: Record, flares: Doubles, features: Doubles) -> None:
     features[9] = abs(run.turn_rate) * speed / 20
 
 
+@inlined
+def _hidden_layer(weights: Doubles, at: int, scratch: Doubles, inputs: int, outputs: int) -> None:
+    """Fill the scratch from `outputs` on from its values between `inputs` and `outputs`."""
+    for unit in range(WIDTH):
+        total = weights[at + unit]
+        for index in range(outputs - inputs):
+            total += weights[at + (index + 1) * WIDTH + unit] * scratch[inputs + index]
+        scratch[outputs + unit] = max(total, 0.0)
+
+
 @compiled
-def estimate(run: Record, flares: Doubles, weights: Doubles) -> float:
+def estimate(run: Record, flares: Doubles, weights: Doubles, scratch: Doubles) -> float:
     """Return the recognition probability that the image loop gives on average in such a view."""
     if not run.aircraft_in_view:
         return 0.0
-    layers, at, total = run.layers, 0, 0.0
-    describe_view(run, flares, layers[0])
-    for layer in range(3):
-        inputs = LAYER_SIZES[layer]
-        for unit in range(LAYER_SIZES[layer + 1]):
-            total = weights[at + inputs]
-            for index in range(inputs):
-                total += weights[at + index] * layers[layer, index]
-            at += inputs + 1
-            if layer < 2:
-                layers[layer + 1, unit] = max(total, 0.0)
+    describe_view(run, flares, scratch)
+    second, third = (FEATURES + 1) * WIDTH, (FEATURES + WIDTH + 2) * WIDTH
+    _hidden_layer(weights, 0, scratch, 0, FEATURES)
+    _hidden_layer(weights, second, scratch, FEATURES, FEATURES + WIDTH)
+    total = weights[third]
+    for index in range(WIDTH):
+        total += weights[third + 1 + index] * scratch[FEATURES + WIDTH + index]
     return 1 / (1 + math.exp(-total))

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from evadebench_configs.compiled import compiled
+from evadebench_configs.compiled import compiled, inlined
 from evadebench_configs.fields import MAX_RELEASE_SPEED
 from evadebench_configs.flares import TICK
 from evadebench_decision import draws
@@ -22,13 +22,12 @@ from evadebench_decision.engagement import (
     Record,
     Records,
 )
-from evadebench_decision.flares import dynamics, fitted, seeker
+from evadebench_decision.flares import dynamics, fitted, lanes, seeker
 from evadebench_decision.flares.dynamics import (
     AIRCRAFT,
-    HEADING,
     MISSILE,
-    PITCH,
-    SPEED,
+    MISSILE_VELOCITY,
+    STATE_SIZE,
     STEP,
     THE_AIRCRAFT,
     VELOCITY,
@@ -38,6 +37,7 @@ from evadebench_decision.flares.dynamics import (
     minus,
     triple,
 )
+from evadebench_decision.flares.lanes import LANES
 from evadebench_decision.flares.state import (
     BURN_TIME,
     BURN_TIMES,
@@ -51,19 +51,19 @@ from evadebench_decision.flares.state import (
 STEPS_PER_TICK = round(TICK / STEP)
 TICKS_PER_DECISION = 3
 ESCAPE_DISTANCE = 50.0  # [m]
+_WORK_SIZE = lanes.FIELDS * LANES + fitted.SCRATCH
 LONGEST_QUIET = 60.0  # [s]; the time since the last release starts and stops here
 
 
-@compiled
+@inlined
 def _relative_motion(state: Doubles) -> tuple[Triple, Triple]:
-    missile_velocity = along(state[SPEED], state[HEADING], state[PITCH])
     return (
         minus(triple(state, AIRCRAFT), triple(state, MISSILE)),
-        minus(triple(state, VELOCITY), missile_velocity),
+        minus(triple(state, VELOCITY), triple(state, MISSILE_VELOCITY)),
     )
 
 
-@compiled
+@inlined
 def observe(run: Record, flares: Doubles, observation: Floats) -> None:
     """Write what the aircraft could know."""
     offset, velocity = _relative_motion(run.state)
@@ -71,7 +71,7 @@ def observe(run: Record, flares: Doubles, observation: Floats) -> None:
     observation[1], observation[2] = dynamics.angles(offset)
     observation[3], observation[4], observation[5] = dynamics.sight_rates(offset, velocity)
     observation[6] = run.capacity - run.released
-    quiet = age_of(flares[run.released - 1], run.tick) if run.released else LONGEST_QUIET
+    quiet = age_of(flares, run.released - 1, run.tick) if run.released else LONGEST_QUIET
     observation[7] = min(quiet, LONGEST_QUIET)
 
 
@@ -96,7 +96,7 @@ def _place(run: Record, nominal: Doubles, dispersion: float, spread: Doubles) ->
     state[AIRCRAFT : AIRCRAFT + 3], state[MISSILE : MISSILE + 3] = values[:3], values[6:9]
     state[VELOCITY], state[VELOCITY + 1], state[VELOCITY + 2] = along(values[3], values[4], 0.0)
     state[dynamics.MASS], run.turn_rate = dynamics.AIRCRAFT_MASS, values[5]
-    state[SPEED], state[HEADING], state[PITCH] = triple(values, 9)
+    state[MISSILE_VELOCITY:] = along(*triple(values, 9))
 
 
 @compiled
@@ -135,39 +135,69 @@ def release(run: Record, flares: Doubles, velocity: Triple) -> None:
     run.released += 1
 
 
-@compiled
+@inlined
 def _act(run: Record, flares: Doubles, action: Doubles) -> None:
     if action[3] > 0:
-        most = MAX_RELEASE_SPEED
-        x, y, z = np.clip(action[:3], -1.0, 1.0)
-        release(run, flares, (most * x, most * y, most * z))
+        x, y, z = [MAX_RELEASE_SPEED * min(max(action[axis], -1.0), 1.0) for axis in range(3)]
+        release(run, flares, (x, y, z))
 
 
-@compiled
-def _fly_tick(run: Record, flares: Doubles) -> None:
+@inlined
+def _begin_tick(run: Record, flares: Doubles, work: Doubles, lane: int) -> None:
+    """Let the seeker choose, and put a run into a lane."""
     seeker.choose(run)
-    state, flare = run.state, flares[max(run.chased, 0)]
-    age = age_of(flare, run.tick)
-    before = minus(triple(state, AIRCRAFT), triple(state, MISSILE))
-    for step in range(STEPS_PER_TICK):
-        dynamics.runge_kutta(
-            state, run.scratch, run.turn_rate, run.chased, flare, age + step * STEP
-        )
-        after, velocity = _relative_motion(state)
-        if dot(after, velocity) < 0:
-            run.closing = True
-        elif run.closing:
-            share, run.miss = dynamics.closest_approach(before, after)
-            run.closest_time = run.tick * TICK + (step + share) * STEP
-            run.outcome = ESCAPED if run.miss >= ESCAPE_DISTANCE else HIT
-            break
-        before = after
+    chased = max(run.chased, 0)
+    for field in range(STATE_SIZE):
+        work[field * LANES + lane] = run.state[field]
+    for field in range(6):
+        work[(lanes.FLARE + field) * LANES + lane] = flares[chased, field]
+    work[lanes.AGE * LANES + lane] = age_of(flares, chased, run.tick)
+    work[lanes.TURN_RATE * LANES + lane], work[lanes.CHASED * LANES + lane] = (
+        run.turn_rate,
+        run.chased,
+    )
+    work[lanes.STEPS * LANES + lane], work[lanes.PHASE * LANES + lane] = 0, run.closing
+
+
+@inlined
+def _end_tick(run: Record, flares: Doubles, work: Doubles, lane: int) -> None:
+    """Take a run out of its lane, judge it, and let the camera look."""
+    for field in range(STATE_SIZE):
+        run.state[field] = work[field * LANES + lane]
+    phase = work[lanes.PHASE * LANES + lane]
+    run.closing = phase != lanes.OPENING
+    if phase == lanes.PASSED:
+        before, after = lanes.get(work, lanes.BEFORE, lane), _relative_motion(run.state)[0]
+        share, run.miss = dynamics.closest_approach(before, after)
+        run.closest_time = run.tick * TICK + (work[lanes.STEPS * LANES + lane] - 1 + share) * STEP
+        run.outcome = ESCAPED if run.miss >= ESCAPE_DISTANCE else HIT
     run.tick += 1
     if run.outcome == FLYING and run.tick >= run.tick_limit:
         run.outcome = TIMEOUT
-    while run.oldest < run.released and age_of(flares[run.oldest], run.tick) > BURN_TIMES[1]:
+    while (
+        run.oldest < run.released
+        and age_of(flares, run.oldest, run.tick) > flares[run.oldest, BURN_TIME]
+    ):
         run.oldest += 1
     seeker.look(run, flares)
+
+
+@compiled
+def _fly_tick(
+    runs: Records, flares: Doubles, weights: Doubles, group: Integers, work: Doubles, shown: bool
+) -> None:
+    """Fly some runs for one tick. Unless it is `shown`, `p` is estimated only where it decides."""
+    for lane, index in enumerate(group):
+        run = runs[index]
+        if run.seeker == IDEAL:
+            run.recognition = 1.0
+        elif run.seeker == FITTED and (shown or seeker.must_draw(run)):
+            run.recognition = fitted.estimate(run, flares[index], weights, work[-fitted.SCRATCH :])
+        _begin_tick(run, flares[index], work, lane)
+    for _ in range(STEPS_PER_TICK):
+        lanes.take_step(work, len(group))
+    for lane, index in enumerate(group):
+        _end_tick(runs[index], flares[index], work, lane)
 
 
 @compiled
@@ -185,23 +215,19 @@ def fly(
 
     `recognition` is the image loop's answer for the present tick, or negative if there is none.
     """
-    run, own = runs[index], flares[index]
-    _act(run, own, action)
+    run, alone, work = runs[index], np.full(1, index), np.empty(_WORK_SIZE)
+    _act(run, flares[index], action)
     if recognition >= 0:
         run.recognition = recognition
     reasons = 0
     while run.tick < until and not reasons:
-        if run.seeker == IDEAL:
-            run.recognition = 1.0
-        elif run.seeker == FITTED and (seeker.must_draw(run) or run.tick + 1 == until):
-            run.recognition = fitted.estimate(run, own, weights)
-        _fly_tick(run, own)
+        _fly_tick(runs, flares, weights, alone, work, run.tick + 1 == until)
         if run.outcome != FLYING:
             reasons = OVER
         else:
             reasons = DECISION_DUE * (run.tick % TICKS_PER_DECISION == 0)
             reasons |= PICTURE_NEEDED * (run.seeker == IMAGE and seeker.must_draw(run))
-    observe(run, own, observations[index])
+    observe(run, flares[index], observations[index])
     return reasons
 
 
@@ -210,10 +236,17 @@ def step(
     runs: Records, flares: Doubles, observations: Floats, weights: Doubles, actions: Doubles
 ) -> None:
     """Fly every run that is not over to its next decision, without pictures."""
-    for index in range(len(runs)):
-        if runs[index].outcome == FLYING:
-            never = runs[index].tick_limit + 1
-            fly(runs, flares, observations, weights, index, actions[index], never, -1.0)
+    flying = np.array([index for index in range(len(runs)) if runs[index].outcome == FLYING])
+    work = np.empty(_WORK_SIZE)
+    for first in range(0, len(flying), LANES):
+        group = rest = flying[first : first + LANES]
+        for index in group:
+            _act(runs[index], flares[index], actions[index])
+        for _ in range(TICKS_PER_DECISION):
+            _fly_tick(runs, flares, weights, rest, work, False)
+            rest = np.array([index for index in rest if runs[index].outcome == FLYING])
+        for index in group:
+            observe(runs[index], flares[index], observations[index])
 
 
 @compiled

@@ -2,16 +2,15 @@
 
 import numpy as np
 
-from evadebench_configs.compiled import compiled
+from evadebench_configs.compiled import inlined
 from evadebench_configs.flares import TICK
 from evadebench_decision.engagement import Doubles
-from evadebench_decision.flares.dynamics import STATE_SIZE
+from evadebench_decision.flares.dynamics import STATE_SIZE, Triple, ballistic
 
 BURN_TIMES = (2.0, 4.0)  # [s]
 IGNITION, BURN_OUT = 0.1, 0.3  # [s] to full brightness, and from it
 
 IMAGE, FITTED, IDEAL = range(3)
-FEATURE_COUNT, FITTED_WIDTH = 10, 24
 
 # A flare's row holds its position and velocity at release, and then these.
 RELEASE_TICK, BURN_TIME, FLARE_SIZE = 6, 7, 8
@@ -20,8 +19,6 @@ RUN = np.dtype(
     [
         ("state", "f8", STATE_SIZE),
         ("drawn", "f8"),  # The sum of the probabilities that the seeker has drawn against.
-        ("scratch", "f8", (3, STATE_SIZE)),
-        ("layers", "f8", (3, FITTED_WIDTH)),  # Scratch for the fitted seeker.
         ("boresight", "f8", 3),
         ("half_view", "f8", 2),  # Tangents: across, and up.
         ("turn_rate", "f8"),
@@ -45,14 +42,22 @@ RUN = np.dtype(
 )
 
 
-@compiled
-def age_of(flare: Doubles, tick: int) -> float:
+@inlined
+def age_of(flares: Doubles, number: int, tick: int) -> float:
     """Return the time since a flare's release [s]."""
-    return float((tick - flare[RELEASE_TICK]) * TICK)
+    return float((tick - flares[number, RELEASE_TICK]) * TICK)
 
 
-@compiled
-def brightness_of(flare: Doubles, tick: int) -> float:
+@inlined
+def motion_of(flares: Doubles, number: int, tick: int) -> tuple[Triple, Triple]:
+    """Return a flare's position and velocity."""
+    position = (flares[number, 0], flares[number, 1], flares[number, 2])
+    velocity = (flares[number, 3], flares[number, 4], flares[number, 5])
+    return ballistic(position, velocity, age_of(flares, number, tick))
+
+
+@inlined
+def brightness_of(flares: Doubles, number: int, tick: int) -> float:
     """Return a flare's intensity as a share of the most. It burns while this is above 0."""
-    age = age_of(flare, tick)
-    return float(max(min(age / IGNITION, (flare[BURN_TIME] - age) / BURN_OUT, 1.0), 0.0))
+    age = age_of(flares, number, tick)
+    return float(max(min(age / IGNITION, (flares[number, BURN_TIME] - age) / BURN_OUT, 1.0), 0.0))

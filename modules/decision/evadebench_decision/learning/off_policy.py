@@ -4,10 +4,10 @@ import copy
 from typing import Any
 
 import torch
-from torch import Tensor, nn
-from torch.nn.functional import mse_loss
+from torch import Tensor
 
 from evadebench_configs.recipe import OffPolicyRecipe
+from evadebench_decision.learning.backprop import Passes, Tape, flatten
 from evadebench_decision.learning.episodes import Episodes
 from evadebench_decision.learning.networks import Actor, perceptron
 from evadebench_decision.learning.replay import Replay
@@ -21,18 +21,18 @@ class OffPolicy:
 
     def __init__(self, view: View, recipe: OffPolicyRecipe, device: torch.device) -> None:
         self._recipe, self._is_td3 = recipe, recipe.method == "td3"
-        self._widths = (view.size, len(view.first_output), view.size, 1, 1)
-        self.actor = Actor(view, recipe, bounded=True).to(device)
         inputs = view.size + len(view.first_output)
+        self._widths = (inputs, view.size, 1, 1)
+        self.actor = Actor(view, recipe, bounded=True).to(device)
         critics = (perceptron(inputs, 1, recipe) for _ in range(1 + self._is_td3))
-        self._critics = nn.ModuleList(critics).to(device)
-        self._live = nn.ModuleList((self.actor.network, *self._critics))
-        self._targets = copy.deepcopy(self._live).requires_grad_(False)
-        self._pairs = (list(self._targets.parameters()), list(self._live.parameters()))
-        self._actor_parameters = list(self.actor.parameters())
+        live = [self.actor.network, *(critic.to(device) for critic in critics)]
+        targets = copy.deepcopy(live)
+        # The actor's weights, the critics', and then the same of their targets.
+        self._weights = [flatten(part) for some in (live, targets) for part in (some[:1], some[1:])]
+        self._actor, *self._critics = map(Passes, live)
+        self._target_actor, *self._target_critics = map(Passes, targets)
         self._optimisers = [
-            torch.optim.Adam(part.parameters(), recipe.learning_rate, fused=True)
-            for part in (self.actor, self._critics)
+            torch.optim.Adam([flat], recipe.learning_rate, fused=True) for flat in self._weights[:2]
         ]
         self._updates = 0
         self.forget()
@@ -43,7 +43,7 @@ class OffPolicy:
 
     def explore(self, features: Tensor, _episodes: object) -> Tensor:
         """Return the actor's outputs with Gaussian noise."""
-        outputs: Tensor = self.actor.network(features)
+        outputs = self._actor.forward(features)[0]
         return outputs.add_(torch.randn_like(outputs), alpha=self._recipe.exploration).clamp_(-1, 1)
 
     def learn(self, flown: Episodes, progress: float) -> dict[str, float]:
@@ -57,58 +57,62 @@ class OffPolicy:
         if not len(self.replay):
             return {"critic_loss": 0.0, "loss_change": 0.0}
         probe = self.replay.sample(recipe.batch)
-        with torch.no_grad():
-            before = float(self._critic_loss(probe))
+        before = self._critic_loss(probe)
         for _ in range(round(len(rows) * recipe.updates_per_step)):
             self.update(self.replay.sample(recipe.batch))
-        with torch.no_grad():
-            after = float(self._critic_loss(probe))
+        after = self._critic_loss(probe)
         return {"critic_loss": after, "loss_change": before - after}
 
-    def _critic_loss(self, batch: Tensor) -> Tensor:
-        _, _, following, rewards, continues = batch.split(self._widths, 1)
-        target_actor, *target_critics = self._targets
-        with torch.no_grad():
-            actions = target_actor(following)
-            if self._is_td3:
-                noise = torch.randn_like(actions).mul_(TARGET_NOISE)
-                actions.add_(noise.clamp_(-TARGET_NOISE_LIMIT, TARGET_NOISE_LIMIT)).clamp_(-1, 1)
-            pair = torch.cat((following, actions), 1)
-            values = [critic(pair) for critic in target_critics]
-            least = torch.minimum(values[0], values[-1])
-            wanted = torch.addcmul(rewards, continues, least, value=self._recipe.discount)
-        taken = batch[:, : sum(self._widths[:2])]
-        first, *others = (mse_loss(critic(taken), wanted) for critic in self._critics)
-        return sum(others, first)
+    def _critic_errors(self, batch: Tensor) -> list[tuple[Tensor, Tape]]:
+        """Return each critic's value less the Bellman target, with its tape."""
+        taken, following, rewards, continues = batch.split_with_sizes(self._widths, 1)
+        actions = self._target_actor.forward(following)[0]
+        if self._is_td3:
+            noise = torch.empty_like(actions).normal_(0, TARGET_NOISE)
+            actions.add_(noise.clamp_(-TARGET_NOISE_LIMIT, TARGET_NOISE_LIMIT)).clamp_(-1, 1)
+        pair = torch.cat((following, actions), 1)
+        values = [critic.forward(pair)[0] for critic in self._target_critics]
+        least = torch.minimum(values[0], values[-1])
+        wanted = torch.addcmul(rewards, continues, least, value=self._recipe.discount)
+        passes = (critic.forward(taken) for critic in self._critics)
+        return [(value.sub_(wanted), tape) for value, tape in passes]
+
+    def _critic_loss(self, batch: Tensor) -> float:
+        return sum(float(errors.square().mean()) for errors, _ in self._critic_errors(batch))
 
     def update(self, batch: Tensor) -> None:
         """Take one gradient step on rows of features, outputs, next features, reward, continues."""
-        actor_optimiser, critic_optimiser = self._optimisers
-        self._critic_loss(batch).backward()
-        critic_optimiser.step()
-        critic_optimiser.zero_grad()
+        for critic, (errors, tape) in zip(self._critics, self._critic_errors(batch), strict=True):
+            critic.backward(errors.mul_(2 / len(batch)), tape, to_weights=True)
+        self._optimisers[1].step()
         self._updates += 1
         if self._is_td3 and self._updates % POLICY_DELAY:
             return
-        features = batch[:, : self._widths[0]]
-        value = self._critics[0](torch.cat((features, self.actor.network(features)), 1))
-        value.mean().neg().backward(inputs=self._actor_parameters)
-        actor_optimiser.step()
-        actor_optimiser.zero_grad()
-        with torch.no_grad():
-            torch._foreach_lerp_(*self._pairs, self._recipe.soft_update)  # type: ignore[call-overload]
+        # The actor climbs the first critic's mean value.
+        features = batch[:, : self._widths[1]]
+        actions, actor_tape = self._actor.forward(features)
+        values, tape = self._critics[0].forward(torch.cat((features, actions), 1))
+        slope = self._critics[0].backward(values.fill_(-1 / len(batch)), tape, to_weights=False)
+        self._actor.backward(slope[:, self._widths[1] :], actor_tape, to_weights=True)
+        self._optimisers[0].step()
+        for live, target in zip(self._weights[:2], self._weights[2:], strict=True):
+            target.lerp_(live, self._recipe.soft_update)
 
     def state(self) -> dict[str, Any]:
         """Return all that a checkpoint needs."""
-        parts = (self._live, self._targets, *self._optimisers)
-        pools = [pool.state() for pool in self.replay.pools]
-        return {"parts": [p.state_dict() for p in parts], "pools": pools, "updates": self._updates}
+        return {
+            "weights": self._weights,
+            "optimisers": [optimiser.state_dict() for optimiser in self._optimisers],
+            "pools": [pool.state() for pool in self.replay.pools],
+            "updates": self._updates,
+        }
 
     def restore(self, state: dict[str, Any]) -> None:
         """Take up a checkpoint."""
-        parts = (self._live, self._targets, *self._optimisers)
-        for part, saved in zip(parts, state["parts"], strict=True):
-            part.load_state_dict(saved)
+        for weights, saved in zip(self._weights, state["weights"], strict=True):
+            weights.copy_(saved)
+        for optimiser, saved in zip(self._optimisers, state["optimisers"], strict=True):
+            optimiser.load_state_dict(saved)
         for pool, saved in zip(self.replay.pools, state["pools"], strict=True):
             pool.restore(*saved)
         self._updates = state["updates"]

@@ -48,6 +48,18 @@ def _squash(values: Tensor) -> Tensor:
     return torch.sign(values) * torch.log1p(values.abs())
 
 
+class RangeView(View):
+    """The bait paper's state. Range is scaled logarithmically: what matters is its last tenth."""
+
+    def __init__(self) -> None:
+        super().__init__((1, 1, 3), (0, 0, 0, -1))
+
+    def encode(self, observations: Tensor) -> Tensor:
+        return (
+            torch.cat(((observations[:, :1] / 1500).log(), observations[:, 1:3]), 1) / self.scales
+        )
+
+
 class SightView(View):
     """Flares in the frame of the line of sight, so that no bearing differs from another."""
 
@@ -147,7 +159,7 @@ class RelativeView(View):
 
 # By engagement and the recipe's `view`: the runs to train on, and the view of them.
 VIEWS: dict[tuple[str, str], tuple[Callable[[Any, int], Engagement], Callable[[], View]]] = {
-    ("flares", "paper"): (Flares, lambda: View((3000, 1, 3), (0, 0, 0, -1))),
+    ("flares", "paper"): (Flares, RangeView),
     ("flares", "ours"): (Flares, SightView),
     ("orbit", "paper"): (Orbit, RelativeView),
     ("orbit", "ours"): (TrackedOrbit, TrackView),

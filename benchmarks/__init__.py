@@ -1,0 +1,1 @@
+"""Timings. `make bench` runs the rows that have a peer; docs/speed.md lists the other scripts."""

@@ -1,0 +1,101 @@
+"""Every command, small and large, with its peak memory: python -m benchmarks.wide [NAME...]"""
+
+import json
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+FITTED = "--set seeker=fitted"
+# A missile that never closes, for a run of any length.
+ENDLESS = "head-on --policy none --set aircraft.turn_rate=0 --set aircraft.heading=-1.57 --set aircraft.speed=600"
+SMALL = "--set sensor.width=64 --set sensor.height=64"
+BURST = "--policy timer --set aircraft.flares=200 --set timer={count=200,interval=0.05,start_range=3000}"
+COMMANDS = {
+    "help": "--help",
+    "list": "list",
+    "first-tick": "run head-on --set time_limit=0.05 --json",
+    "run": "run head-on --json",
+    "run-recorded": "run head-on --record run.mcap --force --json",
+    "run-picture": "run head-on --picture run.png --force --json",
+    "run-1280": "run head-on --set sensor.width=1280 --set sensor.height=1024 --json",
+    "run-200-flares": f"run tail-chase {BURST} --json",
+    "run-10000-events": "run events.toml --json",
+    "run-450s": f"run {ENDLESS} --set time_limit=450 --record 450.mcap --force --json",
+    "run-orbit": "run orbit --json",
+    "run-100k-ticks": f"run {ENDLESS} {SMALL} --set time_limit=5000 --in-process --record long.mcap --force --json",
+    "replay": "replay run.mcap --json",
+    "replay-450s": "replay 450.mcap --json",
+    "replay-100k": "replay long.mcap --json",
+    "verify": "replay run.mcap --verify --json",
+    "export-csv": "export run.mcap out.csv --force",
+    "export-csv-100k": "export long.mcap out.csv --force",
+    "export-png": "export run.mcap out.png --force",
+    "export-mp4": "export run.mcap out.mp4 --force",
+    "campaign-2k": f"campaign head-on {FITTED} --runs 2000 --out c --force",
+    "campaign-20k": f"campaign head-on {FITTED} --runs 20000 --out c --force",
+    "campaign-image": "campaign head-on --runs 500 --out c --force",
+    "dataset-200": "dataset --out d --frames 200 --force",
+    "dataset-2000": "dataset --out d --frames 2000 --force",
+    "train-5": "train flares-learned --out t --set rounds=5 --force",
+    "train-50": "train flares-learned --out t --set rounds=50 --force",
+}
+# Too long for every time: name them to run them.
+LONG = {
+    "campaign-200k": f"campaign head-on {FITTED} --runs 200000 --out c --force",
+    "soak-50k": f"run {ENDLESS} {SMALL} --set time_limit=2500 --json",
+    "soak-500k": f"run {ENDLESS} {SMALL} --set time_limit=25000 --json",
+}
+
+
+def measure(command, folder):
+    """Return wall seconds, the most MB that any one process held, and what was printed."""
+    with tempfile.TemporaryFile() as output:
+        started, peak = time.perf_counter(), 0
+        words = (sys.executable, "-m", "evadebench", *shlex.split(command))
+        process = psutil.Popen(words, cwd=folder, stdout=output, stderr=subprocess.DEVNULL)
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                peak = max(peak, *(one.memory_info().rss for one in (process, *process.children())))
+                process.wait(0.1)
+        seconds = time.perf_counter() - started
+        output.seek(0)
+        assert process.wait() == 0, f"evadebench {command} failed"
+        return seconds, peak / 1e6, output.read()
+
+
+def open_and_seek(path):
+    import evadebench
+
+    load, started = evadebench.load, time.perf_counter()
+    with load(path) as recording:
+        opened = time.perf_counter()
+        for share in (0.9, 0.1, 0.5, 0.7):
+            assert recording.frame(int(share * len(recording))) is not None
+        seek = (time.perf_counter() - opened) / 4
+    print(f"{'load-' + path.stem:<18}{opened - started:7.3f} s to open, {seek:.3f} s to seek")
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        marker = '[[events]]\nat = {}\ndo = "marker"\ncaption = "here"\n'
+        events = "".join(marker.format(k / 700) for k in range(10_000))
+        Path(folder, "events.toml").write_text(f'extends = "head-on"\n{events}')
+        for name in sys.argv[1:] or COMMANDS:
+            seconds, megabytes, printed = measure((COMMANDS | LONG)[name], folder)
+            loop = ""
+            if name.startswith(("run", "soak")):
+                result = json.loads(printed)
+                loop = "  {ticks} ticks in {loop_wall_s:.3f} s".format(**result)
+            print(f"{name:<18}{seconds:7.2f} s {megabytes:5.0f} MB{loop}", flush=True)
+        for path in Path(folder).glob("*.mcap"):
+            open_and_seek(path)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,153 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from evadebench_configs.errors import InputError
+from evadebench_configs.loader import MAX_FILE_BYTES, parse_value
+from evadebench_configs.recipe import RECIPES, load_recipe
+from evadebench_configs.reference import reference
+from evadebench_configs.scenario import SCENARIOS, load_scenario, scenario_from_json
+from evadebench_configs.writing import as_toml, scenario_text
+from support import ROOT
+
+BASE = 'extends = "head-on"\n'
+EVENT = BASE + "[[events]]\nat = 1\n"
+
+
+def load_text(folder, text, name="mine.toml"):
+    (folder / name).write_text(text, "utf-8")
+    return load_scenario(folder / name)
+
+
+def test_a_file_changes_only_the_keys_that_it_names(tmp_path):
+    scenario = load_text(tmp_path, BASE + "[aircraft]\nspeed = 250")
+    assert (scenario.aircraft.speed, scenario.aircraft.heading, scenario.time_limit) == (
+        250,
+        1.7705,
+        30,
+    )
+
+
+def test_extends_is_relative_to_the_file_in_either_slash(tmp_path):
+    (tmp_path / "base").mkdir()
+    load_text(tmp_path / "base", BASE + "time_limit = 7")
+    for path in ("base/mine.toml", r"base\mine.toml"):
+        assert load_text(tmp_path, f"extends = '{path}'").time_limit == 7
+
+
+def test_a_file_saved_on_windows_reads_the_same(tmp_path):
+    text = BASE + 'description = "30° off"\n[aircraft]\nspeed = 250\n'
+    (tmp_path / "windows.toml").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
+    assert load_scenario(tmp_path / "windows.toml") == load_text(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (BASE + "aircraft.sped = 1", 'unknown key "aircraft.sped". Did you mean "aircraft.speed"?'),
+        (
+            BASE + "aircraft.heading = 90",
+            '"aircraft.heading" is 90, but must be from -6.3 to 6.3 (angles are in radians)',
+        ),
+        (BASE + 'aircraft.speed = "210"', '"aircraft.speed" is "210", but must be a number'),
+        (BASE + "aircraft.speed = nan", "must be a finite number"),
+        (BASE + "aircraft.flares = true", "must be a whole number"),
+        (BASE + "aircraft.position = [1, 2]", "is [1, 2], but needs more numbers"),
+        (BASE + "aircraft.position = [1, 2, 3, 4]", "has 4 items, but takes 3 at most"),
+        (BASE + "aircraft.position = [0, 0, 0]", "must be 1 m apart"),
+        (BASE + "dispersion = 5", "0.05 is 5%"),
+        (BASE + "[missile]\ntime_limit = 5", 'Move "time_limit" above the first [table]'),
+        (BASE + "speed = 5", 'Did you mean "aircraft.speed"?'),
+        (BASE + 'seeker = "fitted"\nsensor.width = 64', "holds for the default [sensor] only"),
+        (BASE + 'policy = "evil.py:run"', 'must be "learned"'),
+        (BASE + "sensor.width = 5000", "from 32 to 1280"),
+        (BASE + "format = 2", "Upgrade it"),
+        (BASE + 'engagement = "orbits"', 'Did you mean "orbit"?'),
+        (BASE + "a = [", "is not valid TOML"),
+        (BASE + "a = " + "[" * 5000, "nests"),
+        ("time_limit = 5", '"aircraft" is missing'),
+        ('extends = "headon"', 'Did you mean "head-on"?'),
+        ('extends = "mine.toml"', "leads back to this file"),
+        (EVENT + 'do = "release"', 'event 1: it does "release", which needs "velocity"'),
+        (EVENT + 'do = "blank"\nlevel = 3', 'takes no "level"'),
+        (EVENT + 'do = "release"\nvelocity = [0, 50, 0]', "no longer than 30 m/s"),
+        (EVENT + 'do = "blank"\nduraton = 3', 'Did you mean "events.duration"?'),
+        ('seeker = "fitted"\n' + EVENT + 'do = "blank"', 'needs seeker = "image"'),
+        (
+            EVENT.replace("head-on", "orbit") + 'do = "turn"\nturn_rate = 0.1',
+            "the spacecraft game cannot do",
+        ),
+        ('extends = "orbit"\nstep = 0.02', "whole number of steps"),
+        ('extends = "orbit"\nnoise.los = 0.15', "0.15 mrad is 0.00015"),
+        (BASE + "expect.ticks = [9, 3]", 'its "min" above its "max"'),
+    ],
+    ids=lambda value: value[-30:],
+)
+def test_a_fault_is_refused_with_the_file_the_key_and_what_is_right(tmp_path, text, message):
+    with pytest.raises(InputError) as caught:
+        load_text(tmp_path, text)
+    assert message in str(caught.value)
+    assert "mine.toml" in str(caught.value)
+
+
+def test_a_fault_names_the_file_that_holds_it(tmp_path):
+    (tmp_path / "base.toml").write_text(BASE + "missile.speed = 1")
+    with pytest.raises(InputError, match=r'base\.toml: "missile\.speed"'):
+        load_text(tmp_path, 'extends = "base.toml"\nmissile.pitch = 0')
+    with pytest.raises(InputError, match=r'--set: "missile\.speed"'):
+        load_scenario("head-on", {"missile.speed": 1})
+
+
+def test_other_encodings_and_huge_files_are_refused_by_cause(tmp_path):
+    (tmp_path / "wide.toml").write_bytes(BASE.encode("utf-16"))
+    with pytest.raises(InputError, match="Save it as UTF-8"):
+        load_scenario(tmp_path / "wide.toml")
+    with pytest.raises(InputError, match="over the limit"):
+        load_text(tmp_path, BASE + "#" * MAX_FILE_BYTES)
+
+
+@pytest.mark.parametrize("name", SCENARIOS.shipped)
+def test_a_scenario_survives_being_written_and_sent(tmp_path, name):
+    scenario = load_scenario(name)
+    assert load_text(tmp_path, scenario_text(scenario)) == scenario
+    assert scenario_from_json(scenario.model_dump_json()) == scenario
+
+
+def test_a_scenario_in_a_message_can_name_no_file():
+    with pytest.raises(InputError, match="only in a file"):
+        scenario_from_json('{"extends": "head-on"}')
+
+
+@given(
+    st.recursive(
+        st.text()
+        | st.integers(-(2**63), 2**63 - 1)
+        | st.floats(allow_nan=False, allow_infinity=False)
+        | st.booleans(),
+        st.lists,
+    )
+)
+def test_any_value_comes_back_from_its_command_line_form(value):
+    assert parse_value(as_toml(value)) == value
+
+
+def test_the_paper_recipes_hold_the_papers_tables():
+    recipes = {name: load_recipe(name) for name in RECIPES.shipped}
+    bait, orbit = recipes["bait-improved"], recipes["orbit-paper"]
+    assert (bait.learning_rate, bait.discount, bait.buffer, bait.failure_share, bait.batch) == (
+        3e-4,
+        0.99,
+        10**7,
+        0.05,
+        256,
+    )
+    assert (orbit.learning_rate, orbit.buffer, orbit.batch, orbit.hidden) == (
+        3e-4,
+        5120,
+        128,
+        (64, 256, 512),
+    )
+
+
+def test_the_reference_in_the_manual_is_current():
+    assert (ROOT / "docs/scenario-reference.md").read_text("utf-8") == reference(), "run make docs"

@@ -1,0 +1,80 @@
+import os
+import subprocess
+from contextlib import ExitStack
+
+import hypothesis
+import pytest
+
+import evadebench
+from evadebench_proto.keys import make_keys
+from support import EVADEBENCH, SHORT_TOML, Puppet, free_address
+
+os.environ["QT_QPA_PLATFORM"] = "offscreen"
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=60
+)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_settings(tmp_path_factory):
+    """Keep the console's remembered layout out of the user's."""
+    os.environ["XDG_CONFIG_HOME"] = str(tmp_path_factory.mktemp("settings"))
+
+
+@pytest.fixture(scope="session")
+def short(tmp_path_factory):
+    path = tmp_path_factory.mktemp("scenario") / "short.toml"
+    path.write_text(SHORT_TOML)
+    return path
+
+
+@pytest.fixture(scope="session")
+def recorded(short, tmp_path_factory):
+    """The short run's recording, and its result."""
+    path = tmp_path_factory.mktemp("recording") / "short.mcap"
+    return path, evadebench.run(short, in_process=True, record=path)
+
+
+@pytest.fixture(scope="session")
+def digest(recorded):
+    return recorded[1].digest
+
+
+@pytest.fixture(scope="session")
+def keys(tmp_path_factory):
+    make_keys(folder := tmp_path_factory.mktemp("keys"))
+    return folder
+
+
+@pytest.fixture
+def address():
+    return free_address()
+
+
+@pytest.fixture
+def spawn():
+    """Start commands that are killed when the test ends."""
+    with ExitStack() as stack:
+
+        def start(*words, program=EVADEBENCH, **options):
+            pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+            process = stack.enter_context(
+                subprocess.Popen((*program, *map(str, words)), **pipes | options)
+            )
+            stack.callback(process.kill)
+            return process
+
+        yield start
+
+
+@pytest.fixture
+def puppet(address, keys):
+    with ExitStack() as stack:
+
+        def start(role, *arguments, folder=keys, **options):
+            made = Puppet(role, address, folder, *arguments, **options)
+            stack.callback(made.leave)
+            return made
+
+        yield start

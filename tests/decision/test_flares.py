@@ -1,0 +1,222 @@
+import math
+
+import gymnasium
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from scipy.integrate import solve_ivp
+
+import evadebench
+from evadebench_configs.scenario import load_scenario
+from evadebench_decision import draws
+from evadebench_decision.engagement import FLYING, OVER
+from evadebench_decision.flares import dynamics, state
+from evadebench_decision.flares.baselines import BASELINES, HOLD
+from evadebench_decision.flares.engagement import Flares
+from evadebench_proto.bench_pb2 import WorldState
+
+EXACT = {"seeker": "ideal", "dispersion": 0}
+DOWN = np.array((0, -1, 0, 1.0))
+G = 9.80665
+
+
+def started(name="head-on", settings=EXACT, size=1, seed=0):
+    game = Flares(load_scenario(name, settings), size)
+    game.start(np.arange(size), seed + np.arange(size))
+    return game
+
+
+def fly_to(game, tick, recognition=-1.0):
+    while game.ticks[0] < tick and not game.fly(None, tick, recognition) & OVER:
+        pass
+    game.report(world := WorldState())
+    return world
+
+
+@pytest.mark.parametrize(
+    ("name", "seconds"),
+    [
+        ("tail-chase-far", 204.19),
+        ("tail-chase", 21.82),
+        ("head-on", 14.98),
+        ("high-approach", 22.74),
+    ],
+)
+def test_hit_times_without_flares_match_independent_models(name, seconds):
+    result = evadebench.run(name, policy="none", settings=EXACT, in_process=True)
+    assert (result.outcome, result.flares_used) == ("hit", 0)
+    assert result.closest_approach_s == pytest.approx(seconds, abs=0.006)
+    assert result.miss_distance_m < 0.01
+
+
+def test_the_missile_follows_the_papers_equations_in_pitch_and_heading():
+    def slopes(time, own):
+        heading = math.pi / 2 + 0.05 * time
+        aircraft = np.array(
+            (1000 + 4200 * (math.sin(heading) - 1), 0, 12_000 + 4200 * math.cos(heading))
+        )
+        *place, pitch, course = own
+        velocity = 400 * np.array(
+            (
+                math.cos(pitch) * math.cos(course),
+                math.sin(pitch),
+                -math.cos(pitch) * math.sin(course),
+            )
+        )
+        (x, y, z), (u, v, w) = (
+            aircraft - place,
+            210 * np.array((math.cos(heading), 0, -math.sin(heading))) - velocity,
+        )
+        level, distance = math.hypot(x, z), math.hypot(x, y, z)
+        gain = 3 * abs(x * u + y * v + z * w) / distance / G
+        up = np.clip(
+            gain * (v * level**2 - y * (x * u + z * w)) / distance**2 / level + math.cos(pitch),
+            -4,
+            4,
+        )
+        side = np.clip(-gain * (u * z - x * w) / level**2, -4, 4)
+        return [*velocity, G / 400 * (up - math.cos(pitch)), -G * side / 400 / math.cos(pitch)]
+
+    wanted = solve_ivp(slopes, (0, 20), [0, 3000, 0, 0, -math.pi / 2], rtol=1e-11, atol=1e-9).y[
+        :3, -1
+    ]
+    missile = fly_to(started("high-approach"), 400).bodies[1].position
+    assert (missile.x, missile.y, missile.z) == pytest.approx(wanted, abs=1e-3)
+
+
+def test_thrust_burns_mass_and_is_limited():
+    game = started("tail-chase")
+    fly_to(game, 200)
+    assert game.runs["state"][0, dynamics.MASS] == pytest.approx(
+        600 * math.exp(-10 / 3000), rel=1e-5
+    )
+    hard = fly_to(started(settings=EXACT | {"aircraft.turn_rate": 0.5}), 20).bodies[0]
+    assert hard.velocity.y == pytest.approx(
+        -9.82 * (1 - 20_000 / 600 / math.hypot(105, 9.82)), rel=0.03
+    )
+
+
+def test_a_flare_leaves_at_30_m_s_at_most_and_falls_freely():
+    game = started("tail-chase")
+    game.fly(np.array((5.0, 1, 0, 0.1)), 1, -1.0)
+    aircraft, _, flare = fly_to(game, 30).bodies
+    part = 30 / math.sqrt(2) * 1.5
+    assert (flare.position.x - aircraft.position.x, flare.position.y - 1500) == pytest.approx(
+        (part, part - G * 1.5**2 / 2)
+    )
+    assert len(fly_to(game, 81).bodies) == 2
+
+
+@given(*[st.floats(-100, 100)] * 6)
+def test_the_closest_approach_is_no_farther_than_any_point_of_the_step(a, b, c, d, e, f):
+    share, miss = dynamics.closest_approach((a, b, c), (d, e, f))
+    path = np.linspace((a, b, c), (d, e, f), 2001)
+    assert 0 <= share <= 1
+    assert -1e-9 <= np.linalg.norm(path, axis=1).min() - miss < 0.1
+
+
+@pytest.mark.parametrize(
+    "settings", [{"time_limit": 5}, {"aircraft": {"heading": -1.57, "speed": 600, "turn_rate": 0}}]
+)
+def test_a_run_without_a_closest_approach_is_a_timeout_and_no_escape(settings):
+    result = evadebench.run("head-on", policy="none", settings=EXACT | settings, in_process=True)
+    assert (result.outcome, result.miss_distance_m, result.closest_approach_s) == (
+        "timeout",
+        None,
+        None,
+    )
+
+
+def test_dispersion_and_burn_times_are_uniform_within_their_bounds():
+    game = started(settings={"seeker": "ideal"}, size=2000)
+    north, east = game.runs["state"][:, 0] / 1000, game.runs["state"][:, 2] / 10_000
+    game.step(np.tile(DOWN, (2000, 1)), "thrift")
+    for values, low, width in (
+        (north, 0.95, 0.1),
+        (east, 0.95, 0.1),
+        (game.flares[:, 0, state.BURN_TIME], 2, 2),
+    ):
+        assert stats.kstest(values, "uniform", (low, width)).pvalue > 0.001
+    assert abs(np.corrcoef(north, east)[0, 1]) < 0.08
+    assert (
+        stats.kstest([draws.normal(7, draws.OBSERVATION, k) for k in range(3000)], "norm").pvalue
+        > 0.001
+    )
+
+
+def test_the_seeker_chases_the_aircraft_as_often_as_it_recognises_it():
+    chases = []
+    for seed in range(60):
+        game = started(settings={"dispersion": 0}, seed=seed)
+        game.fly(DOWN, 1, -1.0)
+        chases += [fly_to(game, tick, 0.3).bodies[0].chased for tick in range(2, 35)]
+    assert np.mean(chases) == pytest.approx(0.3, abs=0.03)
+
+
+def test_with_nothing_in_view_the_missile_flies_straight_and_the_camera_holds():
+    game = started(settings={"dispersion": 0})
+    fly_to(game, 210)
+    game.fly(DOWN, 211, -1.0)
+    burn = game.flares[0, 0, state.BURN_TIME]
+    first, second = (fly_to(game, 213 + math.ceil(burn / 0.05) + later, 0.0) for later in (0, 4))
+    assert not any(body.chased for body in first.bodies)
+    assert first.boresight == second.boresight
+    assert first.bodies[1].velocity == second.bodies[1].velocity
+
+
+def test_a_run_is_the_same_alone_and_in_a_batch():
+    def fly_all(game):
+        while (game.runs["outcome"] == FLYING).any():
+            near = (game.observations[:, :1] < 2500) & (game.observations[:, 7:] > 0.5)
+            game.step(np.where(near, DOWN, HOLD), "thrift")
+        return game.runs["state"]
+
+    together = fly_all(started("spread", {"seeker": "fitted"}, size=100))
+    for seed in (0, 63, 64, 99):
+        assert (
+            fly_all(started("spread", {"seeker": "fitted"}, seed=seed))[0] == together[seed]
+        ).all()
+
+
+def releases(policy, settings):
+    environment = gymnasium.make("evadebench/Flares-v0", settings=settings)
+    decide = BASELINES[policy](environment.unwrapped.scenario, np.random.default_rng(0))
+    (observation, _), over, found = environment.reset(seed=0), False, []
+    while not over:
+        if (action := decide(observation))[3] > 0:
+            found.append((observation, action.copy()))
+        observation, _, over, _, _ = environment.step(action)
+    return found
+
+
+def test_the_timer_keeps_its_range_interval_count_and_direction():
+    timer = {"start_range": 5000, "interval": 0.9, "count": 3, "velocity": [0, 0, 30]}
+    (first, action), *later = releases("timer", EXACT | {"timer": timer})
+    assert 4890 < first[0] < 5000
+    assert [observation[7] for observation, _ in later] == pytest.approx([0.9, 0.9])
+    assert action[:3] == pytest.approx(
+        (math.sin(first[2]), 0, math.cos(first[2])), abs=1e-6
+    )  # The missile's right.
+
+
+def test_feedback_holds_its_flares_while_the_missile_is_set_to_miss():
+    script = {"start_range": 2500, "interval": 0.3, "count": 10, "velocity": [0, -30, 0]}
+    counts = [
+        len(releases("feedback", {"feedback": script | {"safe_miss": miss}}))
+        for miss in (1, 10_000)
+    ]
+    assert counts[0] < 4 < counts[1]
+
+
+def test_the_papers_reward_is_paid_once_at_the_end():
+    environment = gymnasium.make("evadebench/Flares-v0", settings=EXACT, reward="paper")
+    environment.reset(seed=0)
+    steps = [environment.step(DOWN if number < 2 else HOLD) for number in range(100)]
+    (*_, (observation, reward, terminated, _, info)) = steps
+    assert terminated
+    assert (info["outcome"], sum(step[1] for step in steps[:-1])) == ("hit", 0)
+    assert reward == pytest.approx(
+        2 * 8 + 100 * math.exp(math.degrees(observation[1] + observation[2]) / 180) - 10
+    )

@@ -1,0 +1,194 @@
+import copy
+import json
+
+import numpy as np
+import pytest
+import threadpoolctl
+import torch
+
+import evadebench
+from evadebench.studies.training import train
+from evadebench_configs.errors import InputError
+from evadebench_configs.recipe import load_recipe
+from evadebench_decision.learning.backprop import Passes, flatten
+from evadebench_decision.learning.episodes import GymnasiumTask, fly_episodes
+from evadebench_decision.learning.evolution import Evolution
+from evadebench_decision.learning.networks import perceptron
+from evadebench_decision.learning.off_policy import OffPolicy
+from evadebench_decision.learning.on_policy import OnPolicy, advantages
+from evadebench_decision.learning.replay import Pool, Replay
+from evadebench_decision.learning.views import View
+from support import wait_until
+
+CPU = torch.device("cpu")
+SMALL = {
+    "hidden": [64, 64],
+    "layer_norm": False,
+    "learning_rate": 0.003,
+    "updates_per_step": 1.0,
+    "soft_update": 0.02,
+    "buffer": 10**5,
+}
+ONE = [{"extends": "head-on"}]
+
+
+@pytest.fixture(autouse=True)
+def _seeded():
+    torch.set_num_threads(1)
+    torch.manual_seed(0)
+    with threadpoolctl.threadpool_limits(1):
+        yield
+
+
+class TwoSteps:
+    """The first action is paid only after the second: -(a - x / 2)^2. So the answer is x / 2."""
+
+    def __init__(self, count, truncate=False):
+        self.count, self.truncate = count, truncate
+
+    def start(self, seed):
+        self.shown = np.column_stack(
+            (np.random.default_rng(seed).uniform(-1, 1, self.count), np.zeros((self.count, 2)))
+        ).astype(np.float32)
+        return self.shown.copy()
+
+    def step(self, actions):
+        over, reward = self.shown[:, 1] > 0, self.shown[:, 2].astype(float)
+        self.shown[:, 1], self.shown[:, 2] = 1, -((actions[:, 0] - self.shown[:, 0] / 2) ** 2)
+        return self.shown.copy(), reward, over & (not self.truncate), over & self.truncate
+
+    def succeeded(self):
+        return np.ones(self.count, bool)
+
+
+@pytest.mark.parametrize(
+    ("kind", "recipe", "settings", "rounds", "count"),
+    [
+        (OffPolicy, "orbit-ddpg", SMALL | {"exploration": 0.4}, 12, 50),
+        (OffPolicy, "orbit-paper", SMALL | {"exploration": 0.4}, 12, 50),
+        (OnPolicy, "flares-learned", {"batch": 256}, 60, 500),
+        (Evolution, "orbit-learned", {"scenarios": ONE, "episodes_per_round": 500}, 200, 500),
+    ],
+)
+def test_each_learner_finds_the_known_answer(kind, recipe, settings, rounds, count):
+    view = View((1, 1, 1), (0,))
+    learner = kind(view, load_recipe(recipe, settings), CPU)
+    for number in range(rounds):
+        learner.learn(fly_episodes(TwoSteps(count), number, view, learner.explore), number / rounds)
+    seen = torch.tensor([[-0.8, 0, 0], [0, 0, 0], [0.8, 0, 0]])
+    assert learner.actor(seen)[:, 0].tolist() == pytest.approx([-0.4, 0, 0.4], abs=0.1)
+
+
+@pytest.mark.parametrize("recipe", ["orbit-ddpg", "orbit-paper"])
+def test_ddpg_and_td3_swing_the_pendulum_up(recipe):
+    view, task = View((1, 1, 1), (0,)), GymnasiumTask("Pendulum-v1", 1)
+    learner = OffPolicy(view, load_recipe(recipe, SMALL | {"discount": 0.98}), CPU)
+    for episode in range(50):
+        learner.learn(fly_episodes(task, episode, view, learner.explore), 0)
+    judged = fly_episodes(
+        GymnasiumTask("Pendulum-v1", 20), 1000, view, lambda seen, _: learner.actor(seen)
+    )
+    assert judged.returns.mean() > -300  # Doing nothing gets about -1200.
+
+
+@pytest.mark.parametrize("truncate", [False, True])
+def test_learning_bootstraps_through_truncation_and_not_termination(truncate):
+    flown = fly_episodes(
+        TwoSteps(2, truncate), 0, View((1, 1, 1), (0,)), lambda seen, _: 0 * seen[:, :1]
+    )
+    assert flown.episode.tolist() == [0, 0, 1, 1]
+    assert flown.continues.tolist() == [1, truncate, 1, truncate]
+    assert flown.next_features[0].tolist() == flown.features[1].tolist()
+    assert flown.rewards.tolist() == pytest.approx([0, flown.returns[0], 0, flown.returns[1]])
+
+
+@pytest.mark.parametrize("layer_norm", [False, True])
+@pytest.mark.parametrize("outputs", [1, 3])
+def test_the_written_out_passes_agree_with_autograd(layer_norm, outputs):
+    recipe = load_recipe("orbit-paper", {"hidden": [7, 9], "layer_norm": layer_norm})
+    network = perceptron(5, outputs, recipe).append(torch.nn.Tanh())
+    reference, inputs, slope = copy.deepcopy(network), torch.randn(6, 5), torch.randn(6, outputs)
+    (wanted := reference(tracked := inputs.clone().requires_grad_())).backward(slope)
+    flat, passes = flatten([network]), Passes(network)
+    found, tape = passes.forward(inputs)
+    torch.testing.assert_close(found, wanted)
+    torch.testing.assert_close(passes.backward(slope, tape, to_weights=False), tracked.grad)
+    passes.backward(slope, tape, to_weights=True)
+    torch.testing.assert_close(
+        flat.grad, torch.cat([one.grad.ravel() for one in reference.parameters()])
+    )
+
+
+def test_advantages_decay_within_an_episode_only():
+    assert advantages(np.array([1, 2, 4, 8], np.float32), np.array([0, 0, 0, 1]), 0.5).tolist() == [
+        3,
+        4,
+        4,
+        8,
+    ]
+
+
+def test_a_pool_grows_as_it_fills_and_then_forgets_the_oldest():
+    huge, small = Pool(10**12), Pool(5)
+    for pool in (huge, small):
+        for first in (0, 4):
+            pool.add(torch.arange(first, first + 4.0)[:, None])
+    assert set(huge.sample(500).ravel().tolist()) == set(range(8))
+    assert set(small.sample(500).ravel().tolist()) == {3, 4, 5, 6, 7}
+
+
+def test_two_pools_give_a_batch_its_share_of_failures():
+    replay, succeeded = Replay(1000, 0.05), torch.arange(100) < 10
+    replay.add(succeeded[:, None].float(), succeeded)
+    assert (replay.sample(256) == 0).sum() == 13
+
+
+@pytest.mark.parametrize(
+    ("recipe", "settings"),
+    [
+        (
+            "bait-noisy",
+            {"rounds": 24, "pretraining_rounds": 6, "evaluate_every": 2, "updates_per_step": 0.2},
+        ),
+        (
+            "flares-learned",
+            {"rounds": 24, "evaluate_every": 2, "episodes_per_round": 16, "evaluation_runs": 10},
+        ),
+    ],
+)
+def test_a_killed_training_resumes_to_the_very_same_policy(spawn, tmp_path, recipe, settings):
+    whole = train(recipe, tmp_path / "whole", seed=4, settings=settings)
+    process = spawn(
+        "train",
+        recipe,
+        "--out",
+        tmp_path / "cut",
+        "--seed",
+        4,
+        *(f"--set={k}={v}" for k, v in settings.items()),
+    )
+    wait_until((tmp_path / "cut/checkpoint.pt").exists)
+    process.kill()
+    process.wait()
+    assert not (tmp_path / "cut/card.json").exists()
+    resumed = train(recipe, tmp_path / "cut", seed=4, settings=settings)
+    assert (resumed["sha256"], resumed["curve"]) == (whole["sha256"], whole["curve"])
+    assert list((tmp_path / "cut/tensorboard").iterdir())
+    with pytest.raises(InputError, match="another recipe or seed"):
+        train(recipe, tmp_path / "cut", seed=5, settings=settings)
+
+
+@pytest.mark.parametrize("recipe", ["orbit-learned", "orbit-paper"])
+def test_a_trained_spacecraft_policy_flies_on_the_bench(tmp_path, recipe):
+    settings = {"rounds": 3, "episodes_per_round": 1, "evaluation_runs": 2, "evaluate_every": 1}
+    train(
+        recipe,
+        tmp_path,
+        settings=settings | ({"stage_rounds": [1, 1]} if recipe == "orbit-paper" else {}),
+    )
+    card = json.loads((tmp_path / "card.json").read_text())
+    result = evadebench.run("orbit", policy=tmp_path / "policy.onnx", in_process=True)
+    assert result.modules["decision"]["sha256"] == card["sha256"]
+    assert [row["stage"] for row in card["curve"]] == (
+        [1, 2, 2] if recipe == "orbit-paper" else [0, 0, 0]
+    )

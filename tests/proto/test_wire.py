@@ -1,0 +1,75 @@
+import math
+import subprocess
+import sys
+from contextlib import suppress
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from evadebench_configs.errors import InputError
+from evadebench_proto import wire
+from evadebench_proto.bench_pb2 import Envelope
+from support import ROOT
+
+FRAME = Envelope(frame={"width": 3, "height": 2}).SerializeToString()
+
+
+def test_pixels_arrive_row_by_row():
+    assert wire.decode([FRAME, bytes(range(6))]).pixels.tolist() == [[0, 1, 2], [3, 4, 5]]
+
+
+@pytest.mark.parametrize(
+    "frames", [[FRAME], [FRAME, bytes(5)], [FRAME, bytes(6), b""], [b"\xff"], []]
+)
+def test_a_message_whose_parts_do_not_fit_is_refused(frames):
+    with pytest.raises(wire.BadMessage):
+        wire.decode(frames)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"recognition": {"probability": 1.01}},
+        {"recognition": {"probability": math.nan}},
+        {"recognition": {"boxes": [{"left": math.inf}]}},
+        {"advance": {"recognition": -0.1}},
+        {"advance": {"commands": [{"turn_rate": math.nan}]}},
+        {"world": {"bodies": [{}]}},
+        {"world": {"bodies": [{}, {"position": {"y": math.nan}}]}},
+        {"world": {"bodies": [{}, {}], "ending": {"outcome": "won"}}},
+        {"compute_s": math.inf},
+    ],
+)
+def test_numbers_are_checked_before_use(fields):
+    with pytest.raises(wire.BadMessage):
+        wire.decode([Envelope(**fields).SerializeToString()])
+
+
+@given(st.lists(st.binary(max_size=40), max_size=3))
+def test_any_bytes_are_a_valid_message_or_are_refused(frames):
+    with suppress(wire.BadMessage):
+        packet = wire.decode(frames)
+        assert len(frames) == 1 + (packet.pixels is not None)
+
+
+@pytest.mark.parametrize("address", ["lab", ":80", "lab:0", "lab:70000", "ipc://x:1", "a;b:1"])
+def test_an_address_is_a_host_and_a_port(address):
+    with pytest.raises(InputError, match="HOST:PORT"):
+        wire.endpoint(address)
+
+
+def test_the_generated_code_is_current(tmp_path):
+    sources = sorted(path.relative_to(ROOT) for path in ROOT.glob("proto/*/*.proto"))
+    outputs = (f"--python_out={tmp_path}", f"--pyi_out={tmp_path}")
+    subprocess.run(
+        (sys.executable, "-m", "grpc_tools.protoc", "-Iproto", *outputs, *sources),
+        cwd=ROOT,
+        check=True,
+    )
+    made = list(tmp_path.glob("*/*"))
+    assert len(made) == 2 * len(sources)
+    for path in made:
+        assert path.read_text() == (ROOT / "proto" / path.relative_to(tmp_path)).read_text(), (
+            "run make proto"
+        )
