@@ -44,14 +44,15 @@ def main():
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         make_keys(folder)
-        large = f"tail-chase --set sensor.width=640 --set sensor.height=512 --pace 2 --record {folder}/run.mcap"
+        large = (
+            f"tail-chase --set sensor={{width=640,height=512}} --pace 2 --record {folder}/run.mcap"
+        )
         bench = watch(stack, window, folder, large)
         pass_time(1)
         before, started = window.redraws, time.perf_counter()
         pass_time(8)
-        print(
-            f"live at 640x512: {(window.redraws - before) / (time.perf_counter() - started):.1f} redraws a second"
-        )
+        rate = (window.redraws - before) / (time.perf_counter() - started)
+        print(f"live at 640x512: {rate:.1f} redraws a second")
         while bench.poll() is None:
             pass_time(0.1)
 
@@ -71,9 +72,7 @@ def main():
         for minutes in (10, 20, 40, 60):
             while window.source.tick.world.tick < minutes * 1200:
                 pass_time(0.1)
-            print(
-                f"after {minutes} simulated minutes: {psutil.Process().memory_info().rss / 1e6:.0f} MB"
-            )
+            print(f"after {minutes} minutes: {psutil.Process().memory_info().rss / 1e6:.0f} MB")
         window.close()
 
 

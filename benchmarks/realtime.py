@@ -48,8 +48,10 @@ def main():
             )
             tick, jitter = result.latency_ms["tick"], result.latency_ms["jitter"]
             print(
-                f"{width}x{height} at {rate} a second: {result.overruns} overruns in {result.ticks} ticks, "
-                f"drift {1000 * (result.loop_wall_s - SECONDS):.2f} ms, tick {tick}, jitter {jitter}"
+                f"{width}x{height} at {rate} a second: {result.overruns} overruns in "
+                f"{result.ticks} ticks, "
+                f"drift {1000 * (result.loop_wall_s - SECONDS):.2f} ms, "
+                f"tick {tick}, jitter {jitter}"
             )
 
 

@@ -13,9 +13,9 @@ import psutil
 
 FITTED = "--set seeker=fitted"
 # A missile that never closes, for a run of any length.
-ENDLESS = "head-on --policy none --set aircraft.turn_rate=0 --set aircraft.heading=-1.57 --set aircraft.speed=600"
+ENDLESS = "head-on --policy none --set aircraft={turn_rate=0,heading=-1.57,speed=600}"
 SMALL = "--set sensor.width=64 --set sensor.height=64"
-BURST = "--policy timer --set aircraft.flares=200 --set timer={count=200,interval=0.05,start_range=3000}"
+BURST = "--set aircraft.flares=200 --set timer={count=200,interval=0.05,start_range=3000}"
 COMMANDS = {
     "help": "--help",
     "list": "list",
@@ -24,17 +24,17 @@ COMMANDS = {
     "run-recorded": "run head-on --record run.mcap --force --json",
     "run-picture": "run head-on --picture run.png --force --json",
     "run-1280": "run head-on --set sensor.width=1280 --set sensor.height=1024 --json",
-    "run-200-flares": f"run tail-chase {BURST} --json",
+    "run-200-flares": f"run tail-chase --policy timer {BURST} --json",
     "run-10000-events": "run events.toml --json",
     "run-450s": f"run {ENDLESS} --set time_limit=450 --record 450.mcap --force --json",
     "run-orbit": "run orbit --json",
-    "run-100k-ticks": f"run {ENDLESS} {SMALL} --set time_limit=5000 --in-process --record long.mcap --force --json",
+    "run-100k-ticks": f"run {ENDLESS} {SMALL} --set time_limit=5000 --record 100k.mcap --json",
     "replay": "replay run.mcap --json",
     "replay-450s": "replay 450.mcap --json",
-    "replay-100k": "replay long.mcap --json",
+    "replay-100k": "replay 100k.mcap --json",
     "verify": "replay run.mcap --verify --json",
     "export-csv": "export run.mcap out.csv --force",
-    "export-csv-100k": "export long.mcap out.csv --force",
+    "export-csv-100k": "export 100k.mcap out.csv --force",
     "export-png": "export run.mcap out.png --force",
     "export-mp4": "export run.mcap out.mp4 --force",
     "campaign-2k": f"campaign head-on {FITTED} --runs 2000 --out c --force",

@@ -2,7 +2,7 @@
 
 
 class Policy:
-    """The target flees one way, drawn for each run, while the defender steers at the interceptor."""
+    """The target flees one way, drawn for each run. The defender steers at the interceptor."""
 
     def __init__(self, random):
         self.side = random.choice([-1.0, 1.0])

@@ -16,7 +16,7 @@ from evadebench_proto.client import Client
 from evadebench_proto.module import answer
 
 ROOT = Path(__file__).parent.parent
-EVADEBENCH = (sys.executable, "-m", "evadebench")
+EVADEBENCH = (sys.executable, "-P", "-m", "evadebench")
 # A run of about 60 ticks in which flares compete with the aircraft, so the pictures decide it.
 SHORT = {
     "aircraft.position": [0, 0, 2000],

@@ -98,7 +98,7 @@ def check_link(
     yield (
         needed < budget,
         (
-            f"round trip {1000 * small:.2f} ms{rate}: with every module this far away, the link takes "
+            f"round trip {1000 * small:.2f} ms{rate}: with all modules this far, the link takes "
             f"{1000 * needed:.1f} ms of a tick's {1000 * budget:.3g} ms"
         ),
     )

@@ -18,7 +18,8 @@ def _misses(name: str, bounds: Bounds, value: float | None) -> Iterator[str]:
 def check_expectations(expect: Expect, result: Mapping[str, Any]) -> Iterator[str]:
     """Yield one sentence for each expectation that a result does not meet."""
     if expect.outcome and result["outcome"] != expect.outcome:
-        yield f'The outcome is "{result["outcome"] or "cut short"}", not the expected "{expect.outcome}".'
+        outcome = result["outcome"] or "cut short"
+        yield f'The outcome is "{outcome}", not the expected "{expect.outcome}".'
     for name, bounds in expect:
         if isinstance(bounds, Bounds):
             yield from _misses(name, bounds, result[name])

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Generator, Sequence
+from typing import cast
 
 import simpy
 
@@ -67,14 +68,15 @@ class Loop:
         flight = self._clock.process(self._ticks())
         while flight.is_alive:  # `run` would raise a copy of an error, without its details.
             self._clock.step()
-        if flight.ok:
-            return flight.value  # type: ignore[no-any-return]
-        if isinstance(flight.value, ModuleFault):
+        outcome = cast("WorldState | BaseException", flight.value)
+        if isinstance(outcome, ModuleFault):
             tick = self._link.tick
             raise BenchError(
-                flight.value.describe(f" at tick {tick} ({tick * self._scenario.tick:.2f} s)")
+                outcome.describe(f" at tick {tick} ({tick * self._scenario.tick:.2f} s)")
             )
-        raise flight.value
+        if isinstance(outcome, BaseException):
+            raise outcome
+        return outcome
 
     def _ticks(self) -> Generator[simpy.Event, None, WorldState]:
         self._link.tick = 0

@@ -124,7 +124,7 @@ class Picture(Trace):
             figure.suptitle(f"{result.title}\n{result.verdict}", fontsize=11)
             plots: Any = figure
             if ticks and isinstance(self.scenario, FlareScenario):
-                frames, plots = figure.subfigures(2, 1, height_ratios=(1, 2))
+                frames, plots = plots.subfigures(2, 1, height_ratios=(1, 2))
                 self._draw_frames(frames, ticks, self.scenario)
             left, right = plots.subfigures(1, 2)
             for axes, view in zip(

@@ -78,6 +78,7 @@ def run(
         raise InputError('--detector needs a scenario with seeker = "image".')
     if wait_for_console and not listen:
         raise InputError("--wait-for-console needs --listen HOST:PORT and --keys DIR.")
+    models.local_link()  # It reads their files, so a missing one is named before anything starts.
     pace = 1.0 if pace is None and console else pace
     Pacer(resolved.tick, pace)
     first = resolved.seed if seed is None else check_seed(seed)

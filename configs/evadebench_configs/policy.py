@@ -61,5 +61,6 @@ def find_policy(policy: PolicyLike) -> PolicySource:
     if ".py" in text.lower():
         raise InputError(f'Name the function or class too, as in "{text.rstrip(":")}:policy".')
     raise InputError(
-        f'There is no policy "{text}". {suggest(text, shipped)} Your own is FILE.onnx or FILE.py:NAME.'
+        f'There is no policy "{text}". {suggest(text, shipped)} '
+        "Your own is FILE.onnx or FILE.py:NAME."
     )

@@ -46,7 +46,7 @@ def endpoint(address: str) -> str:
 def send(
     socket: Socket, message: Packet | bytes, peer: bytes | None = None, flags: int = 0
 ) -> None:
-    """Send a message; from a ROUTER, to a peer. Large pixels leave uncopied, so never reuse them."""
+    """Send a message; from a ROUTER, to a peer. Pixels leave uncopied, so never reuse them."""
     more = flags | int(zmq.SNDMORE)
     if peer is not None:
         socket.send(peer, more)

@@ -46,7 +46,7 @@ def test_the_batched_environment_is_gymnasiums_own_loop_until_a_reset(name):
             np.testing.assert_array_equal(one, other)
         ended = ours[2] | ours[3]
     _, rewards, terminated, truncated, _ = batched.step(actions)
-    assert not (rewards[ended].any() or terminated[ended].any() or truncated[ended].any())
+    assert not np.array((rewards, terminated, truncated))[:, ended].any()
     assert not batched.engagement.ticks[ended].any()
 
 

@@ -65,7 +65,7 @@ def _same(plan: Plan) -> Plan:
 @contextmanager
 def local_engine(plan: Plan, workers: int | None) -> Iterator[Engine]:
     """Use so many processes, by default one for each core."""
-    import loky  # Unlike multiprocessing, it starts workers without running the user's script again.
+    import loky  # Unlike multiprocessing, it does not run the user's script again in a worker.
 
     count = loky.cpu_count() if workers is None else workers
     if not 1 <= count <= MOST_WORKERS:
@@ -105,7 +105,7 @@ def cluster_engine(plan: Plan, address: str, notify: Callable[[str], None]) -> I
         shared = client.submit(_same, plan, pure=False)  # A task, so that it outlives any worker.
 
         def submit(numbers: range) -> Callable[[], Batch]:
-            return client.submit(fly_batch, key, numbers, shared, pure=False).result  # type: ignore[no-any-return]
+            return client.submit(fly_batch, key, numbers, shared, pure=False).result
 
         try:
             yield Engine(submit, lambda: max(len(client.nthreads()), 1))

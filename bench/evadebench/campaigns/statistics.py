@@ -17,7 +17,7 @@ def wilson(successes: float, trials: float) -> Interval:
 
 
 def student_quantile(freedom: int) -> float:
-    """Return the 97.5% point of Student's t, whose angle atan(t / sqrt(n)) has density cos^(n-1)."""
+    """Return Student's 97.5% point. The angle atan(t / sqrt(n)) has the density cos^(n - 1)."""
     edges = np.linspace(0, math.pi / 2, 20_001)
     mass = np.cumsum(np.cos((edges[1:] + edges[:-1]) / 2) ** (freedom - 1))
     return math.sqrt(freedom) * math.tan(np.interp(0.95, mass / mass[-1], edges[1:]))

@@ -56,7 +56,7 @@ def _difference(stored: dict[str, Any], cells: list[dict[str, Any]]) -> str:
         ):
             for key in {**ours, **theirs}:
                 if theirs.get(key) != ours.get(key):
-                    return key
+                    return str(key)
     return ""
 
 

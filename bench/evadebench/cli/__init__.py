@@ -11,7 +11,7 @@ from evadebench.cli.options import results
 from evadebench_configs.errors import EvadebenchError
 
 app = typer.Typer(
-    help="A networked bench for research and teaching on learned evasion. Try: evadebench run head-on",
+    help="A networked bench for learned evasion. Try: evadebench run head-on",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

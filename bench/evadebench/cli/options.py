@@ -83,7 +83,7 @@ class Results:
         self.lines(
             result.title,
             result.verdict,
-            f"{result.ticks} ticks in {result.loop_wall_s:.2f} s ({speed:.3g} times real time){trouble}",
+            f"{result.ticks} ticks in {result.loop_wall_s:.2f} s ({speed:.3g}x real time){trouble}",
             f"Median ms: {medians}",
             *[f"Digest {result.digest}"] * result.complete,
         )

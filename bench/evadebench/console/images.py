@@ -96,5 +96,6 @@ class ImageView(QWidget):
                     frame.white_counts - frame.black_counts
                 )
                 nearness = {0: "at most", 255: "at least"}.get(grey, "about")
-                text = f"({int(point.x())}, {int(point.y())})  grey {grey}, {nearness} {counts:.0f} counts"
+                place = f"({int(point.x())}, {int(point.y())})"
+                text = f"{place}  grey {grey}, {nearness} {counts:.0f} counts"
         self.readout.setText(text)

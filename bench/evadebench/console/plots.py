@@ -97,7 +97,7 @@ class SeriesView(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         """Begin a run."""
         self.clear()
         self.ci.setSpacing(0)
-        self._curves: list[tuple[int, Any, Any]] = []
+        self._curves: list[tuple[Any, ...]] = []
         self._plots: list[tuple[Any, Any, Any]] = []
         for label, members in trace.panels.items():
             plot = self.addPlot()

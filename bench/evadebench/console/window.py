@@ -38,7 +38,8 @@ class Window(QMainWindow):
         self.tracks, self.series = TracksView(), SeriesView()
         self.modules, self.events = ModulesView(), EventsView()
         self.banner = QLabel(_IDLE, textFormat=Qt.TextFormat.PlainText, wordWrap=True)
-        self.slider = QSlider(_ACROSS, focusPolicy=Qt.FocusPolicy.NoFocus)
+        self.slider = QSlider(_ACROSS)
+        self.slider.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.clock = QLabel()
         self.statusBar().addWidget(self.banner, 1)
         self.setDockNestingEnabled(True)
@@ -50,9 +51,10 @@ class Window(QMainWindow):
             "Modules": self.modules,
             "Events": self.events,
         }
-        self.docks = [QDockWidget(title, self, objectName=title) for title in views]
+        self.docks = [QDockWidget(title, self) for title in views]
         for dock, view in zip(self.docks, views.values(), strict=True):
             dock.setWidget(view)
+            dock.setObjectName(dock.windowTitle())
         self._settings = QSettings("evadebench", "console")
         self._layout_name = ""
         self._trace: Trace | None = None

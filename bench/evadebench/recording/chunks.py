@@ -48,7 +48,8 @@ def survey(file: BinaryIO) -> Iterator[ChunkPlace | Metadata]:
             return
         if opcode == Opcode.CHUNK and length >= _SPAN.size:
             channels = set()
-            yield ChunkPlace(offset, length, *_SPAN.unpack_from(head, _RECORD.size), channels)
+            first, last = _SPAN.unpack_from(head, _RECORD.size)
+            yield ChunkPlace(offset, length, first, last, channels)
         elif opcode == Opcode.MESSAGE_INDEX and length >= _CHANNEL.size:
             channels.update(_CHANNEL.unpack_from(head, _RECORD.size))
         elif opcode == Opcode.METADATA:

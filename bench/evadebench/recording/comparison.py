@@ -87,7 +87,7 @@ class _Replayed(Link, Operator):
         elif role == "scene":
             recorded = tick.frame
         else:
-            recorded = tick.recognition and Packet(Envelope(recognition=tick.recognition))
+            recorded = Packet(Envelope(recognition=tick.recognition)) if tick.recognition else None
         if recorded and role in self._report.modules:
             self._real.tick = self.tick
             if answer := self._real.request(role, packet):
@@ -127,7 +127,7 @@ def compare(reader: Reader, real: Link, roles: Sequence[str], stop_at_first: boo
                 f"This was recorded on {then.platform} ({then.device}), and runs on {now.platform} "
                 f"({now.device}). So each module is fed its recorded inputs, and compared within "
                 f"{tolerance.state:g} of a state, {tolerance.grey_levels} grey levels and "
-                f"{tolerance.probability:g} of a probability; boxes and the digest are not compared."
+                f"{tolerance.probability:g} of a probability. Boxes and digest are not compared."
             )
     replayed = _Replayed(reader, real, report, tolerance, stop_at_first)
     Loop(replayed, scenario, header.setup.seed, [Watcher()], operator=replayed).fly()

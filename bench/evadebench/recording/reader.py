@@ -108,7 +108,7 @@ class Reader:
         return dict(found)
 
     def _messages(self, places: list[ChunkPlace], number: int) -> dict[str, bytes]:
-        time, messages = number * self._tick, {}
+        time, messages = number * self._tick, dict[str, bytes]()
         index = bisect_left(places, time, key=lambda place: place.last)
         while index < len(places) and places[index].first <= time:
             messages |= self._unpacked(*places[index][:2]).get(number, {})

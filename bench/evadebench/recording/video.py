@@ -32,7 +32,8 @@ class _Painter:
         places = np.concatenate(list(recording.tracks.values()))[:, (1 + view.across, 1 + view.up)]
         self._low, self._span = places.min(axis=0), np.maximum(np.ptp(places, axis=0), 1)
         self._ends: dict[tuple[str, int], tuple[float, float]] = {}
-        extent = f"{self._span[0]:.0f} m of {view.across_label} by {self._span[1]:.0f} m of {view.up_label}"
+        across, up = self._span
+        extent = f"{across:.0f} m {view.across_label} by {up:.0f} m {view.up_label}"
         self._write(self._canvas, (self._left + 10, 6), f"{view.title}: {extent}")
 
     def _write(

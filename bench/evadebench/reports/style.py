@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import matplotlib
 from cycler import cycler
@@ -62,7 +63,7 @@ def panels(titles: list[str], height: float = 3.0, **options: object) -> tuple[F
     return figure, axes
 
 
-def one_legend(figure: Figure, named: dict[str, object]) -> None:
+def one_legend(figure: Figure, named: dict[str, Any]) -> None:
     """Put a legend under a figure. A leading space keeps a name that starts with `_`."""
     labels = [f" {name}" for name in named]
     figure.legend(

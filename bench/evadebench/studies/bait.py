@@ -14,7 +14,7 @@ from evadebench.studies.study import Card, Claim, Job, Study, rate, rows_of, shi
 from evadebench.timing import time_policy
 
 TRAININGS = {"flares-learned": 1, "scripts": 1} | dict.fromkeys(PAPER_RECIPES, 5)
-QUICK_TRAININGS: dict[str, dict[str, object]] = {
+QUICK_TRAININGS: dict[str, Any] = {
     "flares-learned": {"rounds": 20, "evaluation_runs": 100},
     "scripts": {"most_flares": 3, "flare_costs": [0.01], "generations": 1, "runs": 30},
 } | {recipe: {"rounds": 40} for recipe in PAPER_RECIPES}
@@ -54,7 +54,7 @@ def _jobs(tunings: Mapping[str, Any], users: Sequence[str]) -> dict[str, Job]:
 def _seekers(page: Page, results: Results) -> None:
     page.heading("The opponent's calibration, and the fitted seeker")
     page.text(
-        "The opponent is calibrated if none escapes at most 1% of runs, random 15 to 70%, and single "
+        "The opponent is calibrated if none escapes at most 1%, random 15 to 70%, and single "
         "75 to 92%. The fitted seeker stands if it is within 3 points of the image loop, or inside "
         "its interval."
     )
@@ -116,7 +116,7 @@ def report(
         *results.curves,
         *(row for row in results.fitted.values() if row.policy in SHIPPED_FROM),
     ]
-    caption = "Tuned scripts and trained policies, with the fitted seeker. The timer's first point is single."
+    caption = "With the fitted seeker. The timer's first point is the script single."
     figures.escape_curves(
         page,
         "escape-against-flares",

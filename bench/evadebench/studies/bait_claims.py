@@ -74,14 +74,16 @@ def convergence_table(
     columns = (
         "Recipe",
         "Seeds converged",
-        "Episodes, with pre-training",
+        "Episodes flown",
+        "To converge, with pre-training",
         "Without",
         "Best escape [%]",
     )
     return columns, [
         (
             recipe,
-            f"{len(_counts(cards[recipe]))} of {len(cards[recipe])}, in {cards[recipe][0]['episodes']} episodes",
+            f"{len(_counts(cards[recipe]))} of {len(cards[recipe])}",
+            cards[recipe][0]["episodes"],
             with_margin(_counts(cards[recipe])),
             with_margin(_counts(cards[recipe], with_pretraining=False)),
             with_margin([100 * card["validation"]["escape_rate"] for card in cards[recipe]]),

@@ -64,7 +64,7 @@ def drop_table(page: Page, policy: str, runs: Runs) -> None:
         "Pitch [rad]",
         "Heading [rad]",
     )
-    rows = []
+    rows: list[tuple[Any, ...]] = []
     for trace, result in runs:
         for (kind, number), track in trace.tracks().items():
             if kind == "flare" and len(track) > 1:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -24,7 +25,7 @@ from evadebench.timing import time_policy
 from evadebench_proto.palette import ORANGE
 
 TRAININGS = {"orbit-learned": 1} | dict.fromkeys(PAPER_RECIPES, 3)
-QUICK_TRAININGS: dict[str, dict[str, object]] = {"orbit-learned": {"rounds": 50}} | {
+QUICK_TRAININGS: dict[str, Any] = {"orbit-learned": {"rounds": 50}} | {
     recipe: {"rounds": 10, "evaluate_every": 5} for recipe in PAPER_RECIPES
 }
 SHIPPED_FROM = {"paper": "orbit-paper", "learned": "orbit-learned"}
@@ -61,7 +62,7 @@ def _jobs(users: Sequence[str]) -> dict[str, Job]:
 def _one_engagement(page: Page, study: Study, policy: str) -> None:
     trace, result = study.trace("orbit", policy, {"noise": NOISE | {"los": 5e-5}})
     series, interceptor = trace.series(), trace.tracks()["interceptor", 0]
-    figure = Figure((10.5, 4.6))
+    figure: Any = Figure((10.5, 4.6))
     left, right = figure.subfigures(1, 2)
     axes = left.subplots()
     observed = interceptor[:, 2] + np.interp(interceptor[:, 0], series[:, 0], series[:, -1])

@@ -1,4 +1,4 @@
-"""What the reproductions of both papers share: their campaigns, their trainings and their claims."""
+"""What the reproductions of both papers share: campaigns, trainings and claims."""
 
 import json
 import time
@@ -16,7 +16,7 @@ from evadebench.campaigns.worker import Worker
 from evadebench.links.launcher import ONE_THREAD
 from evadebench.links.local import Models
 from evadebench.loop import Loop, prepare
-from evadebench.progress import progress_bar, tell
+from evadebench.progress import Report, progress_bar, tell
 from evadebench.reports.page import Page
 from evadebench.result import RunResult, Tally
 from evadebench.studies.training import train
@@ -146,29 +146,21 @@ class Study:
             pilot.fly(range(cells))  # This one loads the models.
             seconds[name] = runs[name] * pilot.fly(range(cells, 2 * cells)).seconds
         total, cores = sum(seconds.values()), self.workers or loky.cpu_count()
+        minutes = total / (1 if self.cluster else cores) / 60
         pace = "of one core" if self.cluster else f"on {cores} cores"
-        tell(
-            f"From the start, this takes about {total / (1 if self.cluster else cores) / 60:.0f} min {pace}."
-        )
+        tell(f"From the start, this takes about {minutes:.1f} min {pace}.")
         summaries, done = {}, 0.0
         with progress_bar("Flying", shown=True) as report:
             for name, plan in plans.items():
-
-                def advance(
-                    part: float, whole: float, note: str = "", at: float = done, name: str = name
-                ) -> None:
-                    report(at + seconds[name] * part / whole, total, name)
-
+                advance = _part_of(report, done, seconds[name], total, name)
                 folder = self.folder / "campaigns" / name
                 summaries[name] = fly_plan(
                     plan, runs[name], folder, advance, self.workers, self.cluster, self.force
-                )  # type: ignore[arg-type]
+                )
                 done += seconds[name]
                 for command, why in summaries[name].failures:
                     if why not in ("hit", "timeout"):
-                        raise BenchError(
-                            f"A run raised, so no claim can be judged: {why}\nFly it alone: {command}"
-                        )
+                        raise BenchError(f"A run raised: {why}\nFly it alone: {command}")
         return summaries
 
     def trace(
@@ -187,7 +179,7 @@ class Study:
         page = Page(self.folder, title)
         page.text(
             (
-                "A quick report: its intervals are wide, and its verdicts may differ from the full one's. "
+                "A quick report: its intervals are wide, and its verdicts rough. "
                 * self.quick
             )
             + (
@@ -195,7 +187,7 @@ class Study:
                 if self.retrained
                 else "The policies and learning curves are the shipped ones. "
             )
-            + f"Runs use the seeds from {EVALUATION_SEEDS.start} on, which no training or tuning sees. "
+            + f"Runs use the seeds from {EVALUATION_SEEDS.start} on, unseen in training and tuning. "
             f"Intervals are 95%. Every run is under campaigns/. Made {time.strftime('%Y-%m-%d')}."
         )
         for heading, source, some in (
@@ -206,6 +198,10 @@ class Study:
             page.table(("What", source, "Measured", "Rule", "Verdict"), some)
         page.data("claims", Claim._fields, (*claims, *targets))
         return page
+
+
+def _part_of(report: Report, before: float, share: float, whole: float, name: str) -> Report:
+    return lambda done, total, note="": report(before + share * done / total, whole, name)
 
 
 def shipped(name: str) -> Any:

@@ -4,6 +4,7 @@ import json
 import os
 import time
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -114,8 +115,8 @@ def _train_detector(recipe: DetectorRecipe, seed: int, out: Path, report: Report
             "val": recipe.test_frames // 6,
             "test": recipe.test_frames,
         }
-        write_dataset(frames, counts, sensor, seed, lambda *done: report(*done, "rendering"))
-    model = training.train(recipe, frames, out, seed, lambda *done: report(*done, "learning"))
+        write_dataset(frames, counts, sensor, seed, partial(report, note="rendering"))
+    model = training.train(recipe, frames, out, seed, partial(report, note="learning"))
     detector = Detector(ModelFile.read(model), sensor.width, sensor.height)
     scores = scoring.score(detector, frames, "test")
     return {"training_s": round(time.perf_counter() - started), "test": scores}

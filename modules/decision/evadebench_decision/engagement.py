@@ -13,7 +13,7 @@ Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Record = Any  # One element of a structured array, whose fields compiled code reads as attributes.
-Records = NDArray[np.void]
+Records = Any  # An array of those.
 Policy = Callable[[Floats], Any]
 
 GRAVITY = 9.80665  # [m/s2]

@@ -42,7 +42,7 @@ class _Runs:
         reward: str | None = None,
         recogniser: Recogniser | None = None,
         render_mode: str | None = None,
-    ) -> tuple[Box, Box]:
+    ) -> tuple[Any, Any]:
         source, settings = scenario or self.default_scenario, dict(settings or {})
         self.scenario = load_scenario(source, settings)
         if self.scenario.engagement != self.game:

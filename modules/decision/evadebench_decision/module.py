@@ -62,7 +62,7 @@ class DecisionModule:
             elif not self._reasons & OVER:
                 engagement.command(command)
         recognition = advance.recognition if advance.HasField("recognition") else -1.0
-        until, times = min(advance.until, _LAST_TICK), []
+        until, times = min(advance.until, _LAST_TICK), list[float]()
         while not self._reasons & OVER and engagement.ticks[0] < until:
             action = self._decide(times) if self._reasons & DECISION_DUE else None
             self._reasons = engagement.fly(action, until, recognition)
@@ -86,8 +86,8 @@ class DecisionModule:
             action = as_action(given, self.engagement)
         except ValueError as error:
             self._blame(str(error))
-        self._digest.update(self.engagement.fingerprint())
-        self._digest.update(action)
+        self._digest.update(self.engagement.fingerprint().data)
+        self._digest.update(action.data)
         return action if self._in_control else None
 
     def _blame(self, fault: str) -> NoReturn:
@@ -96,7 +96,7 @@ class DecisionModule:
 
     def _end(self, world: WorldState) -> None:
         digest = self._digest.copy()
-        digest.update(self.engagement.fingerprint())
+        digest.update(self.engagement.fingerprint().data)
         world.ending.outcome = OUTCOMES[int(self.engagement.runs["outcome"][0])]
         world.ending.figures.update(self.engagement.figures(0))
         world.ending.digest = digest.hexdigest()[:32]

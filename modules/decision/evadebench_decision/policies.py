@@ -69,7 +69,7 @@ def load_policy(source: PolicySource, engagement: Engagement) -> LoadedPolicy:
         raise InputError(f'The "{engagement.name}" engagement has no policy "{name}". {hint}')
     file = file or ModelFile.read(MODELS / f"{engagement.name}-{name}.onnx", name)
     network = Network(file, engagement)
-    adapt = game.adapters.get(network.adapter, lambda _, policy: policy)
+    adapt: Callable[..., Policy] = game.adapters.get(network.adapter, lambda _, policy: policy)
     return LoadedPolicy(
         name, file.sha256, lambda scenario, _: adapt(scenario, network), is_ours=True
     )
@@ -99,8 +99,8 @@ class Network:
         for side, found, wanted in (("takes", shape, size), ("gives", output.shape, actions)):
             if not self.adapter and found and isinstance(found[-1], int) and found[-1] != wanted:
                 raise InputError(
-                    f'{file.name}: {side} {found[-1]} numbers, but a policy for "{engagement.name}" '
-                    f"{side} {wanted}."
+                    f"{file.name}: {side} {found[-1]} numbers, but a policy for "
+                    f'"{engagement.name}" {side} {wanted}.'
                 )
         self._input, self._outputs = inputs[0].name, [output.name]
         self._shape = (1, -1)[-len(shape) :]

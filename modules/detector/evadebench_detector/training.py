@@ -65,7 +65,8 @@ class PlainFrameTrainer(DetectionTrainer):
 
     def build_dataset(self, img_path: str, mode: str = "train", batch: int | None = None) -> Any:
         """Return a split. Fresh frames are cheaper than augmenting old ones."""
-        return build_yolo_dataset(self.args, img_path, batch or 1, self.data, "val", rect=False)
+        settings: Any = self.args
+        return build_yolo_dataset(settings, img_path, batch or 1, self.data, "val", rect=False)
 
 
 def train(
@@ -94,7 +95,7 @@ def train(
     # A finished run's checkpoint has lost its optimiser, and has epoch -1.
     saved = YOLO(last) if last.exists() else None
     if not saved or saved.ckpt["epoch"] >= 0:
-        trainer = PlainFrameTrainer(
+        trainer: Any = PlainFrameTrainer(
             overrides={
                 "model": str(last if saved else ARCHITECTURE),
                 "resume": str(last) if saved else False,

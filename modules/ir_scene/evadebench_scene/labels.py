@@ -48,7 +48,7 @@ def _label_solid(exposure: Exposure, solid: Sighting, band: Band) -> Label | Non
     if solid.kind == "missile":  # Its plume is most of what shows.
         middles, deviations, energies = np.hsplit(solid.puffs[:, :4], (2, 3))
         outline = np.vstack((outline, middles - 2 * deviations, middles + 2 * deviations))
-        own = np.mean(energies / (2 * np.pi * (deviations**2 + 1)))
+        own = np.array(np.mean(energies / (2 * np.pi * (deviations**2 + 1))))
     inside = outline[np.all((outline >= 0) & (outline < frame), axis=1)]
     if not len(inside):
         return None

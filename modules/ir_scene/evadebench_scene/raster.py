@@ -100,7 +100,7 @@ def paint_mesh(
 ) -> None:
     """Paint facets whose corners are (depth, up, right) [pixels] from a centre in the image.
 
-    A small mesh is first drawn into a sprite whose cells are fixed to the body, and each cell is then
+    A small mesh is first drawn into a sprite whose cells are fixed to the body, and each cell is
     shared among the pixels under it. So neither range nor position changes which cells are hit.
     """
     height, width = image.shape
@@ -142,8 +142,8 @@ def paint_puffs(
 ) -> None:
     """Add Gaussian glows: rows of column, row, deviation [pixels], summed radiance and depth.
 
-    Only those between two depths are added. Each reaches at least 3.5 deviations, and on to where its
-    radiance is the faintest that shows.
+    Only those between two depths are added. Each reaches at least 3.5 deviations, and on to where
+    its radiance is the faintest that shows.
     """
     height, width = image.shape
     for x, y, size, energy, depth in puffs:

@@ -118,7 +118,7 @@ class FocalPlane:
         each row reads a bank of them from a place drawn for this seed and tick.
         """
         height, width = radiance.shape
-        starts = np.random.default_rng((self._seed, tick)).integers(NOISE_BANK, size=height)
+        starts = np.random.default_rng((self._seed, tick)).integers(0, NOISE_BANK, (height,))
         responsivity = np.float32(0 if self._sensor.blank else self.responsivity)
         noise = np.float32(0 if self._sensor.blank else self._sensor.noise)
         return _digitise(

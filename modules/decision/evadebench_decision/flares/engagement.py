@@ -83,7 +83,7 @@ class Flares(Engagement):
         self._geometry, self._recogniser = _geometry(scenario), recogniser
         weights = fitted.shipped_weights() if scenario.seeker == "fitted" else np.empty(0)
         self._arrays = (self.runs, self.flares, self.observations, weights)
-        self._fingerprint = self.runs[:1].view(np.float64)[: dynamics.STATE_SIZE + 1]
+        self._fingerprint: Doubles = self.runs[:1].view(np.float64)[: dynamics.STATE_SIZE + 1]
 
     def rehearse(self) -> None:
         super().rehearse()

@@ -35,7 +35,7 @@ def _score(
     seeds: Integers,
     arrays: tuple[Records, Doubles, Floats, Doubles],
 ) -> tuple[float, float]:
-    """Return the escape rate and the mean flares, taking each approach up where the script starts."""
+    """Return the escape rate and mean flares, taking each approach up where the script starts."""
     (states, ranges), (runs, flares, observations, _) = approaches, arrays
     action, escapes, used = np.empty(4), 0, 0
     for number, seed in enumerate(seeds):
@@ -85,7 +85,7 @@ class _Search:
     @staticmethod
     def _settings(candidate: Doubles, count: int, feedback: bool) -> dict[str, Any]:
         start_range, interval, safe_miss = np.exp(candidate[:3]).tolist()
-        velocity = candidate[3:] * MAX_RELEASE_SPEED / max(np.linalg.norm(candidate[3:]), 1)
+        velocity = candidate[3:] * MAX_RELEASE_SPEED / max(math.hypot(*candidate[3:]), 1)
         return {
             "start_range": round(start_range),
             "velocity": velocity.round(1).tolist(),
@@ -122,7 +122,7 @@ class _Search:
 def tune(
     recipe: TuningRecipe, seed: int, path: Path, report: Callable[[int, int], None]
 ) -> dict[str, Any]:
-    """Write, for each scenario, the timer's settings for each count and feedback's for each cost."""
+    """Write each scenario's best timer for each count, and best feedback for each cost."""
     jobs = [("timer", count, TIMER_FLARE_COST) for count in range(1, recipe.most_flares + 1)]
     tunings: dict[str, dict[str, list[dict[str, Any]]]] = {}
     for number, name in enumerate(recipe.scenarios):

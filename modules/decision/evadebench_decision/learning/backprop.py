@@ -40,10 +40,10 @@ class Passes:
     """Runs a flattened `networks.perceptron`, which may end in a Tanh, forward and backward."""
 
     def __init__(self, network: nn.Sequential) -> None:
-        self._layers = [
+        self._layers: list[Any] = [
             (type(layer), *(one.data for one in layer.parameters())) for layer in network
         ]
-        self._gradients = [[one.grad for one in layer.parameters()] for layer in network]
+        self._gradients: list[Any] = [[one.grad for one in layer.parameters()] for layer in network]
         self._transposes = [own[0].T if kind is nn.Linear else None for kind, *own in self._layers]
 
     def forward(self, signal: Tensor) -> tuple[Tensor, Tape]:

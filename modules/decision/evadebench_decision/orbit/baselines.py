@@ -20,7 +20,7 @@ def _bang_bang(
 
 
 def _sogl(scenario: OrbitScenario, filtered: bool) -> Policy:
-    """Eq. 61: the target widens its zero-effort miss at full thrust, and the defender closes its."""
+    """Eq. 61: the target widens its zero-effort miss and the defender closes its."""
     memory, track = tracking.new_filter(scenario), np.empty(len(tracking.TRACK_NAMES), np.float32)
     return lambda observation: _bang_bang(memory, observation, filtered, track)
 

@@ -77,7 +77,7 @@ class Orbit(Engagement):
                 (0, 1),  # the square wave's phase
             )
         )
-        self._fingerprint = runs[:1].view(np.float64)[:9]
+        self._fingerprint: Doubles = runs[:1].view(np.float64)[:9]
 
     def start(self, which: Integers, seeds: Integers) -> None:
         flight.start(self.runs, self.observations, which, seeds, self._intervals)

@@ -109,7 +109,7 @@ def update(memory: Doubles, observation: Floats, filtered: bool, track: Floats) 
         track[player] = to_go = (observation[3] - observation[1 + player]) / CLOSING_SPEED
         track[2 + player] = zero_effort_miss(
             estimate, ASSUMED_LAG, own, memory[_OWN, player], to_go
-        )  # type: ignore[arg-type]
+        )
         track[4 + player] = own[2]
     track[6], track[7] = memory[_OWN, 2], np.sqrt(max(memory[_COVARIANCE, 0], 0.0))
     share = min(elapsed / SMOOTHING, 1.0)

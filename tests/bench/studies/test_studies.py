@@ -1,0 +1,100 @@
+import json
+import math
+
+import pandas
+import pytest
+
+import evadebench
+from evadebench.studies import study
+from evadebench.studies.bait_claims import escapes_where_threatened, flares_needed
+from evadebench.studies.curves import episodes_to_converge
+from evadebench.studies.reproduction import reproduce
+from evadebench.studies.training import train
+from evadebench_configs.errors import InputError
+from support import ROOT
+
+
+@pytest.mark.parametrize(
+    ("escape", "flares"), [(0.4, 0.5), (0.8, 1), (0.9, 2), (0.99, 2.9), (1.0, 3)]
+)
+def test_flares_needed_follows_the_best_mixture_of_tunings(escape, flares):
+    assert flares_needed([(1, 0.8), (2, 0.85), (3, 1.0)], escape) == pytest.approx(flares)
+    assert flares_needed([(1, 0.3)], escape) == math.inf
+
+
+def test_convergence_needs_three_good_evaluations_in_a_row():
+    def card(*rates):
+        return {
+            "curve": [{"episodes": 10 * k, "escape_rate": rate} for k, rate in enumerate(rates, 1)]
+        }
+
+    assert episodes_to_converge(card(0, 1, 0, 0.7, 0.9, 0.9, 0)) == 40
+    assert episodes_to_converge(card(0, 1, 0, 1, 1)) is None
+
+
+def test_only_geometries_that_hit_without_flares_count(tmp_path):
+    (tmp_path / "runs.csv").write_text(
+        "outcome\nhit\nescaped\nescaped\nescaped\nhit\nhit\ntimeout\nescaped\nhit\nhit\n"
+    )
+    assert escapes_where_threatened(tmp_path, 4) == (1, 2)
+
+
+@pytest.mark.parametrize(
+    ("paper", "policy", "figures"),
+    [
+        (
+            "bait",
+            "flare_policy.py:policy",
+            ("learning-curves", "tracks-paper", "ranges-none", "escape-against-flares"),
+        ),
+        (
+            "orbit",
+            "orbit_policy.py:Policy",
+            ("learning-curves", "engagement-learned", "sweep-distance", "sweep-los"),
+        ),
+    ],
+)
+def test_a_report_judges_every_claim_and_has_a_row_for_the_users_policy(
+    tmp_path, monkeypatch, paper, policy, figures
+):
+    monkeypatch.setattr(study, "QUICK_SHARE", 0)
+    monkeypatch.setattr(study, "QUICK_LEAST", 2)
+    claims, report = reproduce(
+        paper, tmp_path, quick=True, policies=[f"{ROOT}/examples/{policy}"], workers=1
+    )
+    verdicts = {claim.what: claim.verdict for claim in claims}
+    assert set(verdicts.values()) >= {"reproduced", "not comparable", "met"}
+    assert pandas.read_csv(tmp_path / "figures/claims.csv").what.tolist() == list(verdicts)
+    assert all((tmp_path / f"figures/{name}.pdf").exists() for name in figures)
+    assert policy in report.read_text()
+    with pytest.raises(InputError, match="holds another report"):
+        reproduce({"bait": "orbit", "orbit": "bait"}[paper], tmp_path)
+
+
+def test_the_fit_learns_the_image_loops_probability(tmp_path):
+    card = train("fitted", tmp_path, settings={"scenarios": ["head-on"], "runs": 60, "epochs": 150})
+    assert card["rms_error"] < 0.6 * card["mean_probability"]
+
+
+def test_tuning_finds_a_single_flare_far_better_than_a_random_one(tmp_path):
+    train(
+        "scripts",
+        tmp_path,
+        settings={
+            "scenarios": ["head-on"],
+            "most_flares": 1,
+            "flare_costs": [],
+            "generations": 2,
+            "runs": 40,
+        },
+    )
+    (tuning,) = json.loads((tmp_path / "scripts.json").read_text())["scenarios"]["head-on"]["timer"]
+    (row,) = evadebench.campaign(
+        "head-on",
+        200,
+        tmp_path / "flown",
+        policy="timer",
+        settings={"seeker": "fitted", "timer": tuning},
+        workers=1,
+    )
+    assert row.escape_rate > 0.7

@@ -1,0 +1,64 @@
+"""The frozen opponent. If one of these fails by design, give the opponent a new version."""
+
+import json
+
+import numpy as np
+import pytest
+
+import evadebench
+from evadebench.opponent import FLARES_VERSION
+from evadebench.studies.bait import best_tunings
+from evadebench.studies.study import shipped
+from evadebench_configs.fields import EVALUATION_SEEDS
+from evadebench_configs.flares import Sensor
+from evadebench_configs.scenario import load_scenario
+from evadebench_decision.flares.fitted import FILE
+from evadebench_detector import shipped_detector
+from evadebench_scene.dataset import labelled_frame
+
+
+def rates(folder, runs, policies, **settings):
+    rows = evadebench.campaign(
+        "head-on", runs, folder, policy=policies, seed=EVALUATION_SEEDS.start, settings=settings
+    )
+    return [row.escape_rate for row in rows]
+
+
+def test_the_version_stands_for_these_pixels_and_this_detector():
+    frames = np.array([labelled_frame(Sensor(), 0, "test", index)[0].pixels for index in range(40)])
+    assert FLARES_VERSION == json.loads(FILE.read_text())["opponent"] == "flares-1"
+    assert shipped_detector().sha256[:16] == "SHA"
+    assert (
+        frames.mean(),
+        frames.std(),
+        np.abs(np.diff(frames.astype(int))).mean(),
+    ) == pytest.approx(PIXELS, rel=1e-4)
+
+
+def test_the_opponent_is_calibrated_and_the_shipped_policy_escapes_it(tmp_path):
+    none, random, single, learned = rates(tmp_path, 200, ["none", "random", "single", "learned"])
+    assert none <= 0.01
+    assert 0.15 <= random <= 0.7
+    assert 0.75 <= single <= 0.92
+    assert learned >= 0.96
+
+
+def test_the_images_matter(tmp_path):
+    seeing, blank = (
+        rates(tmp_path / str(blank), 100, "single", **{"sensor.blank": blank})[0]
+        for blank in (False, True)
+    )
+    assert blank > seeing + 0.08
+    assert rates(tmp_path / "ideal", 100, "single", seeker="ideal")[0] < 0.05
+
+
+def test_a_changed_sensor_is_named_as_not_the_standard_opponent(short):
+    assert (
+        evadebench.run(short, settings={"sensor.width": 128}, in_process=True).opponent
+        == "non-standard (sensor.width)"
+    )
+
+
+def test_the_shipped_scenarios_have_the_tuned_scripts():
+    for name, tunings in shipped("bait-scripts.json")["scenarios"].items():
+        assert load_scenario(name, best_tunings(tunings)) == load_scenario(name)

@@ -1,0 +1,115 @@
+"""What is installed, and whom it talks to."""
+
+import json
+import os
+import subprocess
+import sys
+import tomllib
+import zipfile
+
+import pytest
+
+from support import ROOT
+
+# Python's own audit events name every address that it connects to or looks up.
+SPY = """
+import sys
+def spy(event, arguments):
+    if event in ("socket.connect", "socket.sendto", "socket.getaddrinfo", "socket.gethostbyname"):
+        with open({log!r}, "a") as file:
+            print(event, arguments, file=file)
+        raise OSError("no network in this test")
+sys.addaudithook(spy)
+"""
+EXTRAS = ("torch", "ultralytics", "cv2", "PySide6", "distributed", "onnx", "av", "scipy", "pandas")
+BLOCK = f"import sys\nsys.modules.update(dict.fromkeys({EXTRAS}))\n"
+
+
+def run_with(folder, prelude, *words, path=(), status=0):
+    """Run the command line in a clean process. It and its children start with the prelude."""
+    (folder / "sitecustomize.py").write_text(prelude)
+    environment = {
+        key: value for key, value in os.environ.items() if not key.startswith(("PYTEST", "YOLO"))
+    }
+    environment["PYTHONPATH"] = os.pathsep.join(map(str, (folder, *path)))
+    done = subprocess.run(
+        (sys.executable, "-m", "evadebench", *map(str, words)),
+        cwd=folder,
+        env=environment,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def test_the_wheel_flies_outside_the_checkout_with_none_of_the_extras(tmp_path):
+    subprocess.run(
+        (sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path),
+        cwd=ROOT,
+        check=True,
+        capture_output=True,
+    )
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(site := tmp_path / "site")
+    assert len(list(site.glob("*/py.typed"))) == 6
+    prelude = BLOCK + f"import evadebench\nassert evadebench.__file__.startswith({str(site)!r})\n"
+    done = run_with(
+        tmp_path,
+        prelude,
+        "run",
+        "head-on",
+        "--json",
+        "--picture",
+        "run.png",
+        "--record",
+        "run.mcap",
+        path=[site],
+    )
+    assert (json.loads(done.stdout)["opponent"], done.stderr) == ("flares-1", "")
+    assert list(site.glob("evadebench_decision/flares/__pycache__/*.nbi"))
+    assert "torch" not in str(
+        tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("words", "extra"),
+    [
+        (("train", "detector", "--out", "x"), "train"),
+        (("console",), "console"),
+        (("campaign", "orbit", "--runs", 1, "--out", "x", "--cluster", "127.0.0.1:1"), "cluster"),
+    ],
+)
+def test_a_missing_extra_is_one_line_with_its_command(tmp_path, words, extra):
+    assert run_with(tmp_path, BLOCK, *words, status=2).stderr.endswith(
+        f'pip install ".[{extra}]"\n'
+    )
+
+
+def test_training_a_detector_and_flying_it_contact_no_host(tmp_path):
+    spy = SPY.format(log=str(log := tmp_path / "contacts.txt"))
+    run_with(
+        tmp_path,
+        spy,
+        "train",
+        "detector",
+        "--out",
+        "out",
+        "--set",
+        "frames=32",
+        "--set",
+        "test_frames=18",
+        "--set",
+        "epochs=1",
+    )
+    run_with(
+        tmp_path, spy, "run", "head-on", "--detector", "out/detector.onnx", "--set", "time_limit=1"
+    )
+    assert not log.exists(), log.read_text()
+    assert str(tmp_path).encode() not in (tmp_path / "out/detector.onnx").read_bytes()
+    subprocess.run(
+        (sys.executable, "-c", spy + "import socket; socket.gethostbyname('localhost')"),
+        capture_output=True,
+    )
+    assert log.exists()  # The spy does see a contact.
