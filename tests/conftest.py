@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 from contextlib import ExitStack
 
@@ -9,7 +10,7 @@ import evadebench
 from evadebench_proto.keys import make_keys
 from support import EVADEBENCH, SHORT_TOML, Puppet, free_address
 
-os.environ["QT_QPA_PLATFORM"] = "offscreen"
+os.environ.update(QT_QPA_PLATFORM="offscreen", OMP_NUM_THREADS="1")
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60
 )
@@ -59,6 +60,8 @@ def spawn():
 
         def start(*words, program=EVADEBENCH, **options):
             pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+            # A shell starts a background job with Ctrl-C ignored, and children inherit that.
+            pipes["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
             process = stack.enter_context(
                 subprocess.Popen((*program, *map(str, words)), **pipes | options)
             )

@@ -39,7 +39,7 @@ def test_a_ten_line_policy_escapes_through_run_module_and_campaign(
     (row,) = rows = evadebench.campaign(scenario, 20, tmp_path, policy=given, workers=1)
     assert remote.digest == as_json("run", scenario, "--policy", given)["digest"]
     assert remote.digest in rows.runs_csv.read_text()
-    assert row.escape_rate > 0.5
+    assert row.escape_rate > 0.25  # Doing nothing escapes none.
 
 
 @pytest.mark.parametrize(

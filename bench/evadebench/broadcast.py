@@ -4,6 +4,7 @@ import json
 import time
 import uuid
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from operator import itemgetter
@@ -25,7 +26,7 @@ from evadebench_configs.script import Event
 from evadebench_proto.journal_pb2 import ConsoleMessage, News, Order, RunHeader, TickNews, Watch
 
 MOST_NEWS_BYTES = 400_000  # of ticks in one reply
-LINGER = 1.5  # [s] that a finished bench gives its consoles to fetch the result
+LINGER = 5.0  # [s] that a finished bench gives its consoles to fetch the result
 
 
 class Broadcast(Watcher, Operator):
@@ -38,10 +39,12 @@ class Broadcast(Watcher, Operator):
         self._eventful: list[tuple[int, bytes]] = []  # These are never thinned.
         self._picture: Tick | None = None
         self._paused, self._steps, self._stopped = False, 0, False
+        self._holder: Peer | None = None  # who last paused
+        self._overruns: Counter[str] = Counter()
         self._pace = header.pace
         self.events: list[Event] = []  # ordered, and not yet fired
         self._result = self._failure = ""
-        self._served: dict[bytes, bool] = {}  # by console: whether it has the result
+        self._served: dict[Peer, bool] = {}  # by console: whether it has the result
         link.on_console = self._hear
 
     def tick(self, tick: Tick) -> None:
@@ -50,6 +53,7 @@ class Broadcast(Watcher, Operator):
             TickNews(world=tick.world, report=tick.report).SerializeToString(),
         )
         self._history.add(entry)
+        self._overruns.update(tick.overran)
         if tick.report.events and len(self._eventful) < MOST_EVENTS:
             self._eventful.append(entry)
         if tick.seen and tick.recognition:
@@ -59,6 +63,8 @@ class Broadcast(Watcher, Operator):
         held = self._paused
         while self._paused and not (self._steps or self._stopped):
             self._link.idle(0.02)
+            if self._holder and not self._port.is_connected(self._holder):
+                self._paused = False  # Nobody is left to resume it.
         if held or self._pace != (pacer.pace or 0):
             pacer.set_pace(self._pace or None)  # Time spent paused is not made up.
         self._steps = max(self._steps - 1, 0)
@@ -70,15 +76,15 @@ class Broadcast(Watcher, Operator):
         while not self._served and is_coming():
             self._link.idle(0.02)
 
-    def finish(
-        self, result: RunResult, failure: str = "", stay: Callable[[], bool] = lambda: False
-    ) -> None:
-        """Serve the result until each console has it, and then for as long as asked to."""
-        self._result, deadline = json.dumps(result.to_dict()), time.monotonic() + LINGER
-        self._failure = failure
+    def finish(self, result: RunResult, failure: str = "") -> None:
+        """Serve the result until each console that is still there has it."""
+        self._result, self._failure = json.dumps(result.to_dict()), failure
         self._link.dismiss()
-        while stay() or (not all(self._served.values()) and time.monotonic() < deadline):
-            self._link.idle(0.02)
+        deadline = time.monotonic() + LINGER
+        while time.monotonic() < deadline and any(
+            not served and self._port.is_connected(peer) for peer, served in self._served.items()
+        ):
+            self._link.idle(0.05)
 
     def _hear(self, peer: Peer, data: bytes) -> None:
         try:
@@ -89,9 +95,12 @@ class Broadcast(Watcher, Operator):
             may_control = peer.role == "operator"
             for order in message.watch.orders[: 100 * may_control]:
                 self._obey(order)
+                self._holder = (
+                    peer if order.WhichOneof("action") in ("pause", "step") else self._holder
+                )
             reply = ConsoleMessage(news=self._news(message.watch))
             reply.news.may_control = may_control
-            self._served[peer.identity] = bool(reply.news.result_json)
+            self._served[peer] = bool(reply.news.result_json)
             self._port.send(peer, reply.SerializeToString())
 
     def _obey(self, order: Order) -> None:
@@ -112,6 +121,7 @@ class Broadcast(Watcher, Operator):
 
     def _news(self, watch: Watch) -> News:
         news = News(run=self._run, paused=self._paused, pace=self._pace)
+        news.overruns.update(self._overruns)
         news.trouble = self._failure or self._link.trouble
         since = watch.since if watch.run == self._run else 0
         if watch.run != self._run:

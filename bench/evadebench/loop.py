@@ -71,9 +71,8 @@ class Loop:
         outcome = cast("WorldState | BaseException", flight.value)
         if isinstance(outcome, ModuleFault):
             tick = self._link.tick
-            raise BenchError(
-                outcome.describe(f" at tick {tick} ({tick * self._scenario.tick:.2f} s)")
-            )
+            when = f" at tick {tick} ({tick * self._scenario.tick:.2f} s)"
+            raise BenchError(outcome.describe(when * self._every_tick))  # Or it has flown on since.
         if isinstance(outcome, BaseException):
             raise outcome
         return outcome

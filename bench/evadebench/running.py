@@ -74,8 +74,7 @@ def run(
         raise InputError(
             "A run in one process has no port, so it takes no console and no --listen."
         )
-    if detector and not resolved.uses_images:
-        raise InputError('--detector needs a scenario with seeker = "image".')
+    models.check(resolved)
     if wait_for_console and not listen:
         raise InputError("--wait-for-console needs --listen HOST:PORT and --keys DIR.")
     models.local_link()  # It reads their files, so a missing one is named before anything starts.
@@ -85,6 +84,8 @@ def run(
     setup = Setup(scenario_json=resolved.model_dump_json(), seed=first)
     recording = claim(record, force) if record else None
     drawing = claim(picture, force, (".png", ".pdf", ".svg")) if picture else None
+    if recording and drawing and recording.resolve() == drawing.resolve():
+        raise InputError(f"{recording}: cannot be both the recording and the picture.")
     if console:
         from evadebench.console.display import require_display
 
@@ -125,16 +126,19 @@ def run(
         except BenchError as error:
             note = f" The recording is whole up to there: {recording}" if recording else ""
             if broadcast:
-                broadcast.finish(tally.result(), str(error), lambda: _is_watched(window))
+                broadcast.finish(tally.result(), str(error))
+                _stay_while_watched(link, window)
             raise BenchError(f"{error}{note * (str(recording) not in str(error))}") from None
         result = tally.result()
+        if broadcast:
+            broadcast.finish(result)
         if drawing:
             sketch.save(drawing, result)
-        if broadcast:
-            broadcast.finish(result, stay=lambda: _is_watched(window))
+        _stay_while_watched(link, window)
     return result
 
 
-def _is_watched(window: "launcher.Process | None") -> bool:
+def _stay_while_watched(link: Link, window: launcher.Process | None) -> None:
     """A person at a terminal closes the console when they are done. A script has no one to."""
-    return launcher.is_alive(window) and sys.stdin is not None and sys.stdin.isatty()
+    while launcher.is_alive(window) and sys.stdin is not None and sys.stdin.isatty():
+        link.idle(0.1)

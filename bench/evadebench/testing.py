@@ -28,6 +28,8 @@ class Case:
 
 def find_scenarios(words: Sequence[str]) -> list[str]:
     """Return the scenarios named, with each folder's `.toml` files at any depth."""
+    if not words:
+        return [name for name in SCENARIOS.shipped if load_scenario(name).expect]
     found = []
     for word in words:
         if word in SCENARIOS.shipped or not Path(word).is_dir():

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from evadebench_proto.bench_pb2 import Advance, Recognition, WorldState
 from evadebench_proto.journal_pb2 import TickReport
-from evadebench_proto.module import Packet
+from evadebench_proto.module import ROLES, Packet
 
 
 @dataclass(slots=True)
@@ -17,6 +17,13 @@ class Tick:
     seen: Packet | None = None  # as the detector got it; the same object unless it was impaired
     recognition: Recognition | None = None
     advance: Advance | None = None
+
+    @property
+    def overran(self) -> tuple[str, ...]:
+        """Nothing; or for an overrun, "tick" and the module that took the longest in it."""
+        if not self.report.overrun:
+            return ()
+        return "tick", max(ROLES, key=lambda role: self.report.latency_s.get(role, 0))
 
 
 class Watcher:

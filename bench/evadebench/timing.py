@@ -12,7 +12,8 @@ from evadebench_configs.policy import PolicyLike, find_policy
 from evadebench_configs.scenario import ScenarioSource, load_scenario, scenario_name
 from evadebench_decision.engagement import OVER
 from evadebench_decision.games import GAMES
-from evadebench_decision.policies import as_action, describe_error, load_policy
+from evadebench_decision.policies import as_action, load_policy
+from evadebench_decision.user_code import describe_error
 from evadebench_proto.module import this_platform
 
 DECISIONS, MOST_SECONDS = 10_000, 10.0  # whichever comes first

@@ -41,7 +41,7 @@ def between(low: float, high: float, hint: str = "") -> AfterValidator:
 def check_seed(seed: object) -> int:
     """Return a seed that came from outside a schema."""
     if not isinstance(seed, numbers.Integral) or not 0 <= int(seed) <= MAX_SEED:
-        raise InputError(f"The seed is {seed}, but must be a whole number from 0 to {MAX_SEED}.")
+        raise InputError(f"The seed is {seed!r}, but must be a whole number from 0 to {MAX_SEED}.")
     return int(seed)
 
 

@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path, PureWindowsPath
@@ -85,9 +86,7 @@ class Shelf:
             for path, values in reversed(self._lineage(source).items()):
                 document.assign((), values, str(path))
         for key, value in (settings or {}).items():
-            # NumPy's numbers and arrays, as a notebook passes them, become Python's.
-            plain = value.tolist() if hasattr(value, "tolist") else value
-            document.assign(tuple(key.split(".")), plain, "--set")
+            document.assign(tuple(key.split(".")), plain(value), "--set")
         return document
 
     def _find(self, source: str | PathLike[str], child: Path | None = None) -> Path:
@@ -136,12 +135,22 @@ def _parse(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: nests lists or tables too deeply.") from None
 
 
+def plain(value: Any) -> Any:
+    """Return a value with NumPy's numbers and arrays, as a notebook passes them, as Python's."""
+    if isinstance(value, Mapping):
+        return {key: plain(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [plain(inner) for inner in value]
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
 def parse_value(text: str) -> object:
-    """Read one TOML value. A bare word is a string."""
-    try:
+    """Read one TOML value, or a number such as .5 that TOML lacks. A bare word is a string."""
+    with suppress(ValueError, RecursionError):
         return tomllib.loads(f"value = {text}")["value"]
-    except (ValueError, RecursionError):
-        return text.strip()
+    with suppress(ValueError):
+        return float(text)
+    return text.strip()
 
 
 def split_assignment(text: str, option: str) -> tuple[str, str]:

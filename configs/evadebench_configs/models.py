@@ -39,6 +39,12 @@ class ModelFile:
         return hashlib.sha256(self.data).hexdigest()
 
 
+def check_device(device: str) -> None:
+    """Refuse a name that is none of DEVICES."""
+    if device not in DEVICES:
+        raise InputError(f'There is no device "{device}". {suggest(device, DEVICES)}')
+
+
 def open_session(
     model: ModelFile, sizes: Mapping[str, int] | None = None, device: str = "cpu"
 ) -> Any:
@@ -49,8 +55,7 @@ def open_session(
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
-    if device not in DEVICES:
-        raise InputError(f'There is no device "{device}". {suggest(device, DEVICES)}')
+    check_device(device)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4

@@ -1,9 +1,11 @@
 """What a user can name as a policy, in a form that can be sent to a campaign's workers."""
 
 import hashlib
+import inspect
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
@@ -31,23 +33,37 @@ class PolicySource:
     file: ModelFile | None = None
     attribute: str = ""  # of a Python file
     folder: str = ""  # from which a Python file may import its neighbours
-    function: Callable[..., Any] | None = None
+    make: Callable[[], Any] | None = None  # gives a Python object for each run
+    sha256: str = ""  # of such an object, once it is frozen
 
     @property
     def is_shipped(self) -> bool:
         """Whether every installation has it."""
-        return not (self.file or self.function)
+        return not (self.file or self.make)
 
-    @property
-    def sha256(self) -> str:
-        """The hash of a Python object, as it would be sent to a worker."""
-        return hashlib.sha256(cloudpickle.dumps(self.function)).hexdigest()
+    def frozen(self) -> "PolicySource":
+        """Return a source that gives each run its own copy of a Python object, as it is now."""
+        if not self.make:
+            return self
+        policy = self.make()
+        try:
+            data = cloudpickle.dumps(policy)
+        except Exception as error:
+            raise InputError(
+                f'The policy "{self.name}" cannot be copied for each run: {error}. '
+                "Put it in a file, and give it as FILE.py:NAME."
+            ) from None
+        # What can be imported is pickled by its name alone, so its file is hashed too.
+        home = inspect.getmodule(policy)
+        file = getattr(home, "__file__", None) if home and home.__name__ != "__main__" else None
+        sha256 = hashlib.sha256(data + (Path(file).read_bytes() if file else b"")).hexdigest()
+        return replace(self, make=partial(cloudpickle.loads, data), sha256=sha256)
 
 
 def find_policy(policy: PolicyLike) -> PolicySource:
     """Read a shipped name, FILE.onnx, FILE.py:NAME, or a callable."""
     if callable(policy):
-        return PolicySource(getattr(policy, "__name__", type(policy).__name__), function=policy)
+        return PolicySource(getattr(policy, "__name__", type(policy).__name__), make=lambda: policy)
     text = os.fspath(policy)
     shipped = dict.fromkeys(name for engagement in SCHEMAS for name in shipped_policies(engagement))
     path, _, attribute = text.rpartition(":")

@@ -64,7 +64,7 @@ class TuningRecipe(Recipe):
     flare_costs: Annotated[tuple[Fraction, ...], FROM_LIST]
     """The feedback script is tuned for each of these prices of a flare, in escapes."""
     generations: Count
-    """Of the cross-entropy search."""
+    """Of the search, each nearer to the best so far."""
     runs: Annotated[int, between(1, 100_000)]
     """For each candidate of a generation."""
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 
 from evadebench_configs.fields import Settings
+from evadebench_configs.loader import plain
 from evadebench_configs.scenario import Scenario
 
 _EXAMPLES = {
@@ -14,14 +15,12 @@ _EXAMPLES = {
 
 def as_toml(value: object) -> str:
     """Return one value on one line, as a file or `--set` takes it."""
-    plain = value.tolist() if hasattr(value, "tolist") else value
-    if isinstance(plain, Settings):
-        plain = plain.model_dump(exclude_none=True)
-    if isinstance(plain, dict):
-        return "{ " + ", ".join(f"{key} = {as_toml(inner)}" for key, inner in plain.items()) + " }"
-    if isinstance(plain, list | tuple):
-        return f"[{', '.join(map(as_toml, plain))}]"
-    return json.dumps(plain, ensure_ascii=False, default=str).replace("\x7f", "\\u007f")
+    own = value.model_dump(exclude_none=True) if isinstance(value, Settings) else plain(value)
+    if isinstance(own, dict):
+        return "{ " + ", ".join(f"{key} = {as_toml(inner)}" for key, inner in own.items()) + " }"
+    if isinstance(own, list | tuple):
+        return f"[{', '.join(map(as_toml, own))}]"
+    return json.dumps(own, ensure_ascii=False, default=str).replace("\x7f", "\\u007f")
 
 
 def summary_of(schema: type[Settings]) -> str:

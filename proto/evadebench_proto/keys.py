@@ -1,6 +1,7 @@
 """CURVE keys, one for each role, and the check that admits each in its own role only."""
 
 import os
+import secrets
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -57,20 +58,13 @@ def use_client_key(socket: Socket, folder: Path, role: str) -> None:
     socket.curve_serverkey = read_key(folder, "bench.public")
 
 
-def proven_role(frame: zmq.Frame) -> str:
-    """Return the role whose key a message came under, or nothing if it came without one."""
-    try:
-        return str(frame.get("User-Id"))
-    except zmq.ZMQError:
-        return ""
-
-
 class Doorkeeper:
     """Answers ZeroMQ's question of whether to admit a key. CURVE alone would admit any."""
 
     def __init__(self, folder: Path, notify: Callable[[str], None]) -> None:
         self._secret, self._notify = read_key(folder, "bench.secret"), notify
         self._roles = {z85.decode(read_key(folder, f"{role}.public")): role for role in CLIENTS}
+        self._stamp = secrets.token_hex(16)
         self._socket = open_socket(zmq.REP)
         try:
             self._socket.bind(_ZAP)
@@ -87,6 +81,17 @@ class Doorkeeper:
         socket.zap_domain = b"evadebench"
         socket.setsockopt(zmq.ZAP_ENFORCE_DOMAIN, 1)  # With no doorkeeper, nobody gets in.
 
+    def role_of(self, frame: zmq.Frame) -> str:
+        """Return the role whose key a message came under, or nothing if it came without one.
+
+        On an address without keys, a peer can name its own user. It cannot know our stamp.
+        """
+        try:
+            stamp, _, role = str(frame.get("User-Id")).partition(":")
+        except (zmq.ZMQError, UnicodeDecodeError):
+            return ""
+        return role if secrets.compare_digest(stamp.encode(), self._stamp.encode()) else ""
+
     def _serve(self) -> None:
         while not self._closing.is_set():
             if self._socket.poll(50):
@@ -94,8 +99,8 @@ class Doorkeeper:
                 role = self._roles.get(keys[0], "") if mechanism == b"CURVE" else ""
                 if not role:
                     self._notify(f"Refused {address.decode()}: its key is none of this bench's.")
-                status = b"200" if role else b"400"
-                self._socket.send_multipart((version, request, status, b"", role.encode(), b""))
+                status, user = b"200" if role else b"400", f"{self._stamp}:{role}".encode()
+                self._socket.send_multipart((version, request, status, b"", user, b""))
         self._socket.unbind(_ZAP)
         self._socket.close()
 

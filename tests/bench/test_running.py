@@ -81,7 +81,8 @@ def test_json_holds_nothing_that_a_policy_prints(tmp_path):
     )
     (tmp_path / "own").mkdir()
     (tmp_path / "own/loud.py").write_text(
-        "print('hello')\ndef policy(seen):\n    print('deciding')\n    return [0, 0]"
+        "print('hello')\n"
+        "def policy(seen):\n    import os; os.system('echo deciding')\n    return [0, 0]"
     )
     for words in ((), ("--in-process",)):
         arguments = (

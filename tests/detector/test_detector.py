@@ -64,9 +64,12 @@ def test_the_shipped_detector_scores_as_its_card_says_on_fresh_frames(tmp_path):
     ] == pytest.approx(card["test"]["map50"], abs=0.025)
 
 
-def test_a_blank_frame_has_no_aircraft():
+@pytest.mark.parametrize(("width", "height"), [(256, 256), (100, 70), (333, 200)])
+def test_a_blank_frame_has_no_aircraft_at_any_size(width, height):
     assert (
-        Detector(shipped_detector(), 100, 70).recognise(np.zeros((70, 100), np.uint8)).probability
+        Detector(shipped_detector(), width, height)
+        .recognise(np.zeros((height, width), np.uint8))
+        .probability
         == 0
     )
 

@@ -10,12 +10,13 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
-from evadebench.links.local import LocalLink
+from evadebench.links.local import LocalLink, Models
 from evadebench.loop import prepare
 from evadebench_configs.errors import InputError
 from evadebench_configs.fields import check_seed
+from evadebench_configs.loader import plain
 from evadebench_configs.models import ModelFile
 from evadebench_configs.outputs import PathLike
 from evadebench_configs.policy import PolicyLike, PolicySource, find_policy
@@ -23,6 +24,11 @@ from evadebench_configs.scenario import Scenario, ScenarioSource, load_scenario,
 from evadebench_configs.writing import as_toml
 from evadebench_proto.bench_pb2 import Setup
 from evadebench_proto.journal_pb2 import RunHeader
+
+if TYPE_CHECKING:
+    from evadebench_decision.module import DecisionModule
+
+Policies = Sequence[PolicyLike] | Mapping[str, PolicyLike]
 
 MAX_CELLS = 2000
 MAX_RUNS = 100_000_000  # in all
@@ -40,6 +46,7 @@ class Cell:
     seed: int  # of its first run
     command: str  # that flies one of its runs, but for the seed
     models: dict[str, str]  # the opponent's name and each model's hash, which workers must match
+    neighbours: str  # a hash of what a Python policy imports from beside it
 
 
 @dataclass(frozen=True)
@@ -83,7 +90,7 @@ def _expand(policy: PolicyLike) -> list[tuple[str, PolicySource, str]]:
     if (
         not equals or Path(re.sub(r"(?<=\.py):\w+$", "", text)).is_file()
     ):  # As in lr=0.1/policy.onnx
-        return [("", find_policy(policy), text or "FILE.py:NAME")]
+        return [("", find_policy(policy).frozen(), text or "FILE.py:NAME")]
     files, python, attribute = pattern.partition(".py:")
     found = sorted(glob.glob(os.path.expanduser(files + python[:3]), recursive=True))  # noqa: PTH207, PTH111
     if not found:
@@ -92,7 +99,10 @@ def _expand(policy: PolicyLike) -> list[tuple[str, PolicySource, str]]:
     return [(label, replace(find_policy(path), name=path), path) for path in paths]
 
 
-def _policies(policies: Sequence[PolicyLike]) -> list[tuple[str, PolicySource, str]]:
+def _policies(policies: Policies) -> list[tuple[str, PolicySource, str]]:
+    if isinstance(policies, Mapping):
+        given = [(name, _expand(policy)[0]) for name, policy in policies.items()]
+        return [(name, source, typed) for name, (_, source, typed) in given]
     expanded = [one for policy in policies for one in _expand(policy)]
     names = Counter(source.name for _, source, _ in expanded)
     named = [
@@ -110,20 +120,18 @@ def _policies(policies: Sequence[PolicyLike]) -> list[tuple[str, PolicySource, s
 
 
 def _refuse_twins(what: str, names: Sequence[str]) -> None:
+    hint = " From Python, a dictionary names each." * (what == "policy")
     if twins := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(f'The {what} "{twins[0]}" is given twice.')
+        raise InputError(f'The {what} "{twins[0]}" is given twice.{hint}')
 
 
 def _points(sweep: Mapping[str, Sequence[Any]], others: int) -> list[dict[str, Any]]:
-    values = {
-        key: [value.tolist() if hasattr(value, "tolist") else value for value in listed]
-        for key, listed in sweep.items()
-    }
+    values = plain(sweep)
     for key, listed in values.items():
         if key in ("seed", "policy"):
             raise InputError(f'"{key}" cannot be swept. Use --{"runs" if key == "seed" else key}.')
-        if not listed:
-            raise InputError(f'The sweep of "{key}" has no values.')
+        if not (listed and isinstance(listed, list)):
+            raise InputError(f'The sweep of "{key}" needs a list of values.')
         _refuse_twins(f"value of {key}", [as_toml(value) for value in listed])
     if (cells := others * math.prod(map(len, values.values()))) > MAX_CELLS:
         raise InputError(f"That is {cells} combinations, and a campaign takes {MAX_CELLS} at most.")
@@ -132,7 +140,7 @@ def _points(sweep: Mapping[str, Sequence[Any]], others: int) -> list[dict[str, A
 
 def make_plan(
     scenarios: Sequence[ScenarioSource],
-    policies: Sequence[PolicyLike],
+    policies: Policies,
     seed: int | None,
     settings: Mapping[str, object],
     sweep: Mapping[str, Sequence[Any]],
@@ -157,8 +165,7 @@ def make_plan(
     ):
         changes = {**settings, **point}
         scenario = load_scenario(source, changes)
-        if model and not scenario.uses_images:
-            raise InputError(f'{name}: --detector needs a scenario with seeker = "image".')
+        Models(None, detector, device).check(scenario)
         first = scenario.seed if seed is None else check_seed(seed)
         setup = Setup(scenario_json=scenario.model_dump_json(), seed=first)
         options = [
@@ -166,9 +173,21 @@ def make_plan(
         ]
         options += ["--detector", os.fspath(detector)] if detector else []
         for label, policy, given in chosen or _policies([scenario.policy]):
-            models = models_of(prepare(links.new(policy), name, scenario, setup), scenario)
+            link = links.new(policy)
+            models = models_of(prepare(link, name, scenario, setup), scenario)
+            neighbours = cast("DecisionModule", link.modules["decision"]).loaded.neighbours_sha256
             command = shlex.join(("evadebench", "run", word, "--policy", given, *options))
             cells.append(
-                Cell(name, point, label, policy, setup.scenario_json, first, command, models)
+                Cell(
+                    name,
+                    point,
+                    label,
+                    policy,
+                    setup.scenario_json,
+                    first,
+                    command,
+                    models,
+                    neighbours,
+                )
             )
     return Plan(tuple(cells), model, device)

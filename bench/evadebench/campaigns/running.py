@@ -1,5 +1,6 @@
 """`evadebench.campaign`."""
 
+import numbers
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -36,6 +37,9 @@ def fly_plan(
     force: bool = False,
 ) -> Summary:
     """Fly whichever of a plan's first runs a folder lacks, and sum them all."""
+    if not isinstance(runs, numbers.Integral):
+        raise InputError(f"--runs is {runs!r}, but must be a whole number.")
+    runs = int(runs)
     total = runs * len(plan.cells)
     if not 1 <= total <= MAX_RUNS:
         raise InputError(f"--runs is {runs}, but a campaign has from 1 to {MAX_RUNS} runs in all.")
@@ -45,6 +49,8 @@ def fly_plan(
     engine = cluster_engine(plan, cluster, tell) if cluster else local_engine(plan, workers)
     with engine as started, occupy(make_folder(folder)):
         store = Store(folder, plan, runs, force)
+        if store.saved > total:
+            tell(f"{folder} keeps its {store.saved} runs. This report is of the first {total}.")
         report(min(store.saved, total), total)
         for flown in fly_in_order(started, range(store.saved, total)):
             store.append(flown)
@@ -52,7 +58,9 @@ def fly_plan(
         return Summary(plan, store.read(total))
 
 
-def _listed(given: Any) -> list[Any]:
+def _listed(given: Any) -> Any:
+    if isinstance(given, Mapping):
+        return given
     one = isinstance(given, str | os.PathLike) or callable(given) or hasattr(given, "model_dump")
     return [given] if one else list(given)
 
@@ -62,7 +70,7 @@ def campaign(
     runs: int,
     out: PathLike,
     *,
-    policy: PolicyLike | Iterable[PolicyLike] = (),
+    policy: PolicyLike | Iterable[PolicyLike] | Mapping[str, PolicyLike] = (),
     seed: int | None = None,
     settings: Mapping[str, object] | None = None,
     sweep: Mapping[str, Sequence[Any]] | None = None,

@@ -19,7 +19,17 @@ from evadebench_proto.module import this_platform, this_version
 from evadebench_proto.wire import OUTCOMES
 
 FORMAT = 1
-_OUTPUTS = ("manifest.json", "runs.csv", "summary.csv", "report.html", "figures")
+_FIGURES = (
+    "escape-rates",
+    "escape-against-flares",
+    "miss-distances",
+    "paired-differences",
+    "sweep-*",
+)
+_OUTPUTS = (
+    *("manifest.json", "runs.csv", "summary.csv", "report.html"),
+    *(f"figures/{name}.{suffix}" for name in _FIGURES for suffix in ("csv", "pdf")),
+)
 _RESULTS = ("seed", "outcome", *FIGURES, "digest", "error")
 _ELSEWHERE = "Choose another folder, or pass --force to replace it."
 
@@ -36,6 +46,7 @@ def _describe(plan: Plan) -> list[dict[str, Any]]:
                 name if name == "opponent" else f"{name}_sha256": v
                 for name, v in cell.models.items()
             },
+            "imports_sha256": cell.neighbours,
             "settings": json.loads(cell.scenario_json),
         }
         for cell in plan.cells
@@ -68,10 +79,10 @@ class Store:
         manifest, cells = folder / "manifest.json", _describe(plan)
         self._keys = list(dict.fromkeys(key for cell in plan.cells for key in cell.point))
         self._header = ["cell", "scenario", "policy", "member", *self._keys, *_RESULTS]
-        present = [path for name in _OUTPUTS if (path := folder / name).exists()]
+        present = [path for pattern in _OUTPUTS for path in folder.glob(pattern)]
         stored: dict[str, Any] = {}
         if force:
-            remove(path for path in present if path.is_file() or manifest in present)
+            remove(present)
         elif present:
             stored = self._check(manifest, cells, present[0].name)
         self.saved = self._recover()

@@ -1,9 +1,7 @@
 """Fly a batch of a campaign's runs, in whichever process is given it."""
 
-import sys
 import threading
 import time
-from contextlib import redirect_stdout
 from typing import Any, NamedTuple
 
 from evadebench.campaigns.plan import Links, Plan, models_of
@@ -43,8 +41,7 @@ class Worker:
     def fly(self, numbers: range) -> Batch:
         """Fly the runs with these numbers."""
         started = time.perf_counter()
-        with redirect_stdout(sys.stderr):  # What a policy prints must leave --json whole.
-            runs = [self._fly(*divmod(number, len(self._plan.cells))) for number in numbers]
+        runs = [self._fly(*divmod(number, len(self._plan.cells))) for number in numbers]
         return Batch(runs, time.perf_counter() - started)
 
     def _fly(self, run: int, index: int) -> Flown:

@@ -1,8 +1,8 @@
 """The `evadebench` command. Each command imports what it needs when it runs, so help is quick."""
 
+import os
 import signal
 import sys
-from contextlib import redirect_stdout
 
 import typer
 
@@ -35,13 +35,12 @@ def _version(asked: bool) -> None:
 
 @app.callback()
 def _begin(
-    context: typer.Context,
     version: bool = typer.Option(False, "--version", callback=_version, help="Print the version."),
 ) -> None:
     # Standard output is for results. Whatever a policy or a library prints goes beside them.
-    results.stream = sys.stdout
     if "--help" not in sys.argv:
-        context.with_resource(redirect_stdout(sys.stderr))
+        results.stream = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding)
+        os.dup2(2, 1)
 
 
 def main() -> None:

@@ -67,6 +67,10 @@ def dataset(
     if not isinstance(resolved, FlareScenario):
         raise InputError(f"{scenario}: has no infrared sensor.")
     present = [path for name in OUTPUTS if (path := out / name).exists()]
+    if present and not (out / "truth").is_dir():
+        raise InputError(
+            f"{present[0]}: is in the way, and is no data set of ours. Choose another folder."
+        )
     if present and not force:
         raise InputError(f"{present[0]}: exists already. Choose another folder, or pass --force.")
     remove(present)

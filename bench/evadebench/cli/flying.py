@@ -73,7 +73,10 @@ def run(
 
 
 def test(
-    scenarios: Annotated[list[str], Argument(metavar="SCENARIO_OR_FOLDER...")],
+    scenarios: Annotated[
+        list[str] | None,
+        Argument(metavar="SCENARIO_OR_FOLDER...", help="Default: the shipped scripts."),
+    ] = None,
     junit: Annotated[Path | None, Option(metavar="FILE", help="Also write JUnit XML.")] = None,
     policy: options.Policy = None,
     detector: options.Detector = None,
@@ -84,7 +87,11 @@ def test(
     from evadebench.testing import find_scenarios, fly_cases, write_junit
     from evadebench_configs.outputs import claim
 
-    sources, report, cases = find_scenarios(scenarios), claim(junit, force) if junit else None, []
+    sources, report, cases = (
+        find_scenarios(scenarios or ()),
+        claim(junit, force) if junit else None,
+        [],
+    )
     for case in fly_cases(sources, Models(policy, detector)):
         cases.append(case)
         results.lines(

@@ -34,20 +34,24 @@ _TOOLBAR = ("New…", "Run again", "Pause", "Step", "Stop", "Slower", "Faster", 
 
 
 def as_scenario(trace: Trace) -> Scenario:
-    """Return a run's scenario with its seed, and with the operator's commands as its events."""
+    """Return a run's scenario with its seed, and and the events that fired, whoever gave them."""
     scenario, policy = trace.scenario, trace.header.modules["decision"].ready.model.name
-    events = [event.model_dump() for event in scenario.events]
-    events += [
-        json.loads(one.event_json) | {"at": round(at, 6)}
+    # What fired, in its order, each at its own time: a condition has become the moment that met it.
+    events = [
+        json.loads(one.event_json) | {"at": round(at, 6), "range_below": None}
         for at, one in trace.events
-        if one.by_operator
     ]
-    if isinstance(scenario, FlareScenario):  # Presses after the last flare did nothing.
-        releases = [id(event) for event in events if event["do"] == "release"]
-        events = [
-            event for event in events if id(event) not in releases[scenario.aircraft.flares :]
-        ]
-    shipped = {"policy": policy} if policy in shipped_policies(scenario.engagement) else {}
+    if isinstance(scenario, FlareScenario):  # Releases after the last flare did nothing.
+        spare = {
+            id(event)
+            for event in [e for e in events if e["do"] == "release"][scenario.aircraft.flares :]
+        }
+        events = [event for event in events if id(event) not in spare]
+    shipped = (
+        {"policy": policy}
+        if policy in shipped_policies(scenario.engagement)
+        else {"description": f"Fly this with --policy {policy}"}
+    )
     return load_scenario(scenario, {"seed": trace.header.setup.seed, "events": events, **shipped})
 
 
@@ -310,6 +314,7 @@ class Controls(QObject):
                     )
 
             process.finished.connect(finish)
+            self._window.closing.connect(lambda: process.waitForFinished(-1))
             arguments = [
                 "-P",
                 "-m",

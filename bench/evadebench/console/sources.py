@@ -3,7 +3,7 @@
 import json
 import time
 from abc import ABC, abstractmethod
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -33,24 +33,16 @@ class Source(ABC):
     result: RunResult | None = None
     recording: Path | None = None
     paused, pace, may_control, trouble = False, 1.0, False, ""
-    overruns = 0
     version = 0  # Rises whenever the trace changes.
 
     def _begin(self, header: RunHeader) -> None:
         self.trace, self.tick, self.picture, self.result = Trace(header), None, None, None
-        self.overruns = 0
-        self.overruns_by_module: dict[str, int] = defaultdict(int)
+        self.overruns: Counter[str] = Counter()
 
     def _take(self, tick: Tick) -> None:
         assert self.trace
         self.trace.tick(tick)
         self.version += 1
-        if tick.report.overrun:
-            times = tick.report.latency_s
-            self.overruns += 1
-            self.overruns_by_module[
-                max(self.trace.header.modules, key=lambda role: times.get(role, 0))
-            ] += 1
 
     @abstractmethod
     def poll(self) -> None:
@@ -119,9 +111,8 @@ class LiveSource(Source):
             self.picture = Tick(self.tick.world, self.tick.report, seen, seen, news.recognition)
         if news.result_json and not self.result:
             self.result = RunResult(**json.loads(news.result_json))
-            self.overruns = self.result.overruns
         self.paused, self.pace, self.may_control = news.paused, news.pace, news.may_control
-        self.trouble = news.trouble
+        self.trouble, self.overruns = news.trouble, Counter(dict(news.overruns))
 
     def order(self, order: Order) -> None:
         if self.may_control:
@@ -151,6 +142,7 @@ class ReplaySource(Source):
         for tick in self._unread:
             self._take(tick)
             self._tally.tick(tick)
+            self.overruns.update(tick.overran)
             if any(json.loads(event.event_json).get("caption") for event in tick.report.events):
                 self._stops.add(tick.world.tick)
             if tick.world.tick == self.reader.last_tick:

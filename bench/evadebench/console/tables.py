@@ -61,7 +61,7 @@ class ModulesView(QTableWidget):
                 else state
             )
             spent = 1000 * times[name] if name in times else None
-            overruns = source.overruns if name == "tick" else source.overruns_by_module[name]
+            overruns = source.overruns[name]
             host = header.modules[name].host if name != "tick" else ""
             cells = (
                 host,

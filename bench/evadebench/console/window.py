@@ -24,7 +24,7 @@ _IDLE = "Run > New starts a run, and File > Open replays a recording."
 class Window(QMainWindow):
     """Draws only the newest tick, so a run of any speed costs it the same."""
 
-    refreshed = Signal()
+    refreshed, closing = Signal(), Signal()
 
     def __init__(self) -> None:
         super().__init__()
@@ -202,6 +202,7 @@ class Window(QMainWindow):
     def closeEvent(self, event: QCloseEvent) -> None:
         """Keep the layout for next time, and end any bench of our own."""
         self._timer.stop()
+        self.closing.emit()
         self._remember_layout()
         if self.source:
             self.source.close()

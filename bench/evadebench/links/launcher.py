@@ -57,7 +57,9 @@ def spawn(arguments: Sequence[str], token: str, output: int | IO[bytes] = 2) -> 
     """
     # OpenCV points Qt at its own plugins through these, which would break a console.
     inherited = {
-        key: value for key, value in os.environ.items() if f"{os.sep}cv2{os.sep}" not in value
+        key: value
+        for key, value in os.environ.items()
+        if not (key.startswith("QT_") and "cv2" in value)
     }
     return subprocess.Popen(
         (

@@ -47,7 +47,11 @@ class Link(ABC):
 
     @abstractmethod
     def request(self, role: str, packet: Packet, deadline: float = math.inf) -> Packet | None:
-        """Return a module's reply, or nothing if `time.perf_counter` passes the deadline first."""
+        """Return a module's reply, or nothing if `time.perf_counter` passes the deadline first.
+
+        A module that is still at work on such a request is not sent the next. Its late reply is
+        returned in that one's place, so that a slow module gives old answers, and not none.
+        """
 
     def idle(self, seconds: float) -> None:
         """Let wall time pass."""

@@ -7,9 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from evadebench.links.link import Link, unless_failed
-from evadebench_configs.models import ModelFile
+from evadebench_configs.errors import InputError
+from evadebench_configs.models import ModelFile, check_device
 from evadebench_configs.outputs import PathLike
 from evadebench_configs.policy import PolicyLike, PolicySource, find_policy
+from evadebench_configs.scenario import Scenario
 from evadebench_proto.bench_pb2 import Envelope, Setup
 from evadebench_proto.journal_pb2 import Member
 from evadebench_proto.module import Module, Packet, answer
@@ -67,9 +69,15 @@ class Models:
     detector: PathLike | None = None
     device: str = "auto"
 
+    def check(self, scenario: Scenario) -> None:
+        """Refuse a detector, or a device for one, that this scenario would not use."""
+        check_device(self.device)
+        if (self.detector or self.device == "cuda") and not scenario.uses_images:
+            raise InputError('Only a scenario with seeker = "image" runs a detector.')
+
     def local_link(self) -> LocalLink:
         """Return a link to modules in this process."""
-        policy = find_policy(self.policy) if self.policy else None
+        policy = find_policy(self.policy) if self.policy is not None else None
         return LocalLink(
             policy, ModelFile.read(self.detector) if self.detector else None, self.device
         )

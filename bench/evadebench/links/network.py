@@ -11,7 +11,7 @@ import zmq
 from evadebench.links.link import Link, ModuleFault, unless_failed
 from evadebench.links.port import Notify, Peer, Port
 from evadebench_proto import wire
-from evadebench_proto.bench_pb2 import Envelope, Model, Setup
+from evadebench_proto.bench_pb2 import Envelope, Ready, Setup
 from evadebench_proto.journal_pb2 import Member
 from evadebench_proto.module import EXCHANGES, ROLES, Packet
 
@@ -27,7 +27,7 @@ class _Seat:
     process: Popen[bytes] | None = None  # if the bench started it
     peer: Peer | None = None
     who: str = ""
-    model: Model | None = None  # set once the run has begun
+    ready: Ready | None = None  # set once the run has begun
     prepared: bool = False
     owed: int = 0
     expected: str = ""
@@ -51,7 +51,7 @@ class NetworkLink(Link):
     @property
     def trouble(self) -> str:
         """Which modules the run is waiting for to come back, for a console to show."""
-        gone = (seat for seat in self._seats.values() if not seat.peer and seat.model is not None)
+        gone = (seat for seat in self._seats.values() if not seat.peer and seat.ready is not None)
         return " ".join(f"{seat.who} left. Waiting for it to come back." for seat in gone)
 
     def dismiss(self) -> None:
@@ -60,13 +60,15 @@ class NetworkLink(Link):
 
     def expect(self, role: str, process: Popen[bytes] | None = None) -> None:
         """Keep a seat for a module: one that was just started, or one that will connect."""
-        self._seats[role] = _Seat(role, process, who=f"The {role} module")
+        self._seats[role] = _Seat(
+            role, process, who=f"The {role} module", since=time.perf_counter()
+        )
 
     def prepare(self, roles: Sequence[str], setup: Setup, answer_limit: float) -> dict[str, Member]:
         self._setup, self._limit = setup, answer_limit
         seats = [self._seats[role] for role in roles]
         for seat in seats:
-            seat.model, seat.prepared, seat.owed, seat.reply = None, False, 0, None
+            seat.ready, seat.prepared, seat.owed, seat.reply = None, False, 0, None
         while waiting := [seat for seat in seats if not (seat.peer and seat.reply)]:
             for seat in waiting:
                 if seat.peer and not seat.owed:
@@ -77,23 +79,23 @@ class NetworkLink(Link):
             assert seat.peer
             assert seat.reply
             ready = seat.reply.envelope.ready
-            seat.model, seat.prepared = ready.model, True
+            seat.ready, seat.prepared, seat.reply = ready, True, None
             members[seat.role] = Member(host=seat.peer.host, pid=seat.peer.pid, ready=ready)
         return members
 
     def request(self, role: str, packet: Packet, deadline: float = math.inf) -> Packet | None:
-        seat, asked = self._seats[role], 0
+        seat = self._seats[role]
         while True:
-            if seat.reply and seat.expected == "ready" and not seat.prepared:
-                self._resume(seat, seat.reply)
-            if seat.reply and seat.reply.envelope.request == asked:
-                return seat.reply
+            if seat.reply:
+                reply, seat.reply = seat.reply, None
+                if seat.prepared:
+                    return reply
+                self._resume(seat, reply)
             if (left := deadline - time.perf_counter()) <= 0:
-                self.dropped_replies += bool(asked)
                 return None
             if seat.peer and not seat.owed:
                 if seat.prepared:
-                    asked = self._ask(seat, packet, EXCHANGES[role][1])
+                    self._ask(seat, packet, EXCHANGES[role][1])
                 else:
                     self._ask(seat, Packet(Envelope(setup=self._setup)), "ready")
             self._pump(min(left, CHECK_PERIOD))
@@ -106,19 +108,18 @@ class NetworkLink(Link):
         time.sleep(max(left, 0))
 
     def _resume(self, seat: _Seat, reply: Packet) -> None:
-        if reply.envelope.ready.model != seat.model:
-            raise ModuleFault(seat.who, "came back with another model")
+        if reply.envelope.ready != seat.ready:
+            raise ModuleFault(seat.who, "came back with another model, platform, device or version")
         seat.prepared = True
         self._notify(f"{seat.who} is back, and the run goes on.")
 
-    def _ask(self, seat: _Seat, packet: Packet, expected: str) -> int:
+    def _ask(self, seat: _Seat, packet: Packet, expected: str) -> None:
         assert seat.peer
         packet.envelope.request = self._requests = self._requests + 1
         seat.owed, seat.expected, seat.reply = self._requests, expected, None
         seat.since = time.perf_counter()
         if not self._port.send(seat.peer, packet):
             self._lose(seat)
-        return self._requests
 
     def _pump(self, seconds: float) -> None:
         """Handle one message, if one comes in time, and now and then check on every module."""
@@ -155,7 +156,7 @@ class NetworkLink(Link):
             return
         self._peers[peer.identity] = seat.peer = peer
         seat.who = f"The {seat.role} module on {peer.host}"
-        if not seat.process and seat.model is None:
+        if not seat.process and seat.ready is None:
             self._notify(f"{seat.who} has joined.")
 
     def _hear(self, seat: _Seat, frames: list[zmq.Frame]) -> None:
@@ -183,7 +184,9 @@ class NetworkLink(Link):
             limit = max(self._limit, SETUP_LIMIT) if seat.expected == "ready" else self._limit
             if waited > limit:
                 raise ModuleFault(seat.who, "stopped answering", f"nothing came for {limit:g} s")
-        elif not seat.peer and seat.model is not None and waited > self._limit:
+        elif not seat.peer and seat.process and waited > SETUP_LIMIT:
+            raise ModuleFault(seat.who, "did not start", f"nothing came for {SETUP_LIMIT:g} s")
+        elif not seat.peer and seat.ready is not None and waited > self._limit:
             raise ModuleFault(seat.who, "left", f"it was not back within {self._limit:g} s")
 
     def _lose(self, seat: _Seat) -> None:
@@ -191,6 +194,6 @@ class NetworkLink(Link):
         del self._peers[seat.peer.identity]
         seat.peer, seat.prepared, seat.owed, seat.reply = None, False, 0, None
         seat.since = time.perf_counter()
-        if seat.process or (seat.role == "decision" and seat.model is not None):
+        if seat.process or (seat.role == "decision" and seat.ready is not None):
             raise ModuleFault(seat.who, "died" if seat.process else "left")
         self._notify(f"{seat.who} left at tick {self.tick}. Waiting for it to come back.")

@@ -13,7 +13,7 @@ from zmq.utils.monitor import recv_monitor_message
 from evadebench_configs.errors import InputError
 from evadebench_proto import wire
 from evadebench_proto.bench_pb2 import PROTOCOL_VERSION, Envelope, Failure, Hello
-from evadebench_proto.keys import CLIENTS, Doorkeeper, proven_role
+from evadebench_proto.keys import CLIENTS, Doorkeeper
 from evadebench_proto.module import Packet, this_version
 
 Notify = Callable[[str], None]
@@ -94,7 +94,8 @@ class Port:
 
     def admit(self, frames: list[zmq.Frame]) -> Peer | None:
         """Return the sender of a valid Hello. A key's probe is echoed, and all else ignored."""
-        identity, keyed = frames[0].bytes, proven_role(frames[-1])
+        identity = frames[0].bytes
+        keyed = self._doorkeeper.role_of(frames[-1]) if self._doorkeeper else ""
         try:
             envelope = wire.decode(frames[1:]).envelope
         except wire.BadMessage:

@@ -22,9 +22,11 @@ from evadebench.recording.reader import Reader
 from evadebench.tick import Watcher
 from evadebench_configs.errors import InputError
 from evadebench_configs.script import Event
-from evadebench_proto.bench_pb2 import Envelope, Setup
+from evadebench_proto.bench_pb2 import Envelope, Model, Setup
 from evadebench_proto.journal_pb2 import Member
 from evadebench_proto.module import Packet
+
+MOST_UNANSWERED = 256  # requests kept for a late answer, which is to one of the first
 
 
 @dataclass
@@ -55,12 +57,17 @@ class Comparison:
         return [*self.notes, first, *counts * (self.differing > 1)]
 
 
+def _tick_of(packet: Packet) -> int:
+    return int(getattr(packet.envelope, str(packet.envelope.WhichOneof("body"))).tick)
+
+
 class _Replayed(Link, Operator):
     def __init__(
         self, reader: Reader, real: Link, report: Comparison, tolerance: Tolerance, stop: bool
     ) -> None:
         self._real, self._report, self._tolerance, self._stop = real, report, tolerance, stop
         self._reader, self._recorded = reader, lru_cache(maxsize=2)(reader.tick)
+        self._unanswered: dict[str, dict[int, Packet]] = {"scene": {}, "detector": {}}
 
     def prepare(self, roles: Sequence[str], setup: Setup, answer_limit: float) -> dict[str, Member]:
         return dict(self._reader.header.modules)
@@ -88,6 +95,14 @@ class _Replayed(Link, Operator):
             recorded = tick.frame
         else:
             recorded = Packet(Envelope(recognition=tick.recognition)) if tick.recognition else None
+        if role != "decision":  # A late answer is to a request of some ticks before.
+            waiting = self._unanswered[role]
+            waiting[_tick_of(packet)] = packet
+            if recorded:
+                packet = waiting.get(_tick_of(recorded), packet)
+                waiting.clear()
+            elif len(waiting) > MOST_UNANSWERED:
+                waiting.popitem()
         if recorded and role in self._report.modules:
             self._real.tick = self.tick
             if answer := self._real.request(role, packet):
@@ -107,6 +122,10 @@ class _Replayed(Link, Operator):
         return bool(names)
 
 
+def _named(model: Model) -> str:
+    return f"{model.name} {model.sha256[:12]}".strip()
+
+
 def compare(reader: Reader, real: Link, roles: Sequence[str], stop_at_first: bool) -> Comparison:
     """Put some roles' real modules beside the recording, and report where they differ from it."""
     header, scenario = reader.header, reader.scenario
@@ -118,8 +137,8 @@ def compare(reader: Reader, real: Link, roles: Sequence[str], stop_at_first: boo
             then.model != now.model and not now.model.sha256
         ):
             report.notes.append(
-                f"The {role} module runs {now.model.name} {now.model.sha256[:12]}, in place of the "
-                f"recorded {then.model.name} {then.model.sha256[:12]}."
+                f"The {role} module runs {_named(now.model)}, in place of the recorded "
+                f"{_named(then.model)}."
             )
         if (then.platform, then.device) != (now.platform, now.device) and tolerance == EXACT:
             tolerance = ACROSS_PLATFORMS

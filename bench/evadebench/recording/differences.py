@@ -57,7 +57,7 @@ def _fields(name: str, old: Any, new: Any, tolerance: Tolerance) -> Iterator[Mis
     elif isinstance(old, str) or not hasattr(old, "__len__"):
         yield Mismatch(name, old, new)
     elif len(old) != len(new):
-        yield Mismatch(f"the number of {name}", len(old), len(new))
+        yield Mismatch(f"number of {name}", len(old), len(new))
     else:
         for index, pair in enumerate(zip(old, new, strict=True)):
             yield from _fields(f"{name}[{index}]", *pair, tolerance)

@@ -4,7 +4,7 @@ import struct
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
@@ -91,9 +91,18 @@ class Reader:
         self._numbers = holding(topics.NUMBERS.keys() - {topics.HEADER})
         self._pictures = holding((topics.IMAGE, topics.SEEN))
         while self._numbers:  # The last may be of pictures whose numbers were never written.
-            found = self._unpacked(*self._numbers[-1][:2])
+            found: Messages = {}
+            with suppress(
+                *_DAMAGE
+            ):  # Or a power cut may have left it its length, but not its bytes.
+                found = self._unpacked(*self._numbers[-1][:2])
             if whole := [number for number, messages in found.items() if topics.REPORT in messages]:
                 self.last_tick = max(whole)
+                self._pictures = [
+                    one
+                    for one in self._pictures
+                    if one.offset < self._numbers[-1].offset or one.channels
+                ]
                 return
             self._numbers.pop()
         raise InputError(f"{self.path}: was cut short before its first tick.")

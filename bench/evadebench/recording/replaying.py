@@ -54,6 +54,7 @@ def play(
 
 def _with_recorded_models(reader: Reader, models: Models, roles: list[str]) -> Models:
     """A recording names a model but never a path, so only a shipped one can be found by itself."""
+    models.check(reader.scenario)
     policy, modules = models.policy, reader.header.modules
     shipped = {"decision": shipped_policies(reader.scenario.engagement), "detector": ("standard",)}
     for role, given, option in (

@@ -178,16 +178,13 @@ class Study:
         """Begin the report with the verdicts."""
         page = Page(self.folder, title)
         page.text(
-            (
-                "A quick report: its intervals are wide, and its verdicts rough. "
-                * self.quick
-            )
+            ("A quick report: wide intervals, and rough verdicts. " * self.quick)
             + (
                 "The policies were trained afresh. "
                 if self.retrained
                 else "The policies and learning curves are the shipped ones. "
             )
-            + f"Runs use the seeds from {EVALUATION_SEEDS.start} on, unseen in training and tuning. "
+            + f"Runs use seeds from {EVALUATION_SEEDS.start} on, unseen in training and tuning. "
             f"Intervals are 95%. Every run is under campaigns/. Made {time.strftime('%Y-%m-%d')}."
         )
         for heading, source, some in (

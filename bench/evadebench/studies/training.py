@@ -24,7 +24,7 @@ from evadebench_configs.recipe import (
 from evadebench_proto.module import this_platform, this_version
 
 CARD_FORMAT = 1
-_OUTPUTS = ("card.json", "checkpoint.pt", "tensorboard", "frames", "yolo")
+_WORKINGS = {"policy.onnx": ("checkpoint.pt", "tensorboard"), "detector.onnx": ("frames", "yolo")}
 
 
 def train(
@@ -88,8 +88,16 @@ def _plan(recipe: AnyRecipe, seed: int) -> tuple[Any, str]:
 
 def _claim(folder: Path, card: Mapping[str, Any], model: str, force: bool) -> None:
     marker, identity = folder / "training.json", json.dumps(card, indent=1)
-    outputs = [path for name in (model, *_OUTPUTS) if (path := folder / name).exists()]
+    outputs = [
+        path
+        for name in (model, "card.json", *_WORKINGS.get(model, ()))
+        if (path := folder / name).exists()
+    ]
     same = marker.exists() and marker.read_text("utf-8") == identity
+    if not marker.exists() and (foreign := [path for path in outputs if path.is_dir()]):
+        raise InputError(
+            f"{foreign[0]}: is in the way, and no training made it. Choose another folder."
+        )
     if force:
         remove(outputs)
     elif outputs and not same:

@@ -1,6 +1,6 @@
 """Gymnasium environments over the same compiled step that the bench flies."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import gymnasium
@@ -69,7 +69,7 @@ class _Runs:
         shape = (len(self.engagement.runs), len(self.engagement.action_names))
         if actions.shape != shape or not np.isfinite(actions).all():
             raise ValueError(
-                f"An action is {shape[1]} finite numbers, and there are {shape[0]} runs."
+                f"Each of {shape[0]} runs takes {shape[1]} finite numbers, not {actions!r:.200}."
             )
         rewards = self.engagement.step(actions, self._reward)
         outcomes = self.engagement.runs["outcome"]
@@ -122,12 +122,15 @@ class EngagementVectorEnv(_Runs, VectorEnv[Any, Any, Any]):
         self.action_space = batch_space(self.single_action_space, num_envs)
 
     def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+        self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Floats, dict[str, Any]]:
-        """Start every run; with a seed, run k has that seed plus k."""
-        super().reset(seed=seed)
+        """Start every run. Given one seed, run k has that seed plus k."""
         every = np.arange(self.num_envs)
-        seeds = training_seeds(self.np_random, self.num_envs) if seed is None else seed + every
+        if seed is None:
+            seeds = training_seeds(self.np_random, self.num_envs)
+        else:
+            seeds = np.add(seed, every * np.isscalar(seed))
+            super().reset(seed=int(seeds[0]))
         self.engagement.start(every, seeds)
         self._sketch.clear()
         return self.engagement.observations.copy(), {}

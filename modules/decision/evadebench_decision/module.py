@@ -12,7 +12,8 @@ from evadebench_configs.scenario import scenario_from_json
 from evadebench_decision import draws
 from evadebench_decision.engagement import DECISION_DUE, OUTCOMES, OVER, PICTURE_NEEDED, Doubles
 from evadebench_decision.games import GAMES
-from evadebench_decision.policies import as_action, describe_error, load_policy
+from evadebench_decision.policies import as_action, load_policy
+from evadebench_decision.user_code import describe_error
 from evadebench_proto.bench_pb2 import Envelope, Model, Ready, Setup, WorldState
 from evadebench_proto.module import Packet
 
@@ -33,23 +34,23 @@ class DecisionModule:
             self._scenario_json = ""
             self._scenario = scenario = scenario_from_json(setup.scenario_json)
             self.engagement = GAMES[scenario.engagement].engagement(scenario)
-            self._loaded = load_policy(
+            self.loaded = load_policy(
                 self._source or PolicySource(scenario.policy), self.engagement
             )
             self._observation = self.engagement.observations[0]
             self.engagement.rehearse()
-            if self._loaded.is_ours:  # A user's policy sees only real observations.
-                self._loaded.build(scenario, np.random.default_rng(0))(self._observation)
+            if self.loaded.is_ours:  # A user's policy sees only real observations.
+                self.loaded.build(scenario, np.random.default_rng(0))(self._observation)
             self._scenario_json = setup.scenario_json
         self.engagement.start(_FIRST, seeds)
         generator = np.random.default_rng((setup.seed, draws.POLICY))
         try:
-            self.policy = self._loaded.build(self._scenario, generator)
+            self.policy = self.loaded.build(self._scenario, generator)
         except (Exception, SystemExit) as error:
             self._blame(f"could not be built: {describe_error(error)}")
         self._digest = hashlib.sha256()
         self._reasons, self._in_control = DECISION_DUE, True
-        model = Model(name=self._loaded.name, sha256=self._loaded.sha256)
+        model = Model(name=self.loaded.name, sha256=self.loaded.sha256)
         return Ready(model=model, layout=self.engagement.layout, device="cpu")
 
     def step(self, request: Packet) -> Packet:
@@ -92,7 +93,7 @@ class DecisionModule:
 
     def _blame(self, fault: str) -> NoReturn:
         tick = self.engagement.ticks[0]
-        raise BenchError(f'the policy "{self._loaded.name}", at tick {tick}, {fault}') from None
+        raise BenchError(f'the policy "{self.loaded.name}", at tick {tick}, {fault}') from None
 
     def _end(self, world: WorldState) -> None:
         digest = self._digest.copy()

@@ -1,14 +1,9 @@
 """Find a policy by what the user called it, and build it for a run."""
 
-import inspect
 import math
-import random
-import sys
-import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -19,6 +14,7 @@ from evadebench_configs.policy import TRAINED, PolicySource, shipped_policies
 from evadebench_configs.scenario import Scenario
 from evadebench_decision.engagement import Doubles, Engagement, Floats, Policy
 from evadebench_decision.games import GAMES
+from evadebench_decision.user_code import PolicyFile, build_for_run
 
 MODELS = Path(__file__).parent / "models"
 
@@ -31,15 +27,7 @@ class LoadedPolicy:
     sha256: str
     build: Callable[[Scenario, np.random.Generator], Policy]
     is_ours: bool = False  # A baseline or a network, and no Python of the user's.
-
-
-def describe_error(error: BaseException) -> str:
-    """Return what a user's code raised, and the innermost place of theirs where it did."""
-    ours = (str(Path(__file__).parent), sys.prefix, sys.base_prefix, "<")
-    frames = traceback.extract_tb(error.__traceback__)
-    theirs = [frame for frame in frames if not frame.filename.startswith(ours)]
-    place = f" ({Path(theirs[-1].filename).name}, line {theirs[-1].lineno})" if theirs else ""
-    return f"{type(error).__name__}: {error}{place}"
+    neighbours_sha256: str = ""
 
 
 def as_action(given: Any, engagement: Engagement) -> Doubles:
@@ -55,13 +43,22 @@ def as_action(given: Any, engagement: Engagement) -> Doubles:
     raise ValueError(f"gave {shown:.100}, not {len(names)} finite numbers ({', '.join(names)})")
 
 
+def _from_python(
+    name: str, sha256: str, make: Callable[[], Any], neighbours: str = ""
+) -> LoadedPolicy:
+    return LoadedPolicy(
+        name, sha256, lambda _, random: build_for_run(make(), random), neighbours_sha256=neighbours
+    )
+
+
 def load_policy(source: PolicySource, engagement: Engagement) -> LoadedPolicy:
     """Open a policy, and refuse it if it was made for something else."""
     name, file, game = source.name, source.file, GAMES[engagement.name]
-    if source.function:
-        return LoadedPolicy(name, source.sha256, _builder(source.function))
+    if source.make:
+        return _from_python(name, source.sha256, source.make)
     if file and source.attribute:
-        return LoadedPolicy(name, file.sha256, _builder(_import(source, file)))
+        code = PolicyFile(file, source.folder)
+        return _from_python(name, file.sha256, code.find(source.attribute), code.neighbours_sha256)
     if not file and name in game.baselines:
         return LoadedPolicy(name, "", game.baselines[name], is_ours=True)
     if not file and name not in TRAINED:
@@ -108,34 +105,3 @@ class Network:
     def __call__(self, observation: Floats) -> Any:
         feed = {self._input: observation.reshape(self._shape)}
         return self._session.run(self._outputs, feed)[0].ravel()
-
-
-def _import(source: PolicySource, file: ModelFile) -> Any:
-    module = ModuleType(f"evadebench_policy_{file.sha256[:16]}")
-    module.__file__ = str(Path(source.folder, file.name))
-    sys.modules[module.__name__] = module  # Dataclasses and pickle look modules up there.
-    if source.folder not in sys.path:
-        sys.path.append(source.folder)
-    try:
-        exec(compile(file.data, module.__file__, "exec"), module.__dict__)
-    except (Exception, SystemExit) as error:
-        raise InputError(f"{file.name}: cannot be loaded: {describe_error(error)}") from None
-    own = [name for name, value in vars(module).items() if callable(value) and name[0] != "_"]
-    if source.attribute not in own and not callable(getattr(module, source.attribute, None)):
-        hint = suggest(source.attribute, own) if own else ""
-        raise InputError(f'{file.name}: has no function or class "{source.attribute}". {hint}')
-    return getattr(module, source.attribute)
-
-
-def _builder(policy: Any) -> Callable[[Scenario, np.random.Generator], Policy]:
-    is_class = inspect.isclass(policy)
-    takes_generator = is_class and bool(inspect.signature(policy).parameters)
-
-    def build(_: Scenario, generator: np.random.Generator) -> Any:
-        # A policy that draws from a global generator is then repeatable too.
-        seed = int(generator.integers(2**32))
-        random.seed(seed)
-        np.random.seed(seed)  # noqa: NPY002
-        return policy(generator) if takes_generator else policy() if is_class else policy
-
-    return build

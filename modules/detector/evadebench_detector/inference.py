@@ -46,6 +46,11 @@ class Detector:
         left, top = (shape[3] - self._size[0]) // 2, (shape[2] - self._size[1]) // 2
         image = np.full(shape, PADDING_GREY, np.float32)
         self._window = image[0, :, top : top + self._size[1], left : left + self._size[0]]
+        # Any other has its edges repeated up to the stride: a grey border can pass for an object.
+        self._margins = None
+        if not fixed and shape[2:] != [height, width]:
+            self._margins = ((top, shape[2] - height - top), (left, shape[3] - width - left))
+            self._window = image[0]
         self._feed = {inputs[0].name: image}
         self._corner, self._frame = np.array((left, top) * 2), np.array((width, height) * 2)
         if self._session.run(None, self._feed)[0].shape[:-1] != (1, 4 + len(self.classes)):
@@ -60,6 +65,8 @@ class Detector:
             import cv2  # Only here, since it needs libGL; and its scaling is what `predict` uses.
 
             pixels = np.asarray(cv2.resize(pixels, self._size), np.uint8)
+        if self._margins:
+            pixels = np.pad(pixels, self._margins, "edge")
         np.multiply(pixels, np.float32(1 / 255), out=self._window)
         output = self._session.run(None, self._feed)[0][0]
         scores = output[4:].max(axis=0)

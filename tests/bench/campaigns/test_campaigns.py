@@ -308,3 +308,53 @@ def test_the_spacecraft_game_has_kills_and_no_flares(tmp_path):
         None,
         pandas.read_csv(tmp_path / "runs.csv").interceptor_killed.sum(),
     )
+
+
+def test_policies_keep_their_own_neighbours_and_a_changed_one_is_refused(tmp_path):
+    def fly(runs):
+        policies = [f"{tmp_path}/{name}/own.py:policy" for name in "ab"]
+        return evadebench.campaign(
+            "head-on", runs, tmp_path / "out", policy=policies, settings=FITTED, workers=1
+        )
+
+    for name, gate in (("a", 1), ("b", -1)):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "params.py").write_text(f"GATE = {gate}")
+        (tmp_path / name / "own.py").write_text(
+            "import params\ndef policy(seen):\n    from params import GATE\n"
+            "    return [0, 0, 0, GATE]"
+        )
+    assert [row.mean_flares for row in fly(3)] == [10, 0]
+    (tmp_path / "b/params.py").write_text("GATE = 0.5")
+    with pytest.raises(InputError, match="other imports_sha256"):
+        fly(4)
+
+
+class Counting:
+    def __init__(self, flares=2):
+        self.left = flares
+
+    def __call__(self, seen):
+        self.left -= 1
+        return [0, 0, 0, self.left + 0.5]
+
+
+def test_each_run_gets_its_own_copy_of_an_object_and_numpy_values_will_do(tmp_path):
+    policies, sweep = (
+        {"three": Counting(3), "default": Counting},
+        {"aircraft.position": [(1000, 0, np.int64(9000))]},
+    )
+    rows = evadebench.campaign(
+        "head-on", np.int64(3), tmp_path, policy=policies, settings=FITTED, sweep=sweep, workers=1
+    )
+    assert [(row.policy, row.mean_flares) for row in rows] == [("three", 3), ("default", 2)]
+
+
+def test_force_removes_only_what_a_campaign_writes(tmp_path):
+    (tmp_path / "figures").mkdir()
+    for name in ("manifest.json", "figures/mine.tex", "figures/sweep-old.pdf"):
+        (tmp_path / name).write_text("{}")
+    evadebench.campaign("head-on", 1, tmp_path, settings=FITTED, workers=1, force=True)
+    assert [
+        (tmp_path / name).exists() for name in ("figures/mine.tex", "figures/sweep-old.pdf")
+    ] == [True, False]

@@ -137,6 +137,19 @@ def test_a_late_watcher_gets_the_history_and_cannot_control(
         one.close()
 
 
+def test_a_run_goes_on_when_the_operator_who_paused_it_leaves(
+    person, spawn, short, address, keys, digest
+):
+    bench = spawn(
+        "run", short, "--listen", address, "--keys", keys, "--pace", 0.5, "--wait-for-console"
+    )
+    user = person(LiveSource(Client("operator", address, keys)))
+    user.click("Pause")
+    user.until(lambda: user.window.source.paused)
+    user.window.close()
+    assert digest in bench.communicate(timeout=60)[0]
+
+
 def test_a_lost_module_and_a_lost_bench_are_shown_and_a_new_bench_is_found(
     person, spawn, puppet, short, address, keys
 ):

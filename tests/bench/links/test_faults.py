@@ -176,11 +176,35 @@ def test_a_late_answer_makes_stale_ticks_and_the_run_still_verifies(bench, puppe
         *ROLES, pace=2, settings={"on_deadline": "stale"}, record=tmp_path / "run.mcap"
     ).result(60)
     assert result.stale_ticks >= 10
-    assert result.dropped_replies >= 1
     with evadebench.load(tmp_path / "run.mcap") as recording:
         assert recording.tick(20).advance.recognition == recording.tick(14).advance.recognition
         comparison = verify(recording, Models())
     assert (comparison.first, comparison.answers > 2 * result.ticks) == (None, True)
+
+
+def test_a_detector_that_is_always_late_gives_old_answers_and_not_none(bench, puppet, tmp_path):
+    others(puppet, "detector")
+    puppet("detector", lambda tick, reply: time.sleep(0.04) or [reply])
+    result = bench(
+        *ROLES, pace=2, settings={"on_deadline": "stale"}, record=tmp_path / "run.mcap"
+    ).result(60)
+    with evadebench.load(tmp_path / "run.mcap") as recording:
+        assert len(set(recording.columns["recognition"])) > 5
+        assert verify(recording, Models()).first is None
+    assert result.stale_ticks == result.ticks
+
+
+def test_a_peer_without_a_key_cannot_name_its_own_role(address, keys):
+    port = Port(print, address, keys)
+    ready = b"\x05READY\x0bSocket-Type\0\0\0\x06DEALER\x07User-Id\0\0\0\x08operator"
+    hello = Envelope(hello={"protocol": 1, "role": "operator"}).SerializeToString()
+    with socket.create_connection(("127.0.0.1", int(port.local_address.split(":")[1]))) as peer:
+        peer.sendall((b"\xff" + bytes(8) + b"\x7f\x03\x00NULL").ljust(64, b"\0"))
+        peer.recv(64, socket.MSG_WAITALL)
+        peer.sendall(bytes((4, len(ready))) + ready + bytes((0, len(hello))) + hello)
+        frames = port.receive(30)
+        assert (frames[-1].get("User-Id"), port.admit(frames)) == ("operator", None)
+    port.close()
 
 
 def test_intruders_are_refused_on_both_sides_and_the_run_is_left_alone(

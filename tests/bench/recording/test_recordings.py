@@ -100,11 +100,13 @@ def same_ticks(recording, wanted):
     )
 
 
-@given(st.integers(0, 10**6))
-def test_a_recording_cut_at_any_byte_gives_its_whole_ticks_or_is_refused(in_many_chunks, place):
+@given(st.integers(0, 10**6), st.sampled_from((0, 50_000)))
+def test_a_recording_cut_at_any_byte_gives_its_whole_ticks_or_is_refused(
+    in_many_chunks, place, zeros
+):
     whole, ticks = in_many_chunks
     data, cut = whole.read_bytes(), whole.with_name("cut.mcap")
-    cut.write_bytes(data[: (size := place * 7919 % len(data))])
+    cut.write_bytes(data[: (size := place * 7919 % len(data))] + bytes(zeros))
     try:
         recording = evadebench.load(cut)
     except InputError as error:
