@@ -66,7 +66,8 @@ def test_the_wheel_flies_outside_the_checkout_with_none_of_the_extras(tmp_path):
         "run.mcap",
         path=[site],
     )
-    assert (json.loads(done.stdout)["opponent"], done.stderr) == ("flares-1", "")
+    assert json.loads(done.stdout)["opponent"] == "flares-1"
+    assert "sitecustomize" not in done.stderr  # Python reports a failed prelude there.
     assert list(site.glob("evadebench_decision/flares/__pycache__/*.nbi"))
     assert "torch" not in str(
         tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]

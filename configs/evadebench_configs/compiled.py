@@ -16,11 +16,18 @@ def compiled(function: FunctionT) -> FunctionT:
     keep loops from vectorising. There is no fast maths, so that results do not hang on the
     compiler's choices.
     """
-    return cast("FunctionT", numba.njit(cache=True, error_model="numpy")(function))
+    return _compile(function)
 
 
 def inlined(function: FunctionT) -> FunctionT:
     """Compile likewise, and into each caller: a loop that makes calls is not vectorised."""
-    return cast(
-        "FunctionT", numba.njit(cache=True, error_model="numpy", forceinline=True)(function)
-    )
+    return _compile(function, forceinline=True)
+
+
+def threaded(function: FunctionT) -> FunctionT:
+    """Compile likewise, and share each `numba.prange` loop among the cores."""
+    return _compile(function, parallel=True)
+
+
+def _compile(function: FunctionT, **options: Any) -> FunctionT:
+    return cast("FunctionT", numba.njit(cache=True, error_model="numpy", **options)(function))

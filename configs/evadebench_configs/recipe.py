@@ -24,7 +24,7 @@ class Recipe(Settings):
     description: str = ""
     """One line on what the recipe makes."""
     threads: Annotated[int, between(0, 1024)] = 1
-    """For torch; 0 takes every core."""
+    """For torch, NumPy and the simulation; 0 takes every core."""
 
 
 class DetectorRecipe(Recipe):

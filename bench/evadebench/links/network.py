@@ -16,6 +16,7 @@ from evadebench_proto.journal_pb2 import Member
 from evadebench_proto.module import EXCHANGES, ROLES, Packet
 
 CHECK_PERIOD = 0.1  # [s] between looks at whether each module is still there
+SLOW_START = 5.0  # [s]
 SETUP_LIMIT = 300.0  # [s]; a first start compiles, which takes a small board minutes
 
 
@@ -73,6 +74,10 @@ class NetworkLink(Link):
             for seat in waiting:
                 if seat.peer and not seat.owed:
                     self._ask(seat, Packet(Envelope(setup=setup)), "ready")
+                if seat.process and time.perf_counter() - seat.since > SLOW_START:
+                    self._port.notify_once(
+                        "Still starting: a first run compiles, for about half a minute."
+                    )
             self._pump(CHECK_PERIOD)
         members = {}
         for seat in seats:

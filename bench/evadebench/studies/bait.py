@@ -40,13 +40,12 @@ def _jobs(tunings: Mapping[str, Any], users: Sequence[str]) -> dict[str, Job]:
             f"image-{name}": Job([name], ["none", "paper", "learned"], runs),
             f"image-{name}-scripts": Job([name], BASELINES, min(runs, 1000), best),
             f"image-{name}-user": Job([name], users, runs),
-            f"fitted-{name}": Job(
-                [name], ["none", "paper", "learned", *BASELINES], runs, best | _FITTED
-            ),
+            f"fitted-{name}": Job([name], ["none", "paper", *BASELINES], runs, best | _FITTED),
+            f"fitted-{name}-learned": Job([name], ["learned"], 2000, _FITTED),
         }
         for script in ("timer", "feedback"):
             jobs[f"curve-{name}-{script}"] = Job(
-                [name], [script], runs, _FITTED, {script: tunings[name][script]}
+                [name], [script], 2000, _FITTED, {script: tunings[name][script]}
             )
     return jobs
 

@@ -39,11 +39,13 @@ def train(
     """Train by a recipe, and return the card that says what made the model and how it scores."""
     resolved = load_recipe(recipe, settings)
     require_extra("train", "torch", "onnx", "tensorboard", "threadpoolctl", "ultralytics")
+    import numba
     import threadpoolctl
     import torch
 
     threads = resolved.threads or os.cpu_count() or 1
     torch.set_num_threads(threads)
+    numba.set_num_threads(min(threads, numba.get_num_threads()))
     card: dict[str, Any] = {
         "format": CARD_FORMAT,
         "recipe": Path(recipe).stem,

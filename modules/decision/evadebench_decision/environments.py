@@ -161,7 +161,7 @@ class FlaresEnv(EngagementEnv):
     | 6 | flares left | | |
     | 7 | time since the last release, at most 60 [s] | | |
 
-    Rewards: "thrift" (1 for an escape, -0.01 for each flare), "paper" (its Eq. 14) or "escape".
+    Rewards: "thrift" (1 for an escape, -0.05 for each flare), "paper" (its Eq. 14) or "escape".
     """
 
     game, default_scenario = "flares", "head-on"

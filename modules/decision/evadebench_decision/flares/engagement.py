@@ -21,11 +21,12 @@ from evadebench_decision.engagement import (
 )
 from evadebench_decision.flares import dynamics, fitted, flight, state
 from evadebench_decision.flares.dynamics import MISSILE, MISSILE_VELOCITY, VELOCITY
+from evadebench_decision.flares.lanes import LANES
 from evadebench_proto.bench_pb2 import Command, Layout, Series, View, WorldState
 
 Recogniser = Callable[[int, WorldState], float]  # from a run's seed and its world, to p
 
-FLARE_COST = 0.01  # of the reward "thrift", in escapes
+FLARE_COST = 0.05  # of the reward "thrift", in escapes
 _NO_ACTION = np.zeros(4)
 _SEEKERS = {"image": state.IMAGE, "fitted": state.FITTED, "ideal": state.IDEAL}
 
@@ -102,8 +103,10 @@ class Flares(Engagement):
         if self._recogniser:
             for index in np.flatnonzero(flying).tolist():
                 self._step_with_pictures(index, actions[index], self._recogniser)
+        elif len(runs) > LANES:
+            flight.step_all(*self._arrays, actions)
         else:
-            flight.step(*self._arrays, actions)
+            flight.step_lanes(*self._arrays, actions, 0)
         escaped = flying & (runs["outcome"] == ESCAPED)
         if reward == "thrift":
             return np.asarray(escaped - FLARE_COST * (runs["released"] - released))

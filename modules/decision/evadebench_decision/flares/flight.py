@@ -2,9 +2,10 @@
 
 import math
 
+import numba
 import numpy as np
 
-from evadebench_configs.compiled import compiled, inlined
+from evadebench_configs.compiled import compiled, inlined, threaded
 from evadebench_configs.fields import MAX_RELEASE_SPEED
 from evadebench_configs.flares import TICK
 from evadebench_decision import draws
@@ -136,10 +137,14 @@ def release(run: Record, flares: Doubles, velocity: Triple) -> None:
 
 
 @inlined
+def _speed(share: float) -> float:
+    return MAX_RELEASE_SPEED * min(max(share, -1.0), 1.0)
+
+
+@inlined
 def _act(run: Record, flares: Doubles, action: Doubles) -> None:
     if action[3] > 0:
-        x, y, z = [MAX_RELEASE_SPEED * min(max(action[axis], -1.0), 1.0) for axis in range(3)]
-        release(run, flares, (x, y, z))
+        release(run, flares, (_speed(action[0]), _speed(action[1]), _speed(action[2])))
 
 
 @inlined
@@ -232,21 +237,37 @@ def fly(
 
 
 @compiled
-def step(
+def step_lanes(
+    runs: Records,
+    flares: Doubles,
+    observations: Floats,
+    weights: Doubles,
+    actions: Doubles,
+    first: int,
+) -> None:
+    """Fly to its next decision, without pictures, each unfinished run of the 64 from `first` on."""
+    group, work = np.arange(first, min(first + LANES, len(runs))), np.empty(_WORK_SIZE)
+    for tick in range(TICKS_PER_DECISION):
+        flying = 0
+        for index in group:
+            if runs[index].outcome == FLYING:
+                group[flying], flying = index, flying + 1
+                if tick == 0:
+                    _act(runs[index], flares[index], actions[index])
+        group = group[:flying]
+        _fly_tick(runs, flares, weights, group, work, False)
+        for index in group:
+            if tick == TICKS_PER_DECISION - 1 or runs[index].outcome != FLYING:
+                observe(runs[index], flares[index], observations[index])
+
+
+@threaded
+def step_all(
     runs: Records, flares: Doubles, observations: Floats, weights: Doubles, actions: Doubles
 ) -> None:
-    """Fly every run that is not over to its next decision, without pictures."""
-    flying = np.array([index for index in range(len(runs)) if runs[index].outcome == FLYING])
-    work = np.empty(_WORK_SIZE)
-    for first in range(0, len(flying), LANES):
-        group = rest = flying[first : first + LANES]
-        for index in group:
-            _act(runs[index], flares[index], actions[index])
-        for _ in range(TICKS_PER_DECISION):
-            _fly_tick(runs, flares, weights, rest, work, False)
-            rest = np.array([index for index in rest if runs[index].outcome == FLYING])
-        for index in group:
-            observe(runs[index], flares[index], observations[index])
+    """Do that for a batch of any size, on every core."""
+    for group in numba.prange((len(runs) + LANES - 1) // LANES):  # type: ignore[attr-defined]
+        step_lanes(runs, flares, observations, weights, actions, np.int64(group) * LANES)  # type: ignore[arg-type]
 
 
 @compiled
