@@ -24,9 +24,12 @@ _FITTED = {"seeker": "fitted"}
 
 
 def best_tunings(tunings: Mapping[str, Sequence[Mapping[str, Any]]]) -> dict[str, object]:
-    """Return one situation's scripts, as the shipped scenario has them."""
+    """Return one situation's scripts, as the shipped scenario has them.
+
+    Two flares are the timer's best point: more escape no more often.
+    """
     single = {key: tunings["timer"][0][key] for key in ("start_range", "velocity")}
-    return {"single": single, "timer": tunings["timer"][:4][-1], "feedback": tunings["feedback"][0]}
+    return {"single": single, "timer": tunings["timer"][:2][-1], "feedback": tunings["feedback"][0]}
 
 
 def _jobs(tunings: Mapping[str, Any], users: Sequence[str]) -> dict[str, Job]:

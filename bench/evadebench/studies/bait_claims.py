@@ -172,7 +172,8 @@ def papers(results: Results) -> list[Claim]:
 
 def _against_scripts(results: Results, name: str) -> list[Claim]:
     ours, claims = results.fitted[name, "learned"], []
-    escape, used = min(rate(ours), RATE_CAP), ours.mean_flares or 0
+    escape = min(rate(ours), RATE_CAP)
+    used = flares_needed([(ours.mean_flares or 0, rate(ours))], escape)
     for script, share, target in (
         ("timer", 0.75, "25% fewer flares"),
         ("feedback", 1.0, "no more flares"),
@@ -186,7 +187,7 @@ def _against_scripts(results: Results, name: str) -> list[Claim]:
         )
         winner = f"; {script} wins" * (needed < used)
         measured = f"{used:.2f} flares for {percent(escape)}, against {theirs}{winner}"
-        rule = "at the same escape rate, fitted seeker"
+        rule = "both interpolated to one rate; fitted seeker"
         claims.append(
             Claim(
                 f"{name}: learned against {script}",
