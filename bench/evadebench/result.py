@@ -59,7 +59,7 @@ class RunResult:
             )
         if self.interceptor_killed:
             how = f"the defender destroyed the interceptor at {self.sim_time_s:.2f} s"
-        elif self.miss_distance_m is None:
+        elif self.miss_distance_m is None or self.closest_approach_s is None:
             how = f"no closest approach in {self.sim_time_s:.2f} s"
         else:
             how = (

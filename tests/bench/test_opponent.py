@@ -27,12 +27,12 @@ def rates(folder, runs, policies, **settings):
 def test_the_version_stands_for_these_pixels_and_this_detector():
     frames = np.array([labelled_frame(Sensor(), 0, "test", index)[0].pixels for index in range(40)])
     assert FLARES_VERSION == json.loads(FILE.read_text())["opponent"] == "flares-1"
-    assert shipped_detector().sha256[:16] == "SHA"
+    assert shipped_detector().sha256[:16] == "b1871093240f5993"
     assert (
         frames.mean(),
         frames.std(),
         np.abs(np.diff(frames.astype(int))).mean(),
-    ) == pytest.approx(PIXELS, rel=1e-4)
+    ) == pytest.approx((83.7938, 57.3984, 2.2232), rel=1e-4)
 
 
 def test_the_opponent_is_calibrated_and_the_shipped_policy_escapes_it(tmp_path):

@@ -1,5 +1,6 @@
 """Tracks and series. Both draw whatever the engagement's layout declares."""
 
+from collections.abc import Sequence
 from html import escape
 from typing import Any
 
@@ -27,6 +28,16 @@ def _plain(plot: Any) -> None:
         plot.getAxis(side).setStyle(maxTickLevel=1)
 
 
+def _entitle(plot: Any, title: str, names: Sequence[str]) -> None:
+    """Put the legend in the title, where it covers no line."""
+    keys = (
+        f'<span style="color: {series_colour(name, True)}">{escape(name)}</span>' for name in names
+    )
+    plot.setTitle(" &nbsp; ".join((escape(title), *keys)), size="9pt", justify="left")
+    plot.titleLabel.setMaximumHeight(18)
+    plot.layout.setRowFixedHeight(0, 18)
+
+
 class TracksView(pg.GraphicsLayoutWidget):  # type: ignore[misc]
     """Trails, a dot for each body, and a dashed line from the pursuer to what it chases."""
 
@@ -35,15 +46,14 @@ class TracksView(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         self.clear()
         self._plots: list[tuple[View, Any, Any, Any, dict[tuple[str, bool], Any]]] = []
         for view in trace.layout.views:
-            plot = self.addPlot(title=escape(view.title))
+            plot = self.addPlot()
+            _entitle(plot, view.title, ())
             self.nextRow()
             _plain(plot)
             plot.setLabels(
                 bottom=f"{escape(view.across_label)} [m]", left=f"{escape(view.up_label)} [m]"
             )
             plot.getAxis("left").setWidth(56)
-            if not self._plots:
-                plot.addLegend(offset=(8, 2), colCount=3)
             sight = plot.plot(pen=pg.mkPen("#cccccc", style=Qt.PenStyle.DashLine))
             dots = pg.ScatterPlotItem(size=8, pen=None)
             plot.addItem(dots)
@@ -64,10 +74,8 @@ class TracksView(pg.GraphicsLayoutWidget):  # type: ignore[misc]
                 pieces.setdefault((kind, bool(is_overlay)), []).extend((flown, gap))
         for view, plot, sight, dots, curves in self._plots:
             for key in [key for key in pieces if key not in curves]:
-                name = None if key[1] else escape(key[0])
-                curves[key] = plot.plot(
-                    pen=_pen(colour_of(key[0], True), key[1]), name=name, connect="finite"
-                )
+                curves[key] = plot.plot(pen=_pen(colour_of(key[0], True), key[1]), connect="finite")
+                _entitle(plot, view.title, [kind for kind, is_overlay in curves if not is_overlay])
             for key, curve in curves.items():
                 joined = np.concatenate(pieces.get(key, [gap]))
                 shown = joined if np.isfinite(joined).any() else joined[:0]
@@ -103,14 +111,7 @@ class SeriesView(pg.GraphicsLayoutWidget):  # type: ignore[misc]
             plot = self.addPlot()
             self.nextRow()
             _plain(plot)
-            named = (
-                f'<span style="color: {series_colour(one.label, True)}">{escape(one.label)}</span>'
-                for _, one in members
-                if len(members) > 1
-            )
-            plot.setTitle(" &nbsp; ".join((escape(label), *named)), size="9pt", justify="left")
-            plot.titleLabel.setMaximumHeight(18)
-            plot.layout.setRowFixedHeight(0, 18)
+            _entitle(plot, label, [one.label for _, one in members if len(members) > 1])
             plot.getAxis("left").setWidth(50)
             plot.getAxis("bottom").setStyle(showValues=False)
             plot.setMouseEnabled(y=False)

@@ -11,7 +11,7 @@ from evadebench_proto.bench_pb2 import Vector, WorldState
 from evadebench_scene.radiometry import Doubles
 
 OBSERVER_HALF_ANGLE = 0.3  # [rad] across the frame's shorter side
-OBSERVER_MODEL_SHARE = 0.01  # of the frame's shorter side, for each metre of a body
+OBSERVER_MODEL_SHARE = 0.011  # of the frame's shorter side, for each metre of a body
 
 
 def as_array(vector: Vector) -> Doubles:

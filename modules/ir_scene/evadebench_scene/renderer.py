@@ -17,7 +17,7 @@ from evadebench_scene.radiometry import Doubles, Image, through_air
 from evadebench_scene.sensor import Counts, FocalPlane, Pixels, scatter
 from evadebench_scene.shapes import shape_of
 
-FLARE_RESTRAINT = 12  # An observer's flares grow less than its aircraft, or they would blind it.
+FLARE_RESTRAINT = 7  # An observer's flares grow less than its aircraft, or they would blind it.
 FAINTEST_COUNTS = 10  # of a puff's edge; less is lost in the noise
 
 
