@@ -88,6 +88,7 @@ def helics_federate(number, size, port):
         f"--federates=1 --broker_address=127.0.0.1 --brokerport={port} --local_interface=127.0.0.1"
     )
     helics.helicsFederateInfoSetCoreInitString(info, init)
+    helics.helicsFederateInfoSetIntegerProperty(info, helics.HELICS_PROPERTY_INT_LOG_LEVEL, 0)
     helics.helicsFederateInfoSetTimeProperty(info, helics.HELICS_PROPERTY_TIME_PERIOD, 3)
     helics.helicsFederateInfoSetTimeProperty(info, helics.HELICS_PROPERTY_TIME_OFFSET, number + 1)
     helics.helicsFederateInfoSetFlagOption(info, helics.HELICS_FLAG_UNINTERRUPTIBLE, True)

@@ -8,12 +8,14 @@ import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
+from statistics import median
 
 import psutil
 
 FITTED = "--set seeker=fitted"
 # A missile that never closes, for a run of any length.
 ENDLESS = "head-on --policy none --set aircraft={turn_rate=0,heading=-1.57,speed=600}"
+NEAR = "--policy single --set aircraft.position=[0,0,1000]"
 SMALL = "--set sensor.width=64 --set sensor.height=64"
 BURST = "--set aircraft.flares=200 --set timer={count=200,interval=0.05,start_range=3000}"
 COMMANDS = {
@@ -47,8 +49,8 @@ COMMANDS = {
 }
 # Too long for every time: name them to run them.
 LONG = {
-    "campaign-200k": f"campaign head-on {FITTED} --runs 200000 --out c --force",
-    "soak-50k": f"run {ENDLESS} {SMALL} --set time_limit=2500 --json",
+    "memory-2k": f"campaign head-on {FITTED} {NEAR} --runs 2000 --out c --force",
+    "memory-200k": f"campaign head-on {FITTED} {NEAR} --runs 200000 --out c --force",
     "soak-500k": f"run {ENDLESS} {SMALL} --set time_limit=25000 --json",
 }
 
@@ -81,12 +83,26 @@ def open_and_seek(path):
     print(f"{'load-' + path.stem:<18}{opened - started:7.3f} s to open, {seek:.3f} s to seek")
 
 
+def recording_cost(folder):
+    """Five runs with a recording, alternating with five without."""
+    import evadebench
+
+    loops = [
+        evadebench.run("tail-chase", record=record, force=True).loop_wall_s
+        for record in (None, Path(folder, "cost.mcap")) * 5
+    ]
+    print(f"recording slows the loop by {median(loops[1::2]) / median(loops[::2]) - 1:.0%}")
+
+
 def main():
     with tempfile.TemporaryDirectory() as folder:
         marker = '[[events]]\nat = {}\ndo = "marker"\ncaption = "here"\n'
         events = "".join(marker.format(k / 700) for k in range(10_000))
         Path(folder, "events.toml").write_text(f'extends = "head-on"\n{events}')
-        for name in sys.argv[1:] or COMMANDS:
+        for name in sys.argv[1:] or (*COMMANDS, "recording-cost"):
+            if name == "recording-cost":
+                recording_cost(folder)
+                continue
             seconds, megabytes, printed = measure((COMMANDS | LONG)[name], folder)
             loop = ""
             if name.startswith(("run", "soak")):

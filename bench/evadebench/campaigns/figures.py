@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
 from evadebench.campaigns.statistics import Interval
 from evadebench.campaigns.summary import LEAST_MISS, MISS_BINS_PER_DECADE, Difference, Row
@@ -105,6 +106,8 @@ def escape_curves(
                 style: dict[str, Any] = look(number) | {"linestyle": "-" if joined else "none"}
                 handles[key] = one.errorbar(xs, rates, errors, capsize=2, markersize=4, **style)
         one.set(xlabel=label, ylabel=_ESCAPE)
+        if isinstance(locator := one.xaxis.get_major_locator(), MaxNLocator):
+            locator.set_params(nbins=5)  # Long numbers would run into each other.
     one_legend(figure, dict(list(handles.items())[:20]))
     page.figure(name, caption, figure, ROW_COLUMNS, map(row_values, rows))
 

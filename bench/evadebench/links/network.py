@@ -101,6 +101,7 @@ class NetworkLink(Link):
             if seat.peer and not seat.owed:
                 if seat.prepared:
                     self._ask(seat, packet, EXCHANGES[role][1])
+                    self._port.stay_awake()
                 else:
                     self._ask(seat, Packet(Envelope(setup=self._setup)), "ready")
             self._pump(min(left, CHECK_PERIOD))

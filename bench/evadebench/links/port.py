@@ -1,7 +1,9 @@
 """The bench's one socket: who may talk on it, and in which role."""
 
 import hmac
+import os
 import secrets
+import time
 import socket as sockets
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,6 +19,9 @@ from evadebench_proto.keys import CLIENTS, Doorkeeper
 from evadebench_proto.module import Packet, this_version
 
 Notify = Callable[[str], None]
+AWAKE = 0.001  # [s]
+_EVENTS, _READABLE = int(zmq.EVENTS), int(zmq.POLLIN)
+_give_way = getattr(os, "sched_yield", lambda: time.sleep(0))  # On Windows, the second does that.
 MOST_NOTICES = 100  # different ones; a stranger must not be able to flood the terminal
 
 
@@ -85,6 +90,15 @@ class Port:
             return wire.receive(self._socket)
         except zmq.Again:
             return None
+
+    def stay_awake(self) -> None:
+        """Stay awake for a moment, or until a message is there.
+
+        Most replies come within it, and waking a sleeping core takes longer than their journey.
+        """
+        end = time.perf_counter() + AWAKE
+        while not self._socket.getsockopt(_EVENTS) & _READABLE and time.perf_counter() < end:  # type: ignore[operator]
+            _give_way()
 
     def report_handshakes(self) -> None:
         """Tell the user of connections that failed before they could name a key."""

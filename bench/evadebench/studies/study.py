@@ -147,7 +147,7 @@ class Study:
             seconds[name] = runs[name] * pilot.fly(range(cells, 2 * cells)).seconds
         total, cores = sum(seconds.values()), self.workers or loky.cpu_count()
         minutes = total / (1 if self.cluster else cores) / 60
-        pace = "of one core" if self.cluster else f"on {cores} cores"
+        pace = "of one core" if self.cluster else f"on {cores} core{'s' * (cores > 1)}"
         tell(f"From the start, this takes about {minutes:.1f} min {pace}.")
         summaries, done = {}, 0.0
         with progress_bar("Flying", shown=True) as report:
