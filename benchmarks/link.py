@@ -111,7 +111,9 @@ def helics_timer(stack, size):
     import helics
 
     port = free_port()
-    broker = helics.helicsCreateBroker("zmq", "", f"-f 3 --local_interface=127.0.0.1 --port={port}")
+    broker = helics.helicsCreateBroker(
+        "zmq", "", f"-f 3 --loglevel=error --local_interface=127.0.0.1 --port={port}"
+    )
     federates = [
         child(stack, __name__, "helics", n, size, port, stdout=subprocess.PIPE) for n in range(3)
     ]

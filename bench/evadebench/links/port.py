@@ -3,8 +3,8 @@
 import hmac
 import os
 import secrets
-import time
 import socket as sockets
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path

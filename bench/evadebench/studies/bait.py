@@ -43,8 +43,9 @@ def _jobs(tunings: Mapping[str, Any], users: Sequence[str]) -> dict[str, Job]:
             f"image-{name}": Job([name], ["none", "paper", "learned"], runs),
             f"image-{name}-scripts": Job([name], BASELINES, min(runs, 1000), best),
             f"image-{name}-user": Job([name], users, runs),
-            f"fitted-{name}": Job([name], ["none", "paper", *BASELINES], runs, best | _FITTED),
+            f"fitted-{name}": Job([name], ["none", *BASELINES], min(runs, 1000), best | _FITTED),
             f"fitted-{name}-learned": Job([name], ["learned"], 2000, _FITTED),
+            f"fitted-{name}-paper": Job([name], ["paper"], runs, _FITTED),
         }
         for script in ("timer", "feedback"):
             jobs[f"curve-{name}-{script}"] = Job(

@@ -33,7 +33,7 @@ def tracks_and_ranges(page: Page, policy: str, runs: Runs) -> None:
         one.update_datalim([(0, 0)])
         low, high = one.get_zlim()  # type: ignore[attr-defined]
         one.set_zlim(min(low, high - 0.1), high)  # type: ignore[attr-defined]
-        one.set_box_aspect(None, zoom=0.85)  # type: ignore[call-arg]
+        one.set_box_aspect(None, zoom=0.78)  # type: ignore[call-arg]
         one.locator_params(nbins=4)
     one_legend(figure, handles)
     columns = ("scenario", "body", "number", "time_s", "north_m", "up_m", "east_m")

@@ -23,30 +23,26 @@ from evadebench_decision.flares import fitted
 from evadebench_decision.flares.engagement import Flares
 from evadebench_proto.bench_pb2 import WorldState
 
-# The seeker draws only while a flare competes, and its last draw before one of the two leaves the
-# view decides the run. Frames with no flare are fitted just for the plots.
-LAST_DRAW_WEIGHT = 8.0
+# The seeker draws only while a flare competes. Other frames are fitted just for the plots.
 CLEAR_FRAME_PERIOD, CLEAR_FRAME_WEIGHT = 40, 0.2
 HELD_OUT = 0.1
 
 
 def _sample(seed: int, random: np.random.Generator, loop: ImageLoop, game: Flares) -> list[Doubles]:
-    """Fly one run under random flares; return rows of features, `p` and a weight."""
+    """Fly one run under random flares; return rows of features, `p` and whether it was drawn on."""
     game.start(np.zeros(1, np.int64), np.array([seed]))
-    rows, observation, was_drawn = list[Doubles](), game.observations[0], False
-    horizon, chance = random.uniform(1.5, 11), random.choice((0.015, 0.015, 0.04, 0.12))
+    rows, observation = [], game.observations[0]
+    horizon, chance = random.uniform(1.5, 11), random.choice((0.015, 0.04, 0.15))
     while game.runs["outcome"][0] == FLYING:
         world, features = WorldState(), np.zeros(fitted.LAYER_SIZES[0])
         game.report(world)
-        if was_drawn and not world.needs_recognition:
-            rows[-1][-1] = LAST_DRAW_WEIGHT
-        probability, was_drawn = -1.0, world.needs_recognition
+        probability = -1.0
         if world.needs_recognition or (
             game.runs["aircraft_in_view"][0] and random.random() * CLEAR_FRAME_PERIOD < 1
         ):
             probability = loop(seed, world)
             fitted.describe_view(game.runs[0], game.flares[0], features)
-            rows.append(np.append(features, (probability, 1 if was_drawn else CLEAR_FRAME_WEIGHT)))
+            rows.append(np.append(features, (probability, world.needs_recognition)))
         direction = random.standard_normal(3)
         fire = observation[0] < -observation[3] * horizon and random.random() < chance
         game.fly(
@@ -84,16 +80,15 @@ def fit(recipe: FitRecipe, seed: int, path: Path, report: Report) -> dict[str, A
     for epoch in range(recipe.epochs):
         optimiser.param_groups[0]["lr"] = 0.01 * (1 - epoch / recipe.epochs) ** 2
         for batch in train[torch.randperm(len(train))].split(512):
+            weights = torch.where(batch[:, -1] > 0, 1.0, CLEAR_FRAME_WEIGHT)
             odds = network(batch[:, :-2])[:, 0]
-            nn.functional.binary_cross_entropy_with_logits(
-                odds, batch[:, -2], batch[:, -1]
-            ).backward()
+            nn.functional.binary_cross_entropy_with_logits(odds, batch[:, -2], weights).backward()
             optimiser.step()
             optimiser.zero_grad()
         report(epoch + 1, recipe.epochs, "fitting")
 
     with torch.no_grad():
-        drawn = test[test[:, -1] >= 1]
+        drawn = test[test[:, -1] > 0]
         errors = network(drawn[:, :-2])[:, 0].sigmoid() - drawn[:, -2]
         flat = torch.cat([torch.vstack((one.bias, one.weight.T)).ravel() for one in layers])
     model = {

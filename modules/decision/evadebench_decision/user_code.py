@@ -111,5 +111,5 @@ def build_for_run(policy: Any, generator: np.random.Generator) -> Any:
     try:
         inspect.signature(policy).bind()
     except TypeError:
-        return policy(generator)
+        return policy(generator)  # type: ignore[call-arg]
     return policy()

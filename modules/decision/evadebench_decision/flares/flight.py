@@ -266,7 +266,7 @@ def step_all(
     runs: Records, flares: Doubles, observations: Floats, weights: Doubles, actions: Doubles
 ) -> None:
     """Do that for a batch of any size, on every core."""
-    for group in numba.prange((len(runs) + LANES - 1) // LANES):  # type: ignore[attr-defined]
+    for group in numba.prange((len(runs) + LANES - 1) // LANES):
         step_lanes(runs, flares, observations, weights, actions, np.int64(group) * LANES)  # type: ignore[arg-type]
 
 
