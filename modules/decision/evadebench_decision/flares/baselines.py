@@ -20,10 +20,13 @@ def follow_script(script: Doubles, observation: Floats, action: Doubles) -> None
     """Release from a range on, at an interval, unless the missile is already set to miss.
 
     A script is its start range, its velocity (along the line of sight, up, right), its count,
-    interval and safe miss, and last how many flares it has released, which this keeps.
+    interval and safe miss. Two more numbers start at 0, and are kept here: the flares that it has
+    released, and those on board when it last asked to. A request that did nothing is not counted.
     """
-    start_range, ahead, up, right, count, interval, safe_miss, released = script
-    distance, elevation, azimuth, closing, rise, swing, _, quiet = observation
+    start_range, ahead, up, right, count, interval, safe_miss, released, before = script
+    distance, elevation, azimuth, closing, rise, swing, left, quiet = observation
+    released += left < before
+    script[-2], script[-1] = released, 0
     action[:] = HOLD
     if distance >= start_range or released >= count:
         return
@@ -31,7 +34,7 @@ def follow_script(script: Doubles, observation: Floats, action: Doubles) -> None
     miss = distance * crossing / max(math.hypot(crossing, closing), 1e-9)
     if released and (quiet < interval - 1e-3 or miss > safe_miss):  # Observations are float32.
         return
-    script[-1] += 1
+    script[-1] = left
     forward, upward = along(ahead, azimuth, elevation), along(up, azimuth, elevation + math.pi / 2)
     sideways = along(right, azimuth - math.pi / 2, 0.0)
     for axis in range(3):
@@ -48,7 +51,7 @@ def _scripted(tuning: Single) -> Policy:
         more["interval"],
         more["safe_miss"],
     )
-    script, action = np.array((*numbers, 0), float), np.empty(4)
+    script, action = np.array((*numbers, 0, 0), float), np.empty(4)
 
     def policy(observation: Floats) -> Doubles:
         follow_script(script, observation, action)

@@ -100,7 +100,7 @@ class _Search:
             seeds, merits = training_seeds(self._random, runs), []
             for candidate in candidates:
                 start_range, velocity, *rest = self._settings(candidate, count, feedback).values()
-                script = np.array((start_range, *velocity, *(*rest, math.inf)[:3], 0), float)
+                script = np.array((start_range, *velocity, *(*rest, math.inf)[:3], 0, 0), float)
                 escapes, flares = _score(script, self._approaches, seeds, self._arrays)  # type: ignore[arg-type]
                 merits.append(escapes - cost * flares)
             return candidates[np.argsort(merits, kind="stable")[::-1]]

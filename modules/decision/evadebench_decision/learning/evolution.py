@@ -1,7 +1,7 @@
 """Evolution strategies. Noise goes on the weights, so each episode is flown without jitter.
 
-That suits the spacecraft game, where a policy works by the rhythm of its commands, and one that is
-trained under noisy actions fails once the noise is taken away.
+That suits the spacecraft game, where a policy works by the rhythm of its commands, which noise on
+the actions disturbs.
 """
 
 from typing import Any
