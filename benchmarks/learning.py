@@ -1,6 +1,7 @@
 """The learner, a decision and the batched environments, beside Stable-Baselines3 and Gymnasium.
 
-Both sides have one thread, and the same networks, batches and hyperparameters.
+The learners have one thread each, and the same networks, batches and hyperparameters. The batched
+flare environment uses every core; Gymnasium's loop can use only one.
 """
 
 import itertools

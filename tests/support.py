@@ -9,6 +9,8 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+import psutil
+
 from evadebench.links.local import LocalLink
 from evadebench_configs.errors import InputError
 from evadebench_proto import wire
@@ -55,6 +57,13 @@ def wait_until(condition, seconds=120):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
     return found
+
+
+def all_gone(processes, seconds):
+    def is_alive(process):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+
+    return wait_until(lambda: not any(map(is_alive, processes)), seconds)
 
 
 class Puppet(threading.Thread):

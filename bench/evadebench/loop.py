@@ -18,9 +18,7 @@ from evadebench_configs.scenario import Scenario
 from evadebench_configs.script import SENSOR_ACTIONS, Event
 from evadebench_proto.bench_pb2 import Advance, Envelope, Setup, WorldState
 from evadebench_proto.journal_pb2 import RunHeader, TickReport
-from evadebench_proto.module import Packet, this_version
-
-THE_END = 2**62  # [ticks]
+from evadebench_proto.module import THE_END, Packet, this_version
 
 
 class Operator:

@@ -77,7 +77,8 @@ def run(
     models.check(resolved)
     if wait_for_console and not listen:
         raise InputError("--wait-for-console needs --listen HOST:PORT and --keys DIR.")
-    models.local_link()  # It reads their files, so a missing one is named before anything starts.
+    # This reads the models' files, so a missing one is named before anything starts.
+    link: Link = models.local_link()
     pace = 1.0 if pace is None and console else pace
     Pacer(resolved.tick, pace)
     first = resolved.seed if seed is None else check_seed(seed)
@@ -92,11 +93,8 @@ def run(
         require_display()
 
     with ExitStack() as stack:
-        link: Link
         broadcast, window = None, None
-        if in_process:
-            link = models.local_link()
-        else:
+        if not in_process:
             link, port = stack.enter_context(launcher.connect(resolved.roles, placement, tell))
             if console:
                 window = launcher.start(port, "operator", "console")

@@ -14,7 +14,7 @@ from evadebench_decision.engagement import OVER
 from evadebench_decision.games import GAMES
 from evadebench_decision.policies import as_action, load_policy
 from evadebench_decision.user_code import describe_error
-from evadebench_proto.module import this_platform
+from evadebench_proto.module import THE_END, this_platform
 
 DECISIONS, MOST_SECONDS = 10_000, 10.0  # whichever comes first
 
@@ -40,7 +40,7 @@ def time_policy(
             given = decide(observation)
             times.append(1000 * (time.perf_counter() - started))
             deadline = min(deadline, time.perf_counter() + MOST_SECONDS)
-            reasons = game.fly(as_action(given, game), 2**62, -1.0)
+            reasons = game.fly(as_action(given, game), THE_END, -1.0)
     except Exception as error:
         raise BenchError(f'The policy "{loaded.name}" failed: {describe_error(error)}') from None
     p50, p99, worst = np.percentile(times[1:], (50, 99, 100)).tolist()

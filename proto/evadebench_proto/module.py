@@ -16,6 +16,7 @@ from evadebench_proto.bench_pb2 import Envelope, Failure, Frame, Ready, Setup
 Pixels = NDArray[np.uint8]
 
 ROLES = ("decision", "scene", "detector")
+THE_END = 2**62  # [ticks]; an Advance until then flies as far as it can
 # What each module is sent on a tick, and what it answers.
 EXCHANGES = {
     "decision": ("advance", "world"),

@@ -10,7 +10,7 @@ from PIL import Image
 import evadebench
 from evadebench.result import Durations
 from evadebench.thinned import Thinned
-from support import SHORT, as_json, command, wait_until
+from support import SHORT, all_gone, as_json, command, wait_until
 
 
 def modules_of(process, count=3):
@@ -24,15 +24,6 @@ def flying(spawn, recording, *words):
     process = spawn("run", "head-on", "--pace", 1, "--record", recording, *words)
     wait_until(lambda: recording.exists() and recording.stat().st_size > 200_000)
     return process
-
-
-def all_gone(processes):
-    return wait_until(
-        lambda: (
-            not any(one.is_running() and one.status() != psutil.STATUS_ZOMBIE for one in processes)
-        ),
-        5,
-    )
 
 
 def test_three_processes_give_the_result_of_one(short, recorded, tmp_path):
@@ -113,7 +104,7 @@ def test_a_killed_module_is_named_with_the_tick_and_the_recording_stays_whole(
         assert not recording.result.complete
         assert any(f"died at tick {recording.last_tick + more} (" in message for more in (0, 1))
     assert f"The {role} module" in message
-    assert all_gone(children)
+    assert all_gone(children, 5)
 
 
 @pytest.mark.parametrize(
@@ -126,7 +117,7 @@ def test_however_the_bench_ends_no_module_outlives_it_and_the_recording_reads(
     children = modules_of(process)
     process.send_signal(stop)
     assert process.wait(10) == status
-    assert all_gone(children)
+    assert all_gone(children, 5)
     assert "Traceback" not in process.stderr.read()
     replayed = as_json("replay", tmp_path / "run.mcap")
     assert (replayed["complete"], replayed["outcome"], replayed["ticks"] > 0) == (False, None, True)

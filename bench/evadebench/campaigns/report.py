@@ -108,8 +108,6 @@ def write_report(folder: Path, summary: Summary) -> Path:
     if summary.failures:
         page.heading("Failures")
         page.text("These fly the first failures of each policy again, alone.")
-        errors_first = sorted(
-            summary.failures, key=lambda failure: failure[1] in ("hit", "timeout")
-        )
+        errors_first = sorted(summary.failures, key=lambda failure: not failure.raised)
         page.commands(f"{command}  # {why}" for command, why in errors_first[:MOST_FAILURES])
     return page.save()

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import combinations, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -64,6 +64,18 @@ class Difference:
     ci95: Interval
 
 
+class Failure(NamedTuple):
+    """A run that did not escape: the command that flies it alone, and its outcome or error."""
+
+    command: str
+    why: str
+
+    @property
+    def raised(self) -> bool:
+        """Whether it ended in an error, and so has no outcome."""
+        return self.why not in ("hit", "timeout")
+
+
 class _Sums:
     def __init__(self, cell: Cell) -> None:
         self.cell, self.digest = cell, hashlib.sha256()
@@ -71,7 +83,7 @@ class _Sums:
         self.counts: Counter[str] = Counter()
         self.totals: dict[str, float] = defaultdict(float)
         self.misses: Counter[int] = Counter()
-        self.failures: list[tuple[str, str]] = []  # a command, and what went wrong
+        self.failures: list[Failure] = []
 
     def add(self, run: int, flown: Flown) -> None:
         self.outcomes[flown.outcome] += 1
@@ -84,7 +96,7 @@ class _Sums:
             self.misses[math.floor(MISS_BINS_PER_DECADE * math.log10(max(miss, LEAST_MISS)))] += 1
         if flown.outcome != "escaped" and self.outcomes[flown.outcome] <= FAILURES_KEPT:
             command = f"{self.cell.command} --seed {self.cell.seed + run}"
-            self.failures.append((command, flown.error or flown.outcome))
+            self.failures.append(Failure(command, flown.error or flown.outcome))
 
 
 def _row(label: str, parts: Sequence[_Sums]) -> Row:

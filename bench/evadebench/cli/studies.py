@@ -87,7 +87,7 @@ def campaign(
         )
         results.lines(f"Report: {rows.report}")
     if errors := sum(row.errors for row in rows):
-        command, why = next(one for one in rows.failures if one[1] not in ("hit", "timeout"))
+        command, why = next(one for one in rows.failures if one.raised)
         tell(
             f"{errors} runs raised, and are not counted. The first: {why}\nFly it alone: {command}"
         )

@@ -34,7 +34,7 @@ _TOOLBAR = ("New…", "Run again", "Pause", "Step", "Stop", "Slower", "Faster", 
 
 
 def as_scenario(trace: Trace) -> Scenario:
-    """Return a run's scenario with its seed, and and the events that fired, whoever gave them."""
+    """Return a run's scenario with its seed, and the events that fired, whoever gave them."""
     scenario, policy = trace.scenario, trace.header.modules["decision"].ready.model.name
     # What fired, in its order, each at its own time: a condition has become the moment that met it.
     events = [

@@ -7,16 +7,14 @@ from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from evadebench.recording.reader import Reader
 from evadebench.result import RunResult, Tally
 from evadebench.tick import Tick
+from evadebench.trace import Doubles
 from evadebench_configs.outputs import PathLike
 from evadebench_proto.bench_pb2 import Box
 from evadebench_proto.module import Pixels
-
-Doubles = NDArray[np.float64]
 
 
 class Recording(Reader):

@@ -158,9 +158,9 @@ class Study:
                     plan, runs[name], folder, advance, self.workers, self.cluster, self.force
                 )
                 done += seconds[name]
-                for command, why in summaries[name].failures:
-                    if why not in ("hit", "timeout"):
-                        raise BenchError(f"A run raised: {why}\nFly it alone: {command}")
+                for one in summaries[name].failures:
+                    if one.raised:
+                        raise BenchError(f"A run raised: {one.why}\nFly it alone: {one.command}")
         return summaries
 
     def trace(

@@ -12,6 +12,7 @@ from evadebench_proto.bench_pb2 import Command, Layout, Vector, WorldState
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Integers = NDArray[np.int64]
+Flags = NDArray[np.bool_]
 Record = Any  # One element of a structured array, whose fields compiled code reads as attributes.
 Records = Any  # An array of those.
 Policy = Callable[[Floats], Any]
@@ -55,7 +56,7 @@ class Engagement(ABC):
         """What a learner's network is fed."""
         return self.observations
 
-    def escaped(self) -> NDArray[np.bool_]:
+    def escaped(self) -> Flags:
         """Return which runs have ended in an escape."""
         return np.asarray(self.runs["outcome"] == ESCAPED)
 

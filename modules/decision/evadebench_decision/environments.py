@@ -8,17 +8,23 @@ import numpy as np
 from gymnasium.spaces import Box
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
-from numpy.typing import NDArray
 
 from evadebench_configs.errors import InputError, suggest
 from evadebench_configs.fields import EVALUATION_SEEDS, MAX_SEED
 from evadebench_configs.scenario import ScenarioSource, load_scenario
-from evadebench_decision.engagement import FLYING, OUTCOMES, TIMEOUT, Doubles, Floats, Integers
+from evadebench_decision.engagement import (
+    FLYING,
+    OUTCOMES,
+    TIMEOUT,
+    Doubles,
+    Flags,
+    Floats,
+    Integers,
+)
 from evadebench_decision.flares.engagement import Recogniser
 from evadebench_decision.games import GAMES
 from evadebench_decision.sketch import Sketch
 
-Flags = NDArray[np.bool_]
 _LARGEST = float(np.finfo(np.float32).max)
 
 

@@ -15,10 +15,9 @@ from evadebench_decision.games import GAMES
 from evadebench_decision.policies import as_action, load_policy
 from evadebench_decision.user_code import describe_error
 from evadebench_proto.bench_pb2 import Envelope, Model, Ready, Setup, WorldState
-from evadebench_proto.module import Packet
+from evadebench_proto.module import THE_END, Packet
 
 _FIRST = np.zeros(1, np.int64)
-_LAST_TICK = 2**62
 
 
 class DecisionModule:
@@ -63,7 +62,7 @@ class DecisionModule:
             elif not self._reasons & OVER:
                 engagement.command(command)
         recognition = advance.recognition if advance.HasField("recognition") else -1.0
-        until, times = min(advance.until, _LAST_TICK), list[float]()
+        until, times = min(advance.until, THE_END), list[float]()
         while not self._reasons & OVER and engagement.ticks[0] < until:
             action = self._decide(times) if self._reasons & DECISION_DUE else None
             self._reasons = engagement.fly(action, until, recognition)

@@ -18,7 +18,7 @@ from scipy import stats
 import evadebench
 from evadebench import InputError
 from evadebench.campaigns.statistics import paired_interval, student_quantile, wilson
-from support import ROOT, as_json, command, free_address, wait_until
+from support import ROOT, all_gone, as_json, command, free_address, wait_until
 
 FITTED = {"seeker": "fitted"}
 LONG = (
@@ -104,12 +104,7 @@ def test_two_workers_go_on_after_an_interruption_to_the_same_file(unbroken, spaw
     workers = psutil.Process(process.pid).children()
     process.send_signal(stop)
     assert process.wait(20) != 0
-    wait_until(
-        lambda: (
-            not any(one.is_running() and one.status() != psutil.STATUS_ZOMBIE for one in workers)
-        ),
-        20,
-    )
+    assert all_gone(workers, 20)
     assert as_json(*LONG, "--out", tmp_path, "--workers", 2) == unbroken[1]
     assert (tmp_path / "runs.csv").read_bytes() == (unbroken[0] / "runs.csv").read_bytes()
 

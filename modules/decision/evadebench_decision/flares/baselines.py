@@ -1,7 +1,7 @@
 """Scripts that release flares without learning. They see the policy's observation and no more."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -42,16 +42,19 @@ def follow_script(script: Doubles, observation: Floats, action: Doubles) -> None
     action[3] = 1.0
 
 
+def new_script(
+    start_range: float,
+    velocity: Sequence[float],
+    count: int = 1,
+    interval: float = 0.0,
+    safe_miss: float = math.inf,
+) -> Doubles:
+    """Return the numbers that `follow_script` takes, from the keys of a scenario's table."""
+    return np.array((start_range, *velocity, count, interval, safe_miss, 0, 0), float)
+
+
 def _scripted(tuning: Single) -> Policy:
-    more = {"count": 1, "interval": 0, "safe_miss": math.inf} | tuning.model_dump()
-    numbers = (
-        tuning.start_range,
-        *tuning.velocity,
-        more["count"],
-        more["interval"],
-        more["safe_miss"],
-    )
-    script, action = np.array((*numbers, 0, 0), float), np.empty(4)
+    script, action = new_script(**tuning.model_dump()), np.empty(4)
 
     def policy(observation: Floats) -> Doubles:
         follow_script(script, observation, action)

@@ -18,8 +18,9 @@ from evadebench_configs.scenario import load_scenario
 from evadebench_decision.engagement import ESCAPED, FLYING, Doubles, Floats, Integers, Records
 from evadebench_decision.environments import training_seeds
 from evadebench_decision.flares import fitted, flight
-from evadebench_decision.flares.baselines import HOLD, follow_script
+from evadebench_decision.flares.baselines import HOLD, follow_script, new_script
 from evadebench_decision.flares.engagement import Flares
+from evadebench_proto.module import THE_END
 
 GEOMETRIES = 200
 LAST_DECISIONS = 90  # before the hit, 13.5 s, among which a script may start
@@ -47,7 +48,7 @@ def _score(
             flight.observe(runs[0], flares[0], observations[0])
             while runs[0].outcome == FLYING:
                 follow_script(own, observations[0], action)
-                flight.fly(*arrays, 0, action, 2**62, -1.0)
+                flight.fly(*arrays, 0, action, THE_END, -1.0)
             escapes, used = escapes + (runs[0].outcome == ESCAPED), used + runs[0].released
     return escapes / len(seeds), used / len(seeds)
 
@@ -99,8 +100,7 @@ class _Search:
         def ranked(candidates: Doubles, runs: int) -> Doubles:
             seeds, merits = training_seeds(self._random, runs), []
             for candidate in candidates:
-                start_range, velocity, *rest = self._settings(candidate, count, feedback).values()
-                script = np.array((start_range, *velocity, *(*rest, math.inf)[:3], 0, 0), float)
+                script = new_script(**self._settings(candidate, count, feedback))
                 escapes, flares = _score(script, self._approaches, seeds, self._arrays)  # type: ignore[arg-type]
                 merits.append(escapes - cost * flares)
             return candidates[np.argsort(merits, kind="stable")[::-1]]

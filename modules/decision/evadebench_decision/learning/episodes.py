@@ -7,14 +7,19 @@ from typing import Any, Protocol
 import gymnasium
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from evadebench_configs.scenario import Scenario
-from evadebench_decision.engagement import FLYING, TIMEOUT, Doubles, Engagement, Floats, Integers
+from evadebench_decision.engagement import (
+    FLYING,
+    TIMEOUT,
+    Doubles,
+    Engagement,
+    Flags,
+    Floats,
+    Integers,
+)
 from evadebench_decision.learning.views import View
-
-Flags = NDArray[np.bool_]
 
 
 class Task(Protocol):

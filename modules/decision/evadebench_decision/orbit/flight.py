@@ -1,7 +1,5 @@
 """The compiled step that the bench, the environments and campaigns all fly."""
 
-import math
-
 import numpy as np
 
 from evadebench_configs.compiled import compiled
@@ -34,6 +32,7 @@ from evadebench_decision.orbit.dynamics import (
     zero_effort_miss,
 )
 from evadebench_decision.orbit.opponents import guide
+from evadebench_proto.module import THE_END
 
 RUN = np.dtype(
     [
@@ -167,10 +166,4 @@ def step(runs: Records, observations: Floats, actions: Doubles) -> None:
     """Fly every run that is not over to its next decision."""
     for index in range(len(runs)):
         if runs[index].outcome == FLYING:
-            fly(
-                runs,
-                observations,
-                index,
-                actions[index],
-                math.ceil(2 * END_TIME / runs[index].step),
-            )
+            fly(runs, observations, index, actions[index], THE_END)

@@ -7,6 +7,7 @@ from evadebench_configs.orbit import OrbitScenario
 from evadebench_decision.engagement import FLYING, Doubles, Floats, Integers, Policy, Records
 from evadebench_decision.orbit import flight, tracking
 from evadebench_decision.orbit.engagement import Orbit
+from evadebench_proto.module import THE_END
 
 HOLD = 0.1  # [s] between the decisions of a network that is fed the track
 
@@ -44,7 +45,7 @@ def _fly_tracked(
     for index in range(len(runs)):
         for _ in range(held):
             if runs[index].outcome == FLYING:
-                flight.fly(runs, observations, index, actions[index], 2**62)
+                flight.fly(runs, observations, index, actions[index], THE_END)
                 tracking.update(filters[index], observations[index], True, tracks[index])
 
 

@@ -32,14 +32,8 @@ TRACK_NAMES = (
     "interceptor_chatter",
 )
 # A filter's memory, as rows: its estimate, its covariance, then what it knows.
-_ESTIMATE, _COVARIANCE, _NOISE, _OWN, _HISTORY, _GAIN = (
-    0,
-    1,
-    4,
-    5,
-    6,
-    7,
-)  # The history: time, mean, chatter.
+# The history is time, mean and chatter.
+_ESTIMATE, _COVARIANCE, _NOISE, _OWN, _HISTORY, _GAIN = 0, 1, 4, 5, 6, 7
 
 
 def new_filter(scenario: OrbitScenario) -> Doubles:
