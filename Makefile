@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test bench proto docs clean
+.PHONY: demo test bench proto docs
 
 demo: .venv/.base
 	$(BIN)/evadebench run head-on --picture demo.png --force
@@ -18,13 +18,10 @@ bench: .venv/.peers
 
 proto: .venv/.dev
 	$(BIN)/python -m grpc_tools.protoc -Iproto --python_out=proto --pyi_out=proto proto/*/*.proto
+	$(BIN)/python -m grpc_tools.protoc -Iconfigs --python_out=configs --pyi_out=configs configs/*/*.proto
 
 docs: .venv/.dev
 	$(BIN)/python -m evadebench_configs.reference > docs/scenario-reference.md
-
-# numba's cache does not notice when a function in another file changes.
-clean:
-	find bench modules -name '*.nb[ic]' -delete
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
