@@ -19,8 +19,15 @@ from evadebench_configs.errors import BenchError, InputError
 from evadebench_configs.fields import check_seed
 from evadebench_configs.outputs import PathLike, claim
 from evadebench_configs.policy import PolicyLike, find_policy
-from evadebench_configs.scenario import Scenario, ScenarioSource, load_scenario, scenario_name
+from evadebench_configs.scenario import (
+    SCENARIOS,
+    Scenario,
+    ScenarioSource,
+    load_scenario,
+    scenario_name,
+)
 from evadebench_proto.bench_pb2 import Setup
+from evadebench_proto.keys import key_files
 
 
 class _Progress(Watcher):
@@ -83,8 +90,8 @@ def run(
     Pacer(resolved.tick, pace)
     first = resolved.seed if seed is None else check_seed(seed)
     setup = Setup(scenario_json=resolved.model_dump_json(), seed=first)
-    recording = claim(record, force) if record else None
-    drawing = claim(picture, force, (".png", ".pdf", ".svg")) if picture else None
+    recording = Path(record) if record else None
+    drawing = Path(picture) if picture else None
     if recording and drawing and recording.resolve() == drawing.resolve():
         raise InputError(f"{recording}: cannot be both the recording and the picture.")
     if console:
@@ -93,6 +100,12 @@ def run(
         require_display()
 
     with ExitStack() as stack:
+        if recording or drawing:
+            inputs = [*SCENARIOS.files(scenario), *models.files(), *key_files(keys)]
+        if recording:
+            stack.enter_context(claim(recording, force, (), inputs))
+        if drawing:
+            stack.enter_context(claim(drawing, force, (".png", ".pdf", ".svg"), inputs))
         broadcast, window = None, None
         if not in_process:
             link, port = stack.enter_context(launcher.connect(resolved.roles, placement, tell))

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
@@ -41,6 +42,15 @@ def find_scenarios(words: Sequence[str]) -> list[str]:
             raise InputError(f"{word}: holds no .toml file.")
         found += inside
     return found
+
+
+def files_of(sources: Sequence[str]) -> list[Path]:
+    """Return the scenarios' files, and those that they extend."""
+    files = [Path(source) for source in sources if source not in SCENARIOS.shipped]
+    for source in sources:
+        with suppress(InputError):  # Its own case reports that.
+            files += SCENARIOS.files(source)
+    return files
 
 
 def fly_cases(sources: Sequence[str], models: Models) -> Iterator[Case]:

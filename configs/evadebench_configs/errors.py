@@ -29,6 +29,13 @@ def suggest(word: str, known: Iterable[str]) -> str:
     return f"Choose from: {', '.join(choices)}."
 
 
+def printable(text: str) -> str:
+    """Return a user's name for something with escapes for control characters and stray bytes."""
+    if text.isprintable():
+        return text
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
 def require_extra(extra: str, *packages: str) -> None:
     """Refuse, with the command that mends it, unless an optional install is present."""
     if not all(map(importlib.util.find_spec, packages)):

@@ -89,6 +89,12 @@ class Shelf:
             document.assign(tuple(key.split(".")), plain(value), "--set")
         return document
 
+    def files(self, source: str | PathLike[str] | Settings) -> list[Path]:
+        """Return a document's file, and those that it extends."""
+        if isinstance(source, Settings):
+            return []
+        return list(self._lineage(source))
+
     def _find(self, source: str | PathLike[str], child: Path | None = None) -> Path:
         shipped = self.shipped
         if isinstance(source, str) and source in shipped:

@@ -2,13 +2,13 @@
 
 import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from evadebench_configs.errors import InputError, suggest
+from evadebench_configs.errors import InputError, printable, suggest
+from evadebench_configs.onnx_files import embed_weights
 
 MAX_MODEL_BYTES = 500_000_000
 DEVICES = ("auto", "cpu", "cuda")
@@ -20,23 +20,71 @@ class ModelFile:
     """A model's bytes, read once, so that the hash that is reported is of what really ran."""
 
     name: str
-    data: bytes = field(repr=False)
+    data: bytes = field(repr=False)  # with any weights that lay in other files
+    paths: tuple[Path, ...] = ()  # the file, and then those others
+    sha256: str = ""  # of all those files' bytes, one after another, in hexadecimal
+
+    def __post_init__(self) -> None:
+        if not self.sha256:
+            object.__setattr__(self, "sha256", hashlib.sha256(self.data).hexdigest())
 
     @classmethod
     def read(cls, path: str | os.PathLike[str], name: str | None = None) -> Self:
-        """Read a file. It goes by its file name unless given another."""
+        """Read a file, and any ONNX weights beside it. Unless named, it goes by its file name."""
         file = Path(path)
-        try:
-            if file.stat().st_size > MAX_MODEL_BYTES:
-                raise InputError(f"{file}: is over the limit of {MAX_MODEL_BYTES // 10**6} MB.")
-            return cls(name or file.name, file.read_bytes())
-        except OSError as error:
-            raise InputError(f"{file}: cannot be read: {error.strerror}.") from None
+        paths: list[Path] = []
+        digest = hashlib.sha256()
 
-    @cached_property
-    def sha256(self) -> str:
-        """The hash of the bytes, in hexadecimal."""
-        return hashlib.sha256(self.data).hexdigest()
+        def take(part: Path) -> bytes:
+            paths.append(part)
+            data = _read_last(paths)
+            digest.update(data)
+            return data
+
+        def take_beside(location: str) -> bytes:
+            if Path(location).is_absolute() or ".." in Path(location).parts:
+                raise ValueError(f"{location} is outside the model's folder")
+            return take(file.parent / location)
+
+        data = take(file)
+        if file.suffix.lower() not in (".py", ".json"):
+            try:
+                data = embed_weights(data, take_beside)
+            except ValueError as error:
+                raise InputError(f"{file}: its weights cannot be read: {error}.") from None
+        return cls(name or printable(file.name), data, tuple(paths), digest.hexdigest())
+
+
+def _read_last(paths: Sequence[Path]) -> bytes:
+    """Read the last of a model's files, unless together they are too large."""
+    file = paths[-1]
+    try:
+        if sum(path.stat().st_size for path in paths) > MAX_MODEL_BYTES:
+            raise InputError(f"{paths[0]}: is over the limit of {MAX_MODEL_BYTES // 10**6} MB.")
+        if not file.is_file():
+            raise InputError(f"{file}: is no plain file.")
+        return file.read_bytes()
+    except OSError as error:
+        owner = f" It holds the weights of {paths[0].name}." if len(paths) > 1 else ""
+        raise InputError(f"{file}: cannot be read: {error.strerror}.{owner}") from None
+
+
+def _onnxruntime() -> Any:
+    """Import it late, since a run of a script needs none."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    return onnxruntime
+
+
+def this_runtime() -> str:
+    """Name the library that runs models. Another version of it gives other last digits."""
+    return f"onnxruntime {_onnxruntime().__version__}"
+
+
+def seed_next_session(seed: int) -> None:
+    """Seed the sampling operators of the sessions that are opened from now on."""
+    _onnxruntime().set_seed(seed)
 
 
 def check_device(device: str) -> None:
@@ -52,9 +100,7 @@ def open_session(
 
     It has one thread: more would spin, and starve the other modules.
     """
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
-
+    onnxruntime = _onnxruntime()
     check_device(device)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1

@@ -41,6 +41,14 @@ class PolicySource:
         """Whether every installation has it."""
         return not (self.file or self.make)
 
+    def files(self) -> list[Path]:
+        """Return the policy's files, and for a Python file the neighbours that it could import."""
+        if not self.file:
+            return []
+        if not self.attribute:
+            return list(self.file.paths)
+        return [*self.file.paths, *Path(self.folder).glob("*.py")]
+
     def frozen(self) -> "PolicySource":
         """Return a source that gives each run its own copy of a Python object, as it is now."""
         if not self.make:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 
-from evadebench_configs.errors import InputError
+from evadebench_configs.errors import InputError, printable
 from evadebench_configs.flares import FlareScenario
 from evadebench_configs.loader import Document, Shelf
 from evadebench_configs.orbit import OrbitScenario
@@ -37,4 +37,6 @@ def scenario_from_json(text: str, origin: str = "The set-up") -> Scenario:
 
 def scenario_name(source: ScenarioSource) -> str:
     """Return what results call a scenario."""
-    return Path(source).stem if isinstance(source, str | PathLike) else "scenario"
+    if isinstance(source, str | PathLike):
+        return printable(Path(source).stem)
+    return "scenario"

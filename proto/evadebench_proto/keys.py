@@ -24,6 +24,13 @@ def files_for(holder: str) -> list[str]:
     return [f"{holder}.secret", *(f"{other}.public" for other in others)]
 
 
+def key_files(folder: str | os.PathLike[str] | None) -> list[Path]:
+    """Return the path of every key that a folder may hold."""
+    if not folder:
+        return []
+    return [Path(folder, f"{holder}.{kind}") for holder in HOLDERS for kind in ("public", "secret")]
+
+
 def make_keys(folder: Path) -> None:
     """Write a new pair for every role, readable by the owner only."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -59,17 +59,17 @@ def test_an_address_is_a_host_and_a_port(address):
         wire.endpoint(address)
 
 
-def test_the_generated_code_is_current(tmp_path):
-    sources = sorted(path.relative_to(ROOT) for path in ROOT.glob("proto/*/*.proto"))
+@pytest.mark.parametrize("folder", ["proto", "configs"])
+def test_the_generated_code_is_current(tmp_path, folder):
+    sources = sorted(path.relative_to(ROOT) for path in ROOT.glob(f"{folder}/*/*.proto"))
     outputs = (f"--python_out={tmp_path}", f"--pyi_out={tmp_path}")
     subprocess.run(
-        (sys.executable, "-m", "grpc_tools.protoc", "-Iproto", *outputs, *sources),
+        (sys.executable, "-m", "grpc_tools.protoc", f"-I{folder}", *outputs, *sources),
         cwd=ROOT,
         check=True,
     )
     made = list(tmp_path.glob("*/*"))
     assert len(made) == 2 * len(sources)
     for path in made:
-        assert path.read_text() == (ROOT / "proto" / path.relative_to(tmp_path)).read_text(), (
-            "run make proto"
-        )
+        committed = ROOT / folder / path.relative_to(tmp_path)
+        assert path.read_text() == committed.read_text(), "run make proto"

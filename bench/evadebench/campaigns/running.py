@@ -8,12 +8,12 @@ from typing import Any
 
 from evadebench.campaigns.engines import cluster_engine, fly_in_order, local_engine
 from evadebench.campaigns.plan import MAX_RUNS, Plan, make_plan
-from evadebench.campaigns.store import Store
+from evadebench.campaigns.store import OUTPUTS, Store
 from evadebench.campaigns.summary import Row, Summary
 from evadebench.progress import Report, progress_bar, tell
 from evadebench_configs.errors import InputError
 from evadebench_configs.fields import check_seed
-from evadebench_configs.outputs import PathLike, make_folder, occupy
+from evadebench_configs.outputs import PathLike, claim_folder
 from evadebench_configs.policy import PolicyLike
 from evadebench_configs.scenario import ScenarioSource
 
@@ -47,8 +47,8 @@ def fly_plan(
         raise InputError("Give --workers or --cluster, not both: a cluster has its own workers.")
     check_seed(max(cell.seed for cell in plan.cells) + runs - 1)
     engine = cluster_engine(plan, cluster, tell) if cluster else local_engine(plan, workers)
-    with engine as started, occupy(make_folder(folder)):
-        store = Store(folder, plan, runs, force)
+    with engine as started, claim_folder(folder, OUTPUTS, force) as present:
+        store = Store(folder, plan, runs, present)
         if store.saved > total:
             tell(f"{folder} keeps its {store.saved} runs. This report is of the first {total}.")
         report(min(store.saved, total), total)

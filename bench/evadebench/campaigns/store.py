@@ -13,7 +13,7 @@ from evadebench.campaigns.worker import ERROR, Flown
 from evadebench.reports.tables import ENCODING, csv_text
 from evadebench.result import FIGURES
 from evadebench_configs.errors import BenchError, InputError
-from evadebench_configs.outputs import remove, write_text
+from evadebench_configs.outputs import write_text
 from evadebench_configs.scenario import scenario_from_json
 from evadebench_proto.module import this_platform, this_version
 from evadebench_proto.wire import OUTCOMES
@@ -26,7 +26,7 @@ _FIGURES = (
     "paired-differences",
     "sweep-*",
 )
-_OUTPUTS = (
+OUTPUTS = (
     *("manifest.json", "runs.csv", "summary.csv", "report.html"),
     *(f"figures/{name}.{suffix}" for name in _FIGURES for suffix in ("csv", "pdf")),
 )
@@ -74,16 +74,13 @@ def _difference(stored: dict[str, Any], cells: list[dict[str, Any]]) -> str:
 class Store:
     """Runs are appended in the plan's order, so the file is always a whole first part of it."""
 
-    def __init__(self, folder: Path, plan: Plan, runs: int, force: bool) -> None:
+    def __init__(self, folder: Path, plan: Plan, runs: int, present: Sequence[Path]) -> None:
         self._plan, self.path = plan, folder / "runs.csv"
         manifest, cells = folder / "manifest.json", _describe(plan)
         self._keys = list(dict.fromkeys(key for cell in plan.cells for key in cell.point))
         self._header = ["cell", "scenario", "policy", "member", *self._keys, *_RESULTS]
-        present = [path for pattern in _OUTPUTS for path in folder.glob(pattern)]
         stored: dict[str, Any] = {}
-        if force:
-            remove(present)
-        elif present:
+        if present:
             stored = self._check(manifest, cells, present[0].name)
         self.saved = self._recover()
         made_by = {"version": this_version(), "platform": this_platform()}

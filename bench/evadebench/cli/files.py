@@ -1,5 +1,6 @@
 """Commands that list and write files."""
 
+import shlex
 import tomllib
 from pathlib import Path
 from typing import Annotated
@@ -36,12 +37,13 @@ def new(
 ) -> None:
     """Write a commented scenario to edit."""
     from evadebench_configs.outputs import claim, write_text
-    from evadebench_configs.scenario import load_scenario
+    from evadebench_configs.scenario import SCENARIOS, load_scenario
     from evadebench_configs.writing import scenario_text
 
     text = scenario_text(load_scenario(source))
-    write_text(claim(file, force, (".toml",)), text)
-    results.lines(f"Wrote {file}. Edit it, then: evadebench run {file}")
+    with claim(file, force, (".toml",), SCENARIOS.files(source)) as path:
+        write_text(path, text)
+    results.lines(f"Wrote {file}. Edit it, then: evadebench run {shlex.quote(str(file))}")
 
 
 def dataset(
@@ -59,24 +61,25 @@ def dataset(
     from evadebench.progress import progress_bar
     from evadebench_configs.fields import check_seed
     from evadebench_configs.flares import FlareScenario
-    from evadebench_configs.outputs import make_folder, remove
+    from evadebench_configs.outputs import claim_folder
     from evadebench_configs.scenario import load_scenario
     from evadebench_scene.dataset import OUTPUTS, write_dataset
 
     resolved, first = load_scenario(scenario, settings_of(set_)), check_seed(seed or 0)
     if not isinstance(resolved, FlareScenario):
         raise InputError(f"{scenario}: has no infrared sensor.")
-    present = [path for name in OUTPUTS if (path := out / name).exists()]
-    if present and not (out / "truth").is_dir():
-        raise InputError(
-            f"{present[0]}: is in the way, and is no data set of ours. Choose another folder."
-        )
-    if present and not force:
-        raise InputError(f"{present[0]}: exists already. Choose another folder, or pass --force.")
-    remove(present)
     counts = {"train": frames, "val": -(-frames // 10), "test": -(-frames // 10)}
-    with progress_bar("Rendering", shown=True) as report:
-        write_dataset(make_folder(out), counts, resolved.sensor, first, report)
-    results.lines(
-        f"Wrote {sum(counts.values())} frames. Train with: yolo train data={out / 'data.yaml'}"
-    )
+    is_ours = (out / "truth" / "train.csv").exists()
+    with claim_folder(out, OUTPUTS, force and is_ours) as present:
+        if present and not is_ours:
+            raise InputError(
+                f"{present[0]}: is in the way, and is no data set of ours. Choose another folder."
+            )
+        if present:
+            raise InputError(
+                f"{present[0]}: exists already. Choose another folder, or pass --force."
+            )
+        with progress_bar("Rendering", shown=True) as report:
+            write_dataset(out, counts, resolved.sensor, first, report)
+    command = shlex.join(("yolo", "train", f"data={out / 'data.yaml'}"))
+    results.lines(f"Wrote {sum(counts.values())} frames. Train with: {command}")

@@ -2,6 +2,7 @@
 
 import _thread
 import signal
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -84,25 +85,22 @@ def test(
 ) -> None:
     """Fly scenarios, and hold each to its [expect]."""
     from evadebench.links.local import Models
-    from evadebench.testing import find_scenarios, fly_cases, write_junit
+    from evadebench.testing import files_of, find_scenarios, fly_cases, write_junit
     from evadebench_configs.outputs import claim
 
-    sources, report, cases = (
-        find_scenarios(scenarios or ()),
-        claim(junit, force) if junit else None,
-        [],
-    )
-    for case in fly_cases(sources, Models(policy, detector)):
-        cases.append(case)
-        results.lines(
-            f"{case.verdict.upper():<8}{case.name}", *(f"        {n}" for n in case.notes)
-        )
+    sources = find_scenarios(scenarios or ())
+    models = Models(policy, detector)
+    cases = []
+    with ExitStack() as stack:
+        if junit:
+            stack.enter_context(claim(junit, force, (), [*files_of(sources), *models.files()]))
+        for case in fly_cases(sources, models):
+            cases.append(case)
+            notes = (f"        {note}" for note in case.notes)
+            results.lines(f"{case.verdict.upper():<8}{case.name}", *notes)
+        if junit:
+            write_junit(junit, cases)
     verdicts = [case.verdict for case in cases]
-    results.lines(
-        ", ".join(
-            f"{verdicts.count(v)} {v}" for v in dict.fromkeys(("passed", "failed", *verdicts))
-        )
-    )
-    if report:
-        write_junit(report, cases)
+    shown = dict.fromkeys(("passed", "failed", *verdicts))
+    results.lines(", ".join(f"{verdicts.count(verdict)} {verdict}" for verdict in shown))
     raise Exit(max(case.exit_status for case in cases))

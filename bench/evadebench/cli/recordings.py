@@ -1,5 +1,6 @@
 """Commands that show and check recordings."""
 
+from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -81,8 +82,12 @@ def export(
     from evadebench.recording.loading import load
     from evadebench_configs.outputs import claim
 
-    with load(file) as recording, progress_bar("Export", out.suffix.lower() == ".mp4") as report:
-        exporting.export(recording, claim(out, force, exporting.SUFFIXES), report)
+    with (
+        load(file) as recording,
+        claim(out, force, exporting.SUFFIXES, [file]) as path,
+        progress_bar("Export", out.suffix.lower() == ".mp4") as report,
+    ):
+        exporting.export(recording, path, report)
     results.lines(f"Saved {out}")
 
 
@@ -104,8 +109,11 @@ def console(
         raise InputError("Give a recording or --connect, not both.")
     if screenshot and not (file or connect):
         raise InputError("--screenshot needs a recording or --connect.")
-    token, picture = take_token(), claim(screenshot, force, (".png",)) if screenshot else None
-    require_display()
-    from evadebench.console.application import show
+    token = take_token()
+    with ExitStack() as stack:
+        if screenshot:
+            stack.enter_context(claim(screenshot, force, (".png",), [file] if file else []))
+        require_display()
+        from evadebench.console.application import show
 
-    show(file, connect, keys, token, picture)
+        show(file, connect, keys, token, screenshot)

@@ -5,6 +5,7 @@ import os
 import socket
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from evadebench.links.link import Link, unless_failed
 from evadebench_configs.errors import InputError
@@ -81,6 +82,15 @@ class Models:
         return LocalLink(
             policy, ModelFile.read(self.detector) if self.detector else None, self.device
         )
+
+    def files(self) -> list[Path]:
+        """Return the files that the models are read from."""
+        files: list[Path] = []
+        if self.policy is not None:
+            files += find_policy(self.policy).files()
+        if self.detector:
+            files += ModelFile.read(self.detector).paths
+        return files
 
     def options(self) -> dict[str, list[str]]:
         """Return the command line of each module that the bench starts."""

@@ -9,7 +9,7 @@ from evadebench.studies import bait, orbit
 from evadebench.studies.curves import for_shipping
 from evadebench.studies.study import Claim, Study, shipped
 from evadebench_configs.errors import InputError, suggest
-from evadebench_configs.outputs import make_folder, occupy, write_text
+from evadebench_configs.outputs import claim_folder, write_text
 
 PAPERS = {"bait": bait, "orbit": orbit}
 
@@ -33,7 +33,7 @@ def reproduce(
         path.exists() for path in (marker, out / "report.html", out / "figures")
     ):
         raise InputError(f"{out}: holds another report. Choose another folder, or pass --force.")
-    with occupy(make_folder(out)):
+    with claim_folder(out, (), force=False):
         write_text(marker, paper)
         study = Study(out, quick, workers, cluster, force)
         if retrain:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import time
 from collections.abc import Mapping
 from functools import partial
@@ -13,7 +14,7 @@ from evadebench_configs.errors import InputError, require_extra
 from evadebench_configs.fields import check_seed
 from evadebench_configs.flares import Sensor
 from evadebench_configs.models import ModelFile
-from evadebench_configs.outputs import PathLike, make_folder, occupy, remove, write_text
+from evadebench_configs.outputs import PathLike, claim_folder, write_text
 from evadebench_configs.recipe import (
     AnyRecipe,
     DetectorRecipe,
@@ -53,8 +54,8 @@ def train(
         "settings": resolved.model_dump(mode="json"),
     }
     work, model = _plan(resolved, seed)
-    folder = make_folder(out)
-    with occupy(folder), threadpoolctl.threadpool_limits(threads, "blas"):
+    folder = Path(out)
+    with claim_folder(folder, (), force=False), threadpoolctl.threadpool_limits(threads, "blas"):
         _claim(folder, card, model, force)
         if not (folder / "card.json").exists():
             with progress_bar(f"Training {card['recipe']}", progress) as report:
@@ -101,7 +102,11 @@ def _claim(folder: Path, card: Mapping[str, Any], model: str, force: bool) -> No
             f"{foreign[0]}: is in the way, and no training made it. Choose another folder."
         )
     if force:
-        remove(outputs)
+        for path in outputs:
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
     elif outputs and not same:
         raise InputError(
             f"{folder}: holds a training with another recipe or seed. Choose another folder, "

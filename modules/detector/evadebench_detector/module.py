@@ -2,7 +2,7 @@
 
 from evadebench_configs.errors import InputError
 from evadebench_configs.flares import FlareScenario
-from evadebench_configs.models import ModelFile
+from evadebench_configs.models import ModelFile, this_runtime
 from evadebench_configs.scenario import scenario_from_json
 from evadebench_detector import shipped_detector
 from evadebench_detector.inference import Detector
@@ -26,7 +26,7 @@ class DetectorModule:
         if size != self._size:
             self._detector, self._size = Detector(self._model, *size, self._device), size
         model = Model(name=self._model.name, sha256=self._model.sha256)
-        return Ready(model=model, device=self._detector.device)
+        return Ready(model=model, device=self._detector.device, runtime=this_runtime())
 
     def step(self, request: Packet) -> Packet:
         """Recognise one frame."""

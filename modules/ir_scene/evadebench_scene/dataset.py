@@ -19,7 +19,15 @@ from evadebench_scene.renderer import Exposure, Renderer
 from evadebench_scene.shapes import KINDS
 
 SPLITS = ("train", "val", "test")
-OUTPUTS = ("data.yaml", "images", "labels", "truth")
+_NUMBER = "[0-9]" * 6
+# Globs of a data set's own files. The caches are what a YOLO trainer keeps of its labels.
+OUTPUTS = (
+    "data.yaml",
+    *(f"images/{split}/{_NUMBER}.png" for split in SPLITS),
+    *(f"labels/{split}/{_NUMBER}.txt" for split in SPLITS),
+    *(f"labels/{split}.cache" for split in SPLITS),
+    *(f"truth/{split}.csv" for split in SPLITS),
+)
 RANGES = (110.0, 14_000.0)  # [m], drawn evenly in the logarithm
 FARTHEST_MISSILE = 1200.0  # [m]; beyond, it is a dot like any other
 CROWD_RANGE = 700.0  # [m] at the nearest
