@@ -29,6 +29,7 @@ Wavelength = Annotated[float, between(1, 20, "micrometres")]
 StartRange = Annotated[float, between(100, 200_000, "m")]
 FlareCount = Annotated[int, between(0, 1000)]
 Seeker = Literal["image", "fitted", "ideal"]
+Fit = Literal["fitted-1", "fitted-2"]
 
 
 class Aircraft(Settings):
@@ -144,8 +145,12 @@ class FlareScenario(ScriptedScenario):
     """A run that is still going then is a timeout [s]."""
     dispersion: Annotated[float, between(0, 0.5, "(a fraction: 0.05 is 5%)")] = 0.05
     """Scales each initial coordinate and speed by its own factor within 1 +- this."""
+    dispersion_from: Literal["missile", "origin"] = "missile"
+    """North and east scale from the "missile", or from the "origin", which scales [spread] too."""
     seeker: Seeker = "image"
     """What recognises the aircraft: "image" (scene and detector), "fitted" or "ideal"."""
+    fit: Fit = "fitted-1"
+    """The version of the "fitted" seeker."""
     aircraft: Aircraft
     missile: Missile
     sensor: Sensor = Field(default_factory=Sensor)
@@ -158,17 +163,19 @@ class FlareScenario(ScriptedScenario):
     def _can_be_flown(self) -> Self:
         if not self.spread and math.dist(self.aircraft.position, self.missile.position) < 1:
             raise ValueError('"aircraft.position" and "missile.position" must be 1 m apart or more')
-        if sum(event.do == "release" for event in self.events) > self.aircraft.flares:
-            raise ValueError(
-                f"the events release more than the {self.aircraft.flares} flares on board"
-            )
         if self.seeker == "fitted" and self.sensor != Sensor():
             raise ValueError(
                 'the "fitted" seeker holds for the default [sensor] only. Use seeker = "image"'
             )
+        return self
+
+    def check_events(self) -> None:
+        if sum(event.do == "release" for event in self.events) > self.aircraft.flares:
+            raise ValueError(
+                f"the events release more than the {self.aircraft.flares} flares on board"
+            )
         if not self.uses_images:
             self.refuse_events(SENSOR_ACTIONS, 'needs seeker = "image"')
-        return self
 
     @property
     def tick(self) -> float:

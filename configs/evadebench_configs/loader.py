@@ -17,6 +17,7 @@ from evadebench_configs.fields import Settings
 MAX_FILE_BYTES = 2_000_000
 MAX_EXTENDS = 16
 MAX_KEY_DEPTH = 8
+SETTINGS = "--set"  # What errors call the origin of a value that came from no file.
 
 ChoiceT = TypeVar("ChoiceT")
 SettingsT = TypeVar("SettingsT", bound=Settings)
@@ -46,6 +47,13 @@ class Document:
         else:
             table[key[-1]] = value
             self.origins[key] = origin
+
+    def changed(self, settings: Mapping[str, object]) -> "Document":
+        """Return a copy with `settings`, which map dotted keys to values, merged over it."""
+        document = Document(self.name, _copy_tables(self.values), dict(self.origins))
+        for key, value in settings.items():
+            document.assign(tuple(key.split(".")), plain(value), SETTINGS)
+        return document
 
     def choose(self, key: str, schemas: Mapping[str, ChoiceT], default: str = "") -> ChoiceT:
         """Return the schema that a key's value names."""
@@ -85,9 +93,7 @@ class Shelf:
             document = Document(str(source))
             for path, values in reversed(self._lineage(source).items()):
                 document.assign((), values, str(path))
-        for key, value in (settings or {}).items():
-            document.assign(tuple(key.split(".")), plain(value), "--set")
-        return document
+        return document.changed(settings or {})
 
     def files(self, source: str | PathLike[str] | Settings) -> list[Path]:
         """Return a document's file, and those that it extends."""
@@ -122,6 +128,14 @@ class Shelf:
             if not isinstance(parent, str):
                 raise InputError(f'{path}: "extends" must be one name or path, in quotes.')
             path = self._find(parent, path)
+
+
+def _copy_tables(table: dict[str, Any]) -> dict[str, Any]:
+    """Copy what `assign` changes. Lists are only ever replaced, so the copy shares them."""
+    return {
+        key: _copy_tables(value) if isinstance(value, dict) else value
+        for key, value in table.items()
+    }
 
 
 def _parse(path: Path) -> dict[str, Any]:

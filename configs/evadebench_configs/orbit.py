@@ -95,8 +95,10 @@ class OrbitScenario(ScriptedScenario):
     def _can_be_flown(self) -> Self:
         if abs(self.ticks_in(self.decision_period) * self.step - self.decision_period) > 1e-9:
             raise ValueError(f'"decision_period" must be a whole number of steps of {self.step} s')
-        self.refuse_events((*SENSOR_ACTIONS, "release", "turn"), "the spacecraft game cannot do")
         return self
+
+    def check_events(self) -> None:
+        self.refuse_events((*SENSOR_ACTIONS, "release", "turn"), "the spacecraft game cannot do")
 
     @property
     def tick(self) -> float:

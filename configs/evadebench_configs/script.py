@@ -158,6 +158,15 @@ class ScriptedScenario(Settings):
     """A file's events replace those of the file that it extends."""
     expect: Expect | None = None
 
+    @model_validator(mode="after")
+    def _events_can_be_done(self) -> Self:
+        self.check_events()
+        return self
+
+    def check_events(self) -> None:
+        """Raise ValueError if this engagement, with these keys, cannot do one of the events."""
+        raise NotImplementedError
+
     @property
     def tick(self) -> float:
         """How long a tick lasts [s]."""

@@ -22,6 +22,7 @@ from evadebench_decision.engagement import (
 from evadebench_decision.flares import dynamics, fitted, flight, state
 from evadebench_decision.flares.dynamics import MISSILE, MISSILE_VELOCITY, VELOCITY
 from evadebench_decision.flares.lanes import LANES
+from evadebench_decision.flares.placing import geometry_of
 from evadebench_proto.bench_pb2 import Command, Layout, Series, View, WorldState
 
 Recogniser = Callable[[int, WorldState], float]  # from a run's seed and its world, to p
@@ -29,18 +30,6 @@ Recogniser = Callable[[int, WorldState], float]  # from a run's seed and its wor
 FLARE_COST = 0.05  # of the reward "thrift", in escapes
 _NO_ACTION = np.zeros(4)
 _SEEKERS = {"image": state.IMAGE, "fitted": state.FITTED, "ideal": state.IDEAL}
-
-
-def _geometry(scenario: FlareScenario) -> tuple[Doubles, float, Doubles]:
-    aircraft, missile = scenario.aircraft, scenario.missile
-    nominal = (
-        *(*aircraft.position, aircraft.speed, aircraft.heading, aircraft.turn_rate),
-        *(*missile.position, missile.speed, missile.heading, missile.pitch),
-    )
-    spread = np.empty((0, 2))
-    if scenario.spread:
-        spread = np.array([*scenario.spread.model_dump().values(), scenario.spread.aim_error])
-    return np.array(nominal), scenario.dispersion, spread
 
 
 class Flares(Engagement):
@@ -81,8 +70,11 @@ class Flares(Engagement):
         self.runs["seeker"] = _SEEKERS[scenario.seeker]
         self.runs["capacity"] = scenario.aircraft.flares
         self.runs["tick_limit"] = scenario.ticks_in(scenario.time_limit)
-        self._geometry, self._recogniser = _geometry(scenario), recogniser
-        weights = fitted.shipped_weights() if scenario.seeker == "fitted" else np.empty(0)
+        self._geometry = geometry_of(scenario)
+        self._recogniser = recogniser
+        weights = np.empty(0)
+        if scenario.seeker == "fitted":
+            weights = fitted.shipped_weights(scenario.fit)
         self._arrays = (self.runs, self.flares, self.observations, weights)
         self._fingerprint: Doubles = self.runs[:1].view(np.float64)[: dynamics.STATE_SIZE + 1]
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from evadebench_configs.compiled import compiled, inlined
+from evadebench_configs.flares import Fit
 from evadebench_decision.engagement import Doubles, Record
 from evadebench_decision.flares.dynamics import THE_AIRCRAFT, VELOCITY, dot, triple
 from evadebench_decision.flares.seeker import in_frame, offset_of
@@ -22,10 +23,15 @@ LAYER_SIZES = (FEATURES, WIDTH, WIDTH, 1)
 SCRATCH = FEATURES + 2 * WIDTH
 
 
+def fit_file(version: Fit) -> Path:
+    """Return the shipped file of a version of the fitted seeker, as a scenario's `fit` names it."""
+    return FILE if version == "fitted-1" else FILE.with_name(f"{version}.json")
+
+
 @cache
-def shipped_weights() -> Doubles:
+def shipped_weights(version: Fit) -> Doubles:
     """Return, for each layer in turn, its biases and then the weights of each input."""
-    return np.array(json.loads(FILE.read_text())["weights"])
+    return np.array(json.loads(fit_file(version).read_text())["weights"])
 
 
 @inlined

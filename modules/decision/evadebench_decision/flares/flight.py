@@ -33,12 +33,12 @@ from evadebench_decision.flares.dynamics import (
     THE_AIRCRAFT,
     VELOCITY,
     Triple,
-    along,
     dot,
     minus,
     triple,
 )
 from evadebench_decision.flares.lanes import LANES
+from evadebench_decision.flares.placing import place
 from evadebench_decision.flares.state import (
     BURN_TIME,
     BURN_TIMES,
@@ -77,43 +77,19 @@ def observe(run: Record, flares: Doubles, observation: Floats) -> None:
 
 
 @compiled
-def _place(run: Record, nominal: Doubles, dispersion: float, spread: Doubles) -> None:
-    """`nominal` is position, speed, heading and turn rate, then position, speed, heading, pitch."""
-    values = nominal.copy()
-    if len(spread):
-        drawn = [
-            draws.uniform(run.seed, draws.START, 100 + row, spread[row, 0], spread[row, 1])
-            for row in range(len(spread))
-        ]
-        distance, elevation, azimuth, aspect, speed, turn_rate, missile_speed, yaw, pitch = drawn
-        values[3], values[4], values[5] = speed, azimuth + aspect, turn_rate
-        values[6], values[7], values[8] = minus(
-            triple(values, 0), along(distance, azimuth, elevation)
-        )
-        values[9], values[10], values[11] = missile_speed, azimuth + yaw, elevation + pitch
-    for index in (0, 1, 2, 3, 6, 7, 8, 9):
-        values[index] *= 1 + draws.uniform(run.seed, draws.START, index, -dispersion, dispersion)
-    state = run.state
-    state[AIRCRAFT : AIRCRAFT + 3], state[MISSILE : MISSILE + 3] = values[:3], values[6:9]
-    state[VELOCITY], state[VELOCITY + 1], state[VELOCITY + 2] = along(values[3], values[4], 0.0)
-    state[dynamics.MASS], run.turn_rate = dynamics.AIRCRAFT_MASS, values[5]
-    state[MISSILE_VELOCITY:] = along(*triple(values, 9))
-
-
-@compiled
 def start(
     runs: Records,
     flares: Doubles,
     observations: Floats,
     which: Integers,
     seeds: Integers,
-    geometry: tuple[Doubles, float, Doubles],
+    geometries: Records,
 ) -> None:
-    """Begin some runs of a batch afresh."""
+    """Begin afresh the runs `which` of a batch, with these seeds, from `geometry_of` a scenario."""
     for position, index in enumerate(which):
         run = runs[index]
         run.seed = seeds[position]
-        _place(run, *geometry)
+        place(run, geometries[0])
         run.tick = run.released = run.oldest = 0
         run.outcome, run.chased, run.drawn, run.recognition = FLYING, THE_AIRCRAFT, 0.0, 0.0
         run.closing = dot(*_relative_motion(run.state)) < 0

@@ -80,7 +80,8 @@ class _Search:
             (math.log(farthest / 15), math.log(PERIOD), math.log(2), -1.3, -1.3, -1.3)
         )
         self._high = np.array((math.log(farthest), math.log(5), math.log(200), 1.3, 1.3, 1.3))
-        self._arrays = (game.runs, game.flares, game.observations, fitted.shipped_weights())
+        weights = fitted.shipped_weights(scenario.fit)
+        self._arrays = (game.runs, game.flares, game.observations, weights)
         self._known: list[Doubles] = []
 
     @staticmethod
