@@ -44,6 +44,11 @@ def _keys(schema: type[Settings], prefix: str = "") -> Iterator[str]:
         yield from _keys(table, f"{prefix}{key}.")
 
 
+def missing(dotted: str) -> str:
+    """Return what is said of a key that must be given and is not, without a full stop."""
+    return f'"{dotted}" is missing. Give it, or take it from another file with "extends"'
+
+
 def _unknown(key: tuple[str, ...], schema: type[Settings]) -> str:
     dotted, prefix = ".".join(key), "".join(f"{part}." for part in key[:-1])
     known = ["extends", *_keys(schema)]
@@ -65,7 +70,7 @@ def _fault(error: ErrorDetails, key: tuple[str, ...], schema: type[Settings]) ->
     if kind == "extra_forbidden":
         return _unknown(key, schema)
     if kind == "missing" and not in_list:
-        return f'"{dotted}" is missing. Give it, or take it from another file with "extends".'
+        return missing(dotted) + "."
     if key == ("format",):
         return f'"format" is {given!r:.20}, and this evadebench reads format 1. Upgrade it.'
     if kind == "value_error" and isinstance(given, dict):

@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
+from evadebench_configs.complaints import missing
 from evadebench_configs.fields import (
     FROM_LIST,
     ORDERED,
@@ -18,6 +19,14 @@ from evadebench_configs.fields import (
 from evadebench_configs.script import SENSOR_ACTIONS, ScriptedScenario
 
 TICK = 0.05  # [s] one frame
+AIRCRAFT_MASS = 600.0  # [kg] at the start
+MAX_THRUST = 20_000.0  # [N]
+EARTH_GM = 3.986004418e14  # [m3/s2]
+EARTH_RADIUS = 6_371_000.0  # [m]
+
+# The keys that have no default, unless [spread] draws them, and all the keys that it draws.
+NEEDED_WITHOUT_SPREAD = ("aircraft.speed", "aircraft.heading", "missile.position", "missile.speed")
+DRAWN_BY_SPREAD = (*NEEDED_WITHOUT_SPREAD, "aircraft.turn_rate", "missile.heading", "missile.pitch")
 
 Coordinate = Annotated[float, between(-200_000, 200_000, "m")]
 Position = Annotated[tuple[Coordinate, Coordinate, Coordinate], FROM_LIST]
@@ -37,18 +46,18 @@ class Aircraft(Settings):
 
     position: Position
     """North, up, east [m]. Altitude 0 is a reference level, not the ground."""
-    speed: Speed
-    """[m/s]"""
-    heading: Heading
-    """0 is north, pi/2 is west, -pi/2 is east [rad]."""
+    speed: Speed | None = None
+    """[m/s]. Needed without [spread]."""
+    heading: Heading | None = None
+    """0 is north, pi/2 is west, -pi/2 is east [rad]. Needed without [spread]."""
     turn_rate: TurnRate = 0.0
-    """Positive turns left [rad/s]. Thrust is limited to 20 kN."""
+    """Positive turns left [rad/s]. Thrust holds about 31 m/s2 of speed times turn rate."""
     flares: FlareCount = 10
     """Flares on board."""
 
 
 class Missile(Settings):
-    """Where the fixed opponent starts."""
+    """Where the fixed opponent starts. Needed without [spread]."""
 
     position: Position
     """North, up, east [m]."""
@@ -86,7 +95,8 @@ class Sensor(Settings):
 class Spread(Settings):
     """Draw each run's geometry uniformly from [low, high], around the aircraft's position.
 
-    This replaces the aircraft's heading, speed and turn rate, and all of [missile].
+    This replaces the aircraft's heading, speed and turn rate, and all of [missile]. Dispersion then
+    scales only the aircraft's altitude.
     """
 
     range: Annotated[tuple[StartRange, StartRange], FROM_LIST, ORDERED] = (1500.0, 12000.0)
@@ -120,7 +130,7 @@ class Timer(Single):
     """The policy "timer": flares at a fixed interval."""
 
     interval: Duration = 1.0
-    """Between flares [s]."""
+    """Between flares [s], rounded up to whole decisions of 0.15 s."""
     count: FlareCount = 10
     """The most flares to release."""
 
@@ -152,7 +162,7 @@ class FlareScenario(ScriptedScenario):
     fit: Fit = "fitted-1"
     """The version of the "fitted" seeker."""
     aircraft: Aircraft
-    missile: Missile
+    missile: Missile | None = None
     sensor: Sensor = Field(default_factory=Sensor)
     spread: Spread | None = None
     single: Single = Field(default_factory=Single)
@@ -160,9 +170,22 @@ class FlareScenario(ScriptedScenario):
     feedback: Feedback = Field(default_factory=Feedback)
 
     @model_validator(mode="after")
-    def _can_be_flown(self) -> Self:
-        if not self.spread and math.dist(self.aircraft.position, self.missile.position) < 1:
+    def _has_one_geometry(self) -> Self:
+        if self.spread:  # What it replaces is dropped, so that a scenario holds only what flies.
+            aircraft = Aircraft(position=self.aircraft.position, flares=self.aircraft.flares)
+            return self.model_copy(update={"aircraft": aircraft, "missile": None})
+        if self.aircraft.speed is None:
+            raise ValueError(missing("aircraft.speed"))
+        if self.aircraft.heading is None:
+            raise ValueError(missing("aircraft.heading"))
+        if self.missile is None:
+            raise ValueError(missing("missile"))
+        if math.dist(self.aircraft.position, self.missile.position) < 1:
             raise ValueError('"aircraft.position" and "missile.position" must be 1 m apart or more')
+        return self
+
+    @model_validator(mode="after")
+    def _fit_stands_for_the_sensor(self) -> Self:
         if self.seeker == "fitted" and self.sensor != Sensor():
             raise ValueError(
                 'the "fitted" seeker holds for the default [sensor] only. Use seeker = "image"'

@@ -30,6 +30,17 @@ class Document:
     name: str
     values: dict[str, Any] = field(default_factory=dict)
     origins: dict[tuple[str, ...], str] = field(default_factory=dict)
+    files: list[str] = field(default_factory=list)  # Each extends the one before it.
+
+    @property
+    def layers(self) -> list[str | None]:
+        """The origins in the order of merging. None is a default, or an object loaded before."""
+        return [None, *self.files, SETTINGS]
+
+    def origin(self, *dotted: str) -> str | None:
+        """Return the last of the layers that gave one of these dotted keys its value."""
+        origins = (self.origins.get(tuple(key.split("."))) for key in dotted)
+        return max(origins, key=self.layers.index)
 
     def assign(self, key: tuple[str, ...], value: object, origin: str) -> None:
         """Set one value. A table is merged key by key; anything else replaces what was there."""
@@ -50,7 +61,7 @@ class Document:
 
     def changed(self, settings: Mapping[str, object]) -> "Document":
         """Return a copy with `settings`, which map dotted keys to values, merged over it."""
-        document = Document(self.name, _copy_tables(self.values), dict(self.origins))
+        document = Document(self.name, _copy_tables(self.values), dict(self.origins), self.files)
         for key, value in settings.items():
             document.assign(tuple(key.split(".")), plain(value), SETTINGS)
         return document
@@ -93,6 +104,7 @@ class Shelf:
             document = Document(str(source))
             for path, values in reversed(self._lineage(source).items()):
                 document.assign((), values, str(path))
+                document.files.append(str(path))
         return document.changed(settings or {})
 
     def files(self, source: str | PathLike[str] | Settings) -> list[Path]:

@@ -7,6 +7,12 @@ from pydantic import BeforeValidator, Field, model_validator
 from evadebench_configs.fields import FROM_LIST, ORDERED, Settings, between
 from evadebench_configs.script import SENSOR_ACTIONS, ScriptedScenario
 
+START_RANGE = 100_000.0  # [m] from target to interceptor
+TARGET_SPEED = 2000.0  # [m/s] along x
+INTERCEPTOR_SPEED = -3000.0  # [m/s] along x
+CLOSING_SPEED = TARGET_SPEED - INTERCEPTOR_SPEED
+END_TIME = START_RANGE / CLOSING_SPEED  # [s]
+
 
 def _as_interval(value: object) -> object:
     return (value, value) if isinstance(value, int | float) else value
@@ -86,6 +92,8 @@ class OrbitScenario(ScriptedScenario):
     """Of the physics and of the interceptor's guidance; also one tick [s]."""
     decision_period: Annotated[float, between(0.0005, 5, "s")] = 0.01
     """How long the policy's commands are held [s]: a whole number of steps."""
+    tie: Literal["hit", "kill"] = "hit"
+    """What counts when the defender meets an interceptor that is within 0.5 m of the target."""
     target: Target = Field(default_factory=Target)
     defender: Defender = Field(default_factory=Defender)
     interceptor: Interceptor = Field(default_factory=Interceptor)

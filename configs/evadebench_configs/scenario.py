@@ -5,15 +5,18 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path
+from typing import TypeVar
 
 from evadebench_configs.errors import InputError, printable
 from evadebench_configs.flares import FlareScenario
 from evadebench_configs.loader import SETTINGS, Document, Shelf, plain
 from evadebench_configs.orbit import OrbitScenario
+from evadebench_configs.refusals import refuse_what_cannot_fly, refuse_what_spread_overrides
 from evadebench_configs.script import Event
 
 Scenario = FlareScenario | OrbitScenario
 ScenarioSource = str | PathLike[str] | Scenario
+ScenarioT = TypeVar("ScenarioT", bound=Scenario)
 Events = tuple[Event, ...]
 
 SCENARIOS = Shelf("scenario")
@@ -23,7 +26,7 @@ SCHEMAS: dict[str, type[Scenario]] = {"flares": FlareScenario, "orbit": OrbitSce
 # all of its keys into a resolved scenario, so only the first one's can lack them.
 FIRST_RELEASE: dict[str, dict[str, object]] = {
     "flares": {"fit": "fitted-1", "dispersion_from": "origin"},
-    "orbit": {},
+    "orbit": {"tie": "kill"},
 }
 
 
@@ -58,6 +61,8 @@ def load_points(
         events = changes.get("events", written)
         if "events" in changes:
             document.origins["events",] = SETTINGS
+        if check:
+            refuse_what_spread_overrides(document, FIRST_RELEASE["flares"])
         if id(events) not in validated:
             document.values.setdefault("events", plain(events))
         scenario = _validate(document)
@@ -68,6 +73,8 @@ def load_points(
             scenario.check_events()
         except ValueError as error:
             raise InputError(f"{document.name}: {error}.") from None
+        if check:
+            refuse_what_cannot_fly(scenario, document)
         scenarios.append(scenario)
     return scenarios
 
@@ -91,14 +98,15 @@ def _validate(document: Document) -> Scenario:
     return document.validate(document.choose("engagement", SCHEMAS, "flares"))
 
 
-def without_images(scenario: Scenario) -> Scenario:
+def without_images(scenario: ScenarioT, name: str = "The scenario") -> ScenarioT:
     """Return a scenario with the fitted seeker in place of the image seeker, or as it is.
 
-    A sensor or an event that the fit does not stand for is refused.
+    A sensor or an event that the fit does not stand for is refused. `name` is what that error
+    calls the scenario.
     """
     if not scenario.uses_images:
         return scenario
-    return load_points(scenario, {"seeker": "fitted"}, [{}], check=False)[0]
+    return Document(name, dict(scenario) | {"seeker": "fitted"}).validate(type(scenario))
 
 
 def scenario_name(source: ScenarioSource) -> str:

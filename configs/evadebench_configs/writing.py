@@ -1,9 +1,10 @@
 """Write settings as TOML, with the schema's own words as comments."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from evadebench_configs.fields import Settings
+from evadebench_configs.flares import DRAWN_BY_SPREAD
 from evadebench_configs.loader import plain
 from evadebench_configs.scenario import Scenario
 
@@ -28,11 +29,14 @@ def summary_of(schema: type[Settings]) -> str:
     return " ".join((schema.__doc__ or "").split())
 
 
-def _keys(table: Settings, nested: bool, comments: bool = True) -> Iterator[str]:
+def _keys(
+    table: Settings, nested: bool, comments: bool = True, left_out: Collection[str] = ()
+) -> Iterator[str]:
     for key, value in table:
         is_table = isinstance(value, Settings) or key == "events"
-        if value is not None and (nested or not is_table):
-            line, note = f"{key} = {as_toml(value)}", type(table).model_fields[key].description
+        if value is not None and key not in left_out and (nested or not is_table):
+            line = f"{key} = {as_toml(value)}"
+            note = type(table).model_fields[key].description
             yield f"{line:<30}  # {note}" if comments and note else line
 
 
@@ -42,11 +46,12 @@ def scenario_text(scenario: Scenario) -> str:
         "# An evadebench scenario, in metres, seconds and radians.",
         "\n".join(_keys(scenario, False)),
     ]
+    drawn = DRAWN_BY_SPREAD if getattr(scenario, "spread", None) else ()
     for key, table in sorted(scenario, key=lambda item: item[0] == "expect"):
         if isinstance(table, Settings):
-            parts.append(
-                "\n".join((f"# {summary_of(type(table))}", f"[{key}]", *_keys(table, True)))
-            )
+            left_out = [dotted.removeprefix(f"{key}.") for dotted in drawn]
+            lines = _keys(table, nested=True, left_out=left_out)
+            parts.append("\n".join((f"# {summary_of(type(table))}", f"[{key}]", *lines)))
     parts += ("\n".join(("[[events]]", *_keys(event, True, False))) for event in scenario.events)
     parts += (example for key, example in _EXAMPLES.items() if not getattr(scenario, key))
     return "\n\n".join(parts) + "\n"

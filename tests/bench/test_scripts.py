@@ -35,7 +35,7 @@ def test_events_fire_once_at_their_time_or_range_and_in_order(flown):
         {"range_below": 1000},
         {"at": 1.05},
         {"at": 2, "range_below": 1900},
-        {"at": 500},
+        {"at": 20},
     )
     with flown(
         *({"do": "marker", "caption": str(k), **when} for k, when in enumerate(marks))

@@ -1,3 +1,5 @@
+import tomllib
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -6,12 +8,25 @@ from evadebench_configs.errors import InputError
 from evadebench_configs.loader import MAX_FILE_BYTES, parse_value
 from evadebench_configs.recipe import RECIPES, load_recipe
 from evadebench_configs.reference import reference
-from evadebench_configs.scenario import SCENARIOS, load_scenario, scenario_from_json
+from evadebench_configs.scenario import (
+    SCENARIOS,
+    load_points,
+    load_scenario,
+    scenario_from_json,
+    without_images,
+)
 from evadebench_configs.writing import as_toml, scenario_text
 from support import ROOT
 
 BASE = 'extends = "head-on"\n'
 EVENT = BASE + "[[events]]\nat = 1\n"
+SPREAD = 'extends = "spread"\n'
+ORBIT = 'extends = "orbit"\n'
+ALONE = "aircraft.position = [0, 0, 0]\n"
+
+
+def marker(when):
+    return f'[[events]]\n{when}\ndo = "marker"\ncaption = "here"'
 
 
 def load_text(folder, text, name="mine.toml"):
@@ -79,6 +94,22 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
         ),
         ('extends = "orbit"\nstep = 0.02', "whole number of steps"),
         ('extends = "orbit"\nnoise.los = 0.15', "0.15 mrad is 0.00015"),
+        (SPREAD + "missile.speed = 400", '"missile.speed" would be ignored, since [spread]'),
+        (BASE + "spread = {}\naircraft.turn_rate = 0", '"aircraft.turn_rate" would be ignored'),
+        (ALONE + "aircraft.speed = 200\n[spread]", '"aircraft.speed" would be ignored'),
+        (ALONE + "aircraft.speed = 200", '"aircraft.heading" is missing'),
+        (ALONE + "aircraft.speed = 200\naircraft.heading = 0", '"missile" is missing'),
+        (BASE + marker("at = 30"), 'event 1: "at" is 30 s, so it would never fire'),
+        (BASE + marker("at = 29.96"), "the last tick starts at 29.95 s"),
+        (BASE + marker("range_below = 0"), '"range_below" is 0 m, so it would never fire'),
+        (ORBIT + marker("at = 19.995"), "the spacecraft game ends at 20 s"),
+        (ORBIT + marker("range_below = 49"), "no tick starts at a range under 50 m"),
+        (BASE + "aircraft.turn_rate = -0.15", "at up to 220.5 m/s the 20 kN of thrust"),
+        (EVENT + 'do = "turn"\nturn_rate = 0.2', 'event 1: "turn_rate" asks for 0.2 rad/s'),
+        (SPREAD + "spread.turn_rate = [-0.08, 0]", '"spread.turn_rate" asks for -0.08 rad/s'),
+        (SPREAD + "spread.aircraft_speed = [200, 500]", "at up to 500 m/s"),
+        (SPREAD + 'dispersion = 0.2\ndispersion_from = "origin"', "at up to 504 m/s"),
+        (BASE + 'seeker = "ideal"\nsensor.blank = true', '"sensor.blank" would be ignored'),
         (BASE + "expect.ticks = [9, 3]", 'its "min" above its "max"'),
     ],
     ids=lambda value: value[-30:],
@@ -96,6 +127,73 @@ def test_a_fault_names_the_file_that_holds_it(tmp_path):
         load_text(tmp_path, 'extends = "base.toml"\nmissile.pitch = 0')
     with pytest.raises(InputError, match=r'--set: "missile\.speed"'):
         load_scenario("head-on", {"missile.speed": 1})
+
+
+def test_a_key_that_spread_draws_may_come_only_from_before_it(tmp_path):
+    load_text(tmp_path, BASE + "missile.speed = 400", "base.toml")
+    later = load_text(tmp_path, 'extends = "base.toml"\n[spread]')
+    assert (later.missile, later.aircraft.speed) == (None, None)
+    assert load_scenario(tmp_path / "base.toml", {"spread": {}}) == later
+    assert load_scenario(later, {"aircraft.flares": 2}).aircraft.flares == 2
+    for source in ("spread", later, ROOT / "tests/released/f6290eb/spread.toml"):
+        with pytest.raises(InputError, match=r'--set: "missile\.pitch" would be ignored'):
+            load_points(source, {}, [{}, {"missile": {"pitch": 0}}])
+
+
+def test_a_new_file_holds_only_the_geometry_that_flies(tmp_path):
+    written = tomllib.loads(scenario_text(load_scenario("spread")))
+    assert (list(written["aircraft"]), "missile" in written) == (["position", "flares"], False)
+    with pytest.raises(InputError, match=r'"aircraft\.speed", .* "missile\.pitch" would be'):
+        load_text(tmp_path, scenario_text(load_scenario("head-on")) + "[spread]")
+
+
+def test_a_time_limit_before_an_inherited_event_names_both():
+    message = r'table5-ii\.toml: event 3: .* "time_limit" \(--set\) ends the run at 5 s'
+    with pytest.raises(InputError, match=message):
+        load_scenario("table5-ii", {"time_limit": 5})
+    assert not load_scenario("table5-ii", {"time_limit": 5, "events": []}).events
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "later"),
+    [
+        ("head-on", {"aircraft.turn_rate": 0.5}, {"fit": "fitted-1", "dispersion_from": "origin"}),
+        (
+            "late-guidance",
+            {"events": [{"at": 99, "do": "control", "to": "script"}]},
+            {"tie": "kill"},
+        ),
+    ],
+)
+def test_what_the_first_release_resolved_opens_as_it_flew(name, settings, later):
+    (scenario,) = load_points(name, settings, [{}], check=False)
+    opened = scenario_from_json(scenario.model_dump_json(exclude=set(later)))
+    assert opened == scenario.model_copy(update=later) != scenario
+
+
+def test_the_points_of_a_sweep_share_their_events_and_each_is_checked_against_them():
+    release = {"at": 2, "do": "release", "velocity": [0, 0, 0]}
+    points = [{"aircraft.speed": 100}, {"seed": 1}, {"events": [release] * 2}, {"events": []}]
+    settings = {"events": [release] * 2, "seed": 5}
+    scenarios = load_points("head-on", settings, points)
+    assert scenarios == [load_scenario("head-on", settings | point) for point in points]
+    assert [one.aircraft.speed for one in scenarios] == [100, 210, 210, 210]
+    assert [one.events is scenarios[0].events for one in scenarios] == [True, True, True, False]
+    for point, fault in ({"aircraft.flares": 1}, "on board"), ({"time_limit": 1}, "never fire"):
+        with pytest.raises(InputError, match=fault):
+            load_points("head-on", settings, [{}, point])
+
+
+def test_the_fitted_seeker_replaces_only_an_image_loop_that_it_stands_for():
+    assert without_images(load_scenario("head-on")) == load_scenario(
+        "head-on", {"seeker": "fitted"}
+    )
+    for scenario in (load_scenario("orbit"), load_scenario("head-on", {"seeker": "ideal"})):
+        assert without_images(scenario) is scenario
+    with pytest.raises(InputError, match=r"default \[sensor\] only"):
+        without_images(load_scenario("head-on", {"sensor.noise": 2}))
+    with pytest.raises(InputError, match='event 1 does "blank"'):
+        without_images(load_scenario("blinded"))
 
 
 def test_other_encodings_and_huge_files_are_refused_by_cause(tmp_path):

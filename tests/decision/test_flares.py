@@ -1,4 +1,5 @@
 import math
+import re
 
 import gymnasium
 import numpy as np
@@ -9,6 +10,7 @@ from scipy import stats
 from scipy.integrate import solve_ivp
 
 import evadebench
+from evadebench_configs.errors import InputError
 from evadebench_configs.scenario import load_scenario
 from evadebench_decision import draws
 from evadebench_decision.engagement import FLYING, OVER
@@ -16,6 +18,7 @@ from evadebench_decision.flares import dynamics, state
 from evadebench_decision.flares.baselines import BASELINES, HOLD
 from evadebench_decision.flares.engagement import Flares
 from evadebench_proto.bench_pb2 import WorldState
+from wild import wild_observations
 
 EXACT = {"seeker": "ideal", "dispersion": 0}
 DOWN = np.array((0, -1, 0, 1.0))
@@ -92,7 +95,9 @@ def test_thrust_burns_mass_and_is_limited():
     assert game.runs["state"][0, dynamics.MASS] == pytest.approx(
         600 * math.exp(-10 / 3000), rel=1e-5
     )
-    hard = fly_to(started(settings=EXACT | {"aircraft.turn_rate": 0.5}), 20).bodies[0]
+    game = started()
+    game.runs["turn_rate"] = 0.5  # No scenario may ask for this, but old recordings did.
+    hard = fly_to(game, 20).bodies[0]
     assert hard.velocity.y == pytest.approx(
         -9.82 * (1 - 20_000 / 600 / math.hypot(105, 9.82)), rel=0.03
     )
@@ -144,6 +149,44 @@ def test_dispersion_and_burn_times_are_uniform_within_their_bounds():
         stats.kstest([draws.normal(7, draws.OBSERVATION, k) for k in range(3000)], "norm").pvalue
         > 0.001
     )
+
+
+def starts(name, settings):
+    """Return the aircraft's offsets from the missile, and both speeds, at 500 starts."""
+    states = started(name, {"seeker": "ideal"} | settings, size=500).runs["state"]
+    speeds = (np.linalg.norm(states[:, first : first + 3], axis=1) for first in (3, 10))
+    return states[:, :3] - states[:, 7:10], *speeds
+
+
+def test_moving_a_geometry_north_or_east_keeps_its_scatter():
+    far = {"aircraft.position": [101_000, 0, -80_000], "missile.position": [100_000, 0, -90_000]}
+    offsets = starts("head-on", {})[0]
+    assert starts("head-on", far)[0] == pytest.approx(offsets, abs=1e-6)
+    from_origin = starts("head-on", far | {"dispersion_from": "origin"})[0]
+    # Two uniform factors of +-5%, on 101 km and on 100 km.
+    assert from_origin[:, 0].std() == pytest.approx(0.05 * math.hypot(101e3, 1e5) / 3**0.5, rel=0.1)
+
+
+def test_dispersion_leaves_what_spread_draws_within_its_bounds():
+    spread = {"range": [1500, 1500], "aircraft_speed": [200, 200], "missile_speed": [500, 510]}
+    settings = {"spread": spread, "dispersion": 0.3}
+    offsets, speeds, missile_speeds = starts("tail-chase", settings)
+    assert np.linalg.norm(offsets, axis=1) == pytest.approx(1500)
+    assert speeds == pytest.approx(200)
+    assert (missile_speeds.min(), missile_speeds.max()) == pytest.approx((500, 510), abs=0.2)
+    assert starts("tail-chase", settings | {"dispersion_from": "origin"})[1].max() > 250
+
+
+@pytest.mark.parametrize("position", [[1000, 0, 10_000], [190_000, -150_000, 10_000]])
+def test_the_tightest_turn_that_is_accepted_stays_level(position):
+    settings = EXACT | {"aircraft": {"position": position, "heading": 0}}
+    with pytest.raises(InputError) as refusal:
+        started(settings=settings | {"aircraft.turn_rate": 0.16})
+    tightest = float(re.search(r"turn of (\S+) rad/s", str(refusal.value))[1])
+    assert tightest == pytest.approx(math.sqrt((20_000 / 600) ** 2 - G**2) / 210, rel=0.02)
+    for rate in (tightest, -tightest):
+        aircraft = fly_to(started(settings=settings | {"aircraft.turn_rate": rate}), 200).bodies[0]
+        assert aircraft.position.y == pytest.approx(position[1], abs=1e-6)
 
 
 def test_the_seeker_chases_the_aircraft_as_often_as_it_recognises_it():
@@ -208,6 +251,17 @@ def test_feedback_holds_its_flares_while_the_missile_is_set_to_miss():
         for miss in (1, 10_000)
     ]
     assert counts[0] < 4 < counts[1]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("policy", BASELINES)
+def test_a_script_acts_finitely_on_any_finite_observations(policy):
+    scenario = load_scenario("head-on")
+    random = np.random.default_rng(0)
+    for _ in range(300):
+        decide = BASELINES[policy](scenario, random)
+        actions = [decide(seen).copy() for seen in wild_observations(random, 20, 8)]
+        assert np.isfinite(actions).all()
 
 
 def test_the_papers_reward_is_paid_once_at_the_end():

@@ -10,6 +10,7 @@ from evadebench_decision.engagement import FLYING
 from evadebench_decision.orbit import dynamics, tracking
 from evadebench_decision.orbit.baselines import BASELINES
 from evadebench_decision.orbit.engagement import Orbit
+from wild import wild_observations
 
 NOISE = {"velocity": 0.2, "acceleration": 2}
 motions = st.tuples(*[st.floats(-100, 100)] * 3)
@@ -93,6 +94,41 @@ def test_a_kill_is_judged_between_steps_and_has_no_miss():
     assert game.escaped()[0]
     assert game.figures(0) == pytest.approx({"defender_miss_m": 0.1, "interceptor_killed": 1})
     assert game.ticks[0] == 1800
+
+
+@pytest.mark.parametrize(
+    ("distance", "offset", "tie", "escapes"),
+    [
+        (0, 0, "hit", False),
+        (0.25, 0.4, "hit", False),
+        (0.35, 0.4, "hit", True),
+        (0, 0.6, "hit", True),
+        (0.6, 0, "hit", True),
+        (0, 0, "kill", True),
+    ],
+)
+def test_a_kill_within_half_a_metre_of_the_target_does_not_save_it(distance, offset, tie, escapes):
+    defender = {"distance": distance, "offset": offset}
+    interceptor = {"law": "none", "offset": offset}
+    game = fly("none", 1, {"tie": tie, "defender": defender, "interceptor": interceptor})
+    assert game.escaped()[0] == game.figures(0)["interceptor_killed"] == escapes
+
+
+@pytest.mark.parametrize("noise", [{}, NOISE | {"los": 0.01}])
+def test_the_filter_and_the_laws_stay_finite_on_any_finite_observations(noise):
+    scenario = load_scenario("orbit", {"noise": noise})
+    random = np.random.default_rng(0)
+    for _ in range(300):
+        observations = wild_observations(random, 30, 13)
+        for build in BASELINES.values():
+            decide = build(scenario, random)
+            assert np.abs([decide(seen) for seen in observations]).max() <= 1
+        for filtered in (True, False):
+            memory = tracking.new_filter(scenario)
+            tracks = np.empty((len(observations), len(tracking.TRACK_NAMES)), np.float32)
+            for seen, track in zip(observations, tracks, strict=True):
+                tracking.update(memory, seen, filtered, track)
+            assert np.isfinite(tracks).all()
 
 
 def test_noise_has_its_deviations_and_touches_only_the_interceptor():

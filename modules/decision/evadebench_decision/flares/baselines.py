@@ -72,9 +72,12 @@ class RandomFlare:
         self._action = np.append(direction / np.linalg.norm(direction), 1.0)
 
     def __call__(self, observation: Floats) -> Doubles:
-        if observation[0] > -observation[3] * self._time_to_go:
+        distance = float(observation[0])
+        closing_speed = -float(observation[3])
+        if distance > closing_speed * self._time_to_go:
             return HOLD
-        action, self._action = self._action, HOLD
+        action = self._action
+        self._action = HOLD
         return action
 
 

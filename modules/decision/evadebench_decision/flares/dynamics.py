@@ -6,16 +6,13 @@ A heading and a pitch give the direction (cos pitch cos heading, sin pitch, -cos
 import math
 
 from evadebench_configs.compiled import compiled, inlined
+from evadebench_configs.flares import EARTH_GM, EARTH_RADIUS, MAX_THRUST
 from evadebench_decision.engagement import GRAVITY, Doubles
 
 Triple = tuple[float, float, float]
 State = tuple[Triple, Triple, float, Triple, Triple]
 
 STEP = 0.005  # [s]
-EARTH_GM = 3.986004418e14  # [m3/s2]
-EARTH_RADIUS = 6_371_000.0  # [m]
-AIRCRAFT_MASS = 600.0  # [kg] at the start
-MAX_THRUST = 20_000.0  # [N]
 SPECIFIC_IMPULSE = 3000.0  # [s], notional
 NAVIGATION_GAIN = 3.0
 MAX_LOAD = 4.0  # [g] in each of pitch and yaw

@@ -11,7 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from evadebench_configs.compiled import compiled, inlined
-from evadebench_configs.flares import Fit
+from evadebench_configs.errors import InputError
+from evadebench_configs.flares import Fit, FlareScenario
+from evadebench_configs.scenario import load_scenario, without_images
 from evadebench_decision.engagement import Doubles, Record
 from evadebench_decision.flares.dynamics import THE_AIRCRAFT, VELOCITY, dot, triple
 from evadebench_decision.flares.seeker import in_frame, offset_of
@@ -26,6 +28,18 @@ SCRATCH = FEATURES + 2 * WIDTH
 def fit_file(version: Fit) -> Path:
     """Return the shipped file of a version of the fitted seeker, as a scenario's `fit` names it."""
     return FILE if version == "fitted-1" else FILE.with_name(f"{version}.json")
+
+
+def scenario_for_fit(source: str) -> FlareScenario:
+    """Load a recipe's scenario, by name or path, with the fitted seeker for its image seeker."""
+    scenario = load_scenario(source)
+    if not isinstance(scenario, FlareScenario):
+        raise InputError(f"{source}: is no flare scenario, which this recipe needs.")
+    if scenario.events:
+        raise InputError(f"{source}: events fire on the bench only, not in a fit or a tuning.")
+    if scenario.seeker == "ideal":
+        raise InputError(f'{source}: "seeker" is "ideal", but this recipe flies the fitted seeker.')
+    return without_images(scenario, source)
 
 
 @cache

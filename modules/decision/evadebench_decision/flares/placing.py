@@ -3,12 +3,11 @@
 import numpy as np
 
 from evadebench_configs.compiled import compiled, inlined
-from evadebench_configs.flares import FlareScenario, Spread
+from evadebench_configs.flares import AIRCRAFT_MASS, FlareScenario, Spread
 from evadebench_decision import draws
 from evadebench_decision.engagement import Doubles, Record, Records
 from evadebench_decision.flares.dynamics import (
     AIRCRAFT,
-    AIRCRAFT_MASS,
     MASS,
     MISSILE,
     MISSILE_VELOCITY,

@@ -9,12 +9,10 @@ from typing import Any
 import numpy as np
 
 from evadebench_configs.compiled import compiled
-from evadebench_configs.errors import InputError
 from evadebench_configs.fields import MAX_RELEASE_SPEED
 from evadebench_configs.flares import TICK, FlareScenario
 from evadebench_configs.outputs import write_text
 from evadebench_configs.recipe import TuningRecipe
-from evadebench_configs.scenario import load_scenario
 from evadebench_decision.engagement import ESCAPED, FLYING, Doubles, Floats, Integers, Records
 from evadebench_decision.environments import training_seeds
 from evadebench_decision.flares import fitted, flight
@@ -126,10 +124,9 @@ def tune(
     """Write each scenario's best timer for each count, and best feedback for each cost."""
     jobs = [("timer", count, TIMER_FLARE_COST) for count in range(1, recipe.most_flares + 1)]
     tunings: dict[str, dict[str, list[dict[str, Any]]]] = {}
-    for number, name in enumerate(recipe.scenarios):
-        if not isinstance(scenario := load_scenario(name), FlareScenario):
-            raise InputError(f"{name}: only flare scenarios have scripts to tune.")
-        search = _Search(scenario.model_copy(update={"seeker": "fitted"}), recipe, seed)
+    scenarios = [fitted.scenario_for_fit(name) for name in recipe.scenarios]
+    for number, (name, scenario) in enumerate(zip(recipe.scenarios, scenarios, strict=True)):
+        search = _Search(scenario, recipe, seed)
         own = [
             *jobs,
             *(("feedback", scenario.aircraft.flares, cost) for cost in recipe.flare_costs),

@@ -10,11 +10,8 @@ from evadebench_configs.compiled import compiled
 Motion = tuple[float, float, float]
 
 TARGET, DEFENDER, INTERCEPTOR = range(3)
-START_RANGE = 100_000.0  # [m] from target to interceptor
-TARGET_SPEED, INTERCEPTOR_SPEED = 2000.0, -3000.0  # [m/s] along x
-CLOSING_SPEED = TARGET_SPEED - INTERCEPTOR_SPEED
-END_TIME = START_RANGE / CLOSING_SPEED  # [s]
-KILL_DISTANCE, HIT_DISTANCE = 0.15, 0.5  # [m]
+KILL_DISTANCE = 0.15  # [m]
+HIT_DISTANCE = 0.5  # [m]
 
 
 @compiled

@@ -3,17 +3,19 @@
 import numpy as np
 
 from evadebench_configs.errors import BenchError
-from evadebench_configs.orbit import OrbitScenario
+from evadebench_configs.orbit import (
+    END_TIME,
+    INTERCEPTOR_SPEED,
+    TARGET_SPEED,
+    OrbitScenario,
+)
 from evadebench_decision.engagement import FLYING, GRAVITY, Doubles, Engagement, Integers, vector
 from evadebench_decision.orbit import flight, opponents
 from evadebench_decision.orbit.dynamics import (
     DEFENDER,
-    END_TIME,
     HIT_DISTANCE,
     INTERCEPTOR,
-    INTERCEPTOR_SPEED,
     TARGET,
-    TARGET_SPEED,
 )
 from evadebench_proto.bench_pb2 import Command, Layout, Series, View, WorldState
 
@@ -66,6 +68,7 @@ class Orbit(Engagement):
         runs["noise"] = noise.los, noise.velocity, noise.acceleration
         runs["step"], runs["period"] = scenario.step, scenario.ticks_in(scenario.decision_period)
         runs["law"] = opponents.LAWS.index(interceptor.law)
+        runs["tie_is_hit"] = scenario.tie == "hit"
         runs["switch_distance"] = interceptor.switch_distance
         runs["evasion_weight"] = opponents.evasion_weight(*runs["lags"][0, :0:-1])
         self._intervals = np.array(

@@ -1,8 +1,17 @@
 """The compiled step that the bench, the environments and campaigns all fly."""
 
+import math
+
 import numpy as np
 
 from evadebench_configs.compiled import compiled
+from evadebench_configs.orbit import (
+    CLOSING_SPEED,
+    END_TIME,
+    INTERCEPTOR_SPEED,
+    START_RANGE,
+    TARGET_SPEED,
+)
 from evadebench_decision import draws
 from evadebench_decision.engagement import (
     DECISION_DUE,
@@ -17,16 +26,11 @@ from evadebench_decision.engagement import (
     Records,
 )
 from evadebench_decision.orbit.dynamics import (
-    CLOSING_SPEED,
     DEFENDER,
-    END_TIME,
     HIT_DISTANCE,
     INTERCEPTOR,
-    INTERCEPTOR_SPEED,
     KILL_DISTANCE,
-    START_RANGE,
     TARGET,
-    TARGET_SPEED,
     Motion,
     propagate,
     zero_effort_miss,
@@ -53,6 +57,7 @@ RUN = np.dtype(
         ("seed", "i8"),
         ("tick", "i8"),
         ("outcome", "i8"),
+        ("tie_is_hit", "?"),
         ("passed", "?"),
         ("killed", "?"),
     ],
@@ -129,10 +134,15 @@ def _fly_tick(run: Record) -> None:
     run.commands[INTERCEPTOR] = guide(run, time, run.misses[TARGET], run.misses[DEFENDER])
     # The passes are judged at their own instants, which need not fall on a step.
     if not run.passed and run.pass_time <= time + run.step + _ROUNDING:
-        run.passed, run.misses[DEFENDER] = True, _offset_after(run, DEFENDER, run.pass_time - time)
+        run.passed = True
+        run.misses[DEFENDER] = _offset_after(run, DEFENDER, run.pass_time - time)
         run.lead = abs(run.misses[TARGET])
-        if abs(run.misses[DEFENDER]) <= KILL_DISTANCE:
-            run.outcome, run.killed = ESCAPED, True
+        ahead = CLOSING_SPEED * (END_TIME - run.pass_time)
+        from_target = math.hypot(ahead, _offset_after(run, TARGET, run.pass_time - time))
+        too_late = run.tie_is_hit and from_target <= HIT_DISTANCE
+        if abs(run.misses[DEFENDER]) <= KILL_DISTANCE and not too_late:
+            run.outcome = ESCAPED
+            run.killed = True
     if not run.killed and time + run.step + _ROUNDING >= END_TIME:
         run.misses[TARGET] = _offset_after(run, TARGET, END_TIME - time)
         run.outcome = HIT if abs(run.misses[TARGET]) <= HIT_DISTANCE else ESCAPED

@@ -7,10 +7,9 @@ and 0.02 s, whatever it really has.
 import numpy as np
 
 from evadebench_configs.compiled import compiled
-from evadebench_configs.orbit import OrbitScenario
+from evadebench_configs.orbit import CLOSING_SPEED, OrbitScenario
 from evadebench_decision.engagement import GRAVITY, Doubles, Floats
 from evadebench_decision.orbit.dynamics import (
-    CLOSING_SPEED,
     DEFENDER,
     INTERCEPTOR,
     TARGET,
@@ -19,6 +18,10 @@ from evadebench_decision.orbit.dynamics import (
 
 ASSUMED_LIMIT, ASSUMED_LAG = 8 * GRAVITY, 0.02
 SMOOTHING = 0.3  # [s] over which the interceptor's acceleration is averaged
+FIRST_VARIANCES = (1e8, 1e4, 1e4)  # of position, velocity and acceleration, before any observation
+# No game comes near these. Whatever it is shown, they keep the filter's output within float32.
+LARGEST_OBSERVATION = np.float32(1e9)
+LARGEST_MEMORY = 1e20
 TRACK_NAMES = (
     "target_time_to_go",
     "defender_time_to_go",
@@ -39,7 +42,7 @@ _ESTIMATE, _COVARIANCE, _NOISE, _OWN, _HISTORY, _GAIN = 0, 1, 4, 5, 6, 7
 def new_filter(scenario: OrbitScenario) -> Doubles:
     """Return the memory of a filter that has seen nothing."""
     memory, noise, defender = np.zeros((8, 3)), scenario.noise, scenario.defender
-    memory[_COVARIANCE:_NOISE] = np.diag((1e8, 1e4, 1e4))
+    memory[_COVARIANCE:_NOISE] = np.diag(FIRST_VARIANCES)
     memory[_NOISE] = noise.los, noise.velocity, noise.acceleration
     memory[_OWN] = scenario.target.time_constant, defender.time_constant, GRAVITY * defender.max_g
     return memory
@@ -79,34 +82,77 @@ def _correct(memory: Doubles, order: int, measured: float, variance: float) -> N
 
 
 @compiled
-def update(memory: Doubles, observation: Floats, filtered: bool, track: Floats) -> None:
-    """Take in one observation, and write TRACK_NAMES. Unfiltered, it is simply believed."""
-    distance = observation[1 + INTERCEPTOR] - observation[1 + TARGET]
-    history = memory[_HISTORY]
-    elapsed, history[0] = observation[0] - history[0], observation[0]
-    if filtered:
-        _predict(memory, elapsed)
+def _observed(observation: Floats, index: int) -> np.float32:
+    return np.float32(min(max(observation[index], -LARGEST_OBSERVATION), LARGEST_OBSERVATION))
+
+
+@compiled
+def _believe(memory: Doubles, observation: Floats) -> None:
     for order in range(3):
-        measured = observation[4 + 3 * order + INTERCEPTOR]
+        memory[_ESTIMATE, order] = _observed(observation, 4 + 3 * order + INTERCEPTOR)
+
+
+@compiled
+def _has_diverged(memory: Doubles) -> bool:
+    for row in range(_NOISE):
+        for column in range(3):
+            if not abs(memory[row, column]) < LARGEST_MEMORY:
+                return True
+    return False
+
+
+@compiled
+def _filter(memory: Doubles, observation: Floats, elapsed: float) -> None:
+    """Take one step of the Kalman filter. If that makes it diverge, start it again."""
+    distance = _observed(observation, 1 + INTERCEPTOR) - _observed(observation, 1 + TARGET)
+    _predict(memory, elapsed)
+    for order in range(3):
+        measured = _observed(observation, 4 + 3 * order + INTERCEPTOR)
         deviation = memory[_NOISE, order] * (distance if order == 0 else 1.0)
-        if filtered:
-            _correct(memory, order, measured, deviation**2 + 1e-6)
-        else:
-            memory[_ESTIMATE, order] = measured
+        _correct(memory, order, float(measured), deviation**2 + 1e-6)
+    if _has_diverged(memory):
+        _believe(memory, observation)
+        memory[_COVARIANCE:_NOISE] = 0.0
+        for order in range(3):
+            memory[_COVARIANCE + order, order] = FIRST_VARIANCES[order]
+
+
+@compiled
+def update(memory: Doubles, observation: Floats, filtered: bool, track: Floats) -> None:
+    """Take in one observation. The track is finite for any finite observations, in any order.
+
+    Args:
+        memory: From `new_filter`; it is updated.
+        observation: The game's 13 numbers.
+        filtered: Whether to filter the interceptor's motion, or simply to believe it.
+        track: Where TRACK_NAMES are written.
+    """
+    history = memory[_HISTORY]
+    time = _observed(observation, 0)
+    elapsed = max(time - history[0], 0.0)
+    history[0] = time
+    if filtered:
+        _filter(memory, observation, elapsed)
+    else:
+        _believe(memory, observation)
     estimate = (memory[_ESTIMATE, 0], memory[_ESTIMATE, 1], memory[_ESTIMATE, 2])
     for player in (TARGET, DEFENDER):
         own = (
-            np.float64(observation[4 + player]),
-            np.float64(observation[7 + player]),
-            np.float64(observation[10 + player]),
+            np.float64(_observed(observation, 4 + player)),
+            np.float64(_observed(observation, 7 + player)),
+            np.float64(_observed(observation, 10 + player)),
         )
-        track[player] = to_go = (observation[3] - observation[1 + player]) / CLOSING_SPEED
+        gap = _observed(observation, 1 + INTERCEPTOR) - _observed(observation, 1 + player)
+        to_go = np.float64(gap) / CLOSING_SPEED
+        track[player] = to_go
         track[2 + player] = zero_effort_miss(
             estimate, ASSUMED_LAG, own, memory[_OWN, player], to_go
         )
         track[4 + player] = own[2]
-    track[6], track[7] = memory[_OWN, 2], np.sqrt(max(memory[_COVARIANCE, 0], 0.0))
+    track[6] = memory[_OWN, 2]
+    track[7] = np.sqrt(max(memory[_COVARIANCE, 0], 0.0))
     share = min(elapsed / SMOOTHING, 1.0)
     history[1] += share * (estimate[2] - history[1])
     history[2] += share * (abs(estimate[2] - history[1]) - history[2])
-    track[8], track[9] = history[1], history[2]
+    track[8] = history[1]
+    track[9] = history[2]
