@@ -11,7 +11,7 @@ import torch
 from stable_baselines3 import SAC
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
-import evadebench_decision  # noqa: F401 (It registers the environments.)
+import evadebench  # noqa: F401 (It registers the environments.)
 
 name, steps, file = sys.argv[1], int(sys.argv[2]), sys.argv[3]
 environment = VecNormalize(DummyVecEnv([lambda: gymnasium.make(name)]), norm_reward=False)

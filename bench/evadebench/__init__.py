@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+import evadebench_decision  # noqa: F401 (It registers the Gymnasium environments.)
+
 if TYPE_CHECKING:
     from evadebench.campaigns.running import campaign
     from evadebench.environment import make_env

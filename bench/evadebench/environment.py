@@ -4,8 +4,8 @@ from typing import Any
 
 import gymnasium
 
-import evadebench_decision  # noqa: F401 (It registers the environments.)
-from evadebench.links.local import Models
+from evadebench.links.local import LocalLink, Models
+from evadebench_configs.models import ModelFile
 from evadebench_configs.outputs import PathLike
 from evadebench_configs.scenario import Scenario, ScenarioSource, load_scenario
 from evadebench_proto.bench_pb2 import Envelope, Setup, WorldState
@@ -13,15 +13,33 @@ from evadebench_proto.module import Packet
 
 
 class ImageLoop:
-    """The scene and the detector, as a function from a run's seed and its world to `p`."""
+    """The scene and the detector, as a function from a run's seed and its world to `p`.
+
+    Args:
+        scenario: Gives the sensor.
+        detector: An ONNX file, in place of the shipped detector.
+    """
 
     def __init__(self, scenario: Scenario, detector: PathLike | None = None) -> None:
-        self._link, self._scenario = Models(detector=detector).local_link(), scenario
-        self._setup = Setup(scenario_json=scenario.model_dump_json())
-        self._prepare()
+        self._scenario = scenario
+        self._detector = ModelFile.read(detector) if detector else None
+        self._connect()
 
     def __deepcopy__(self, memo: object) -> "ImageLoop":
         return self  # Gymnasium copies an environment's arguments, and this keeps nothing of a run.
+
+    def __getstate__(self) -> tuple[Scenario, ModelFile | None]:
+        """Pickle the detector's bytes, since its session cannot be, and its file may change."""
+        return self._scenario, self._detector
+
+    def __setstate__(self, state: tuple[Scenario, ModelFile | None]) -> None:
+        self._scenario, self._detector = state
+        self._connect()
+
+    def _connect(self) -> None:
+        self._link = LocalLink(detector=self._detector)
+        self._setup = Setup(scenario_json=self._scenario.model_dump_json())
+        self._prepare()
 
     def _prepare(self) -> None:
         self._link.prepare(("scene", "detector"), self._setup, self._scenario.answer_limit)
@@ -39,11 +57,23 @@ def make_env(
     *,
     settings: dict[str, object] | None = None,
     detector: PathLike | None = None,
+    num_envs: int | None = None,
     **options: Any,
-) -> gymnasium.Env[Any, Any]:
-    """Return a scenario's environment, with the image loop if its seeker is "image"."""
+) -> Any:
+    """Return a scenario's Gymnasium environment, with the image loop if its seeker is "image".
+
+    Args:
+        scenario: A shipped name, a file or a scenario, without events.
+        settings: Changes to it, by dotted key.
+        detector: An ONNX file, in place of the shipped detector.
+        num_envs: If given, return a vector environment of so many runs.
+        **options: For `gymnasium.make` or `gymnasium.make_vec`, such as `reward`.
+    """
     resolved = load_scenario(scenario, settings)
+    Models(detector=detector).check(resolved)
     if resolved.uses_images:
         options["recogniser"] = ImageLoop(resolved, detector)
     name = f"evadebench/{resolved.engagement.capitalize()}-v0"
-    return gymnasium.spec(name).make(scenario=resolved, **options)
+    if num_envs is None:
+        return gymnasium.make(name, scenario=resolved, **options)
+    return gymnasium.make_vec(name, num_envs, scenario=resolved, **options)

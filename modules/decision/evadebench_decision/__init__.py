@@ -3,11 +3,6 @@
 Importing this registers the environments with Gymnasium.
 """
 
-import gymnasium
+from evadebench_decision.registration import register_environments
 
-for _name in ("Flares", "Orbit"):
-    gymnasium.register(
-        f"evadebench/{_name}-v0",
-        entry_point=f"evadebench_decision.environments:{_name}Env",
-        vector_entry_point=f"evadebench_decision.environments:{_name}VectorEnv",
-    )
+register_environments()

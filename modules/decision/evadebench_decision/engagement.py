@@ -1,5 +1,6 @@
 """What the bench, the environments and the learners need of a game."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, ClassVar
@@ -45,11 +46,18 @@ class Engagement(ABC):
     runs: Records
     ticks: Integers  # A view of the field, which is quicker to read.
     observations: Floats  # (runs, observation); up to date whenever a decision is due
+    _fingerprint: Doubles  # A view of the numbers with which the first run's record begins.
 
     def __init__(self, fields: np.dtype[np.void], size: int) -> None:
         self.runs = np.zeros(size, fields)
         self.ticks = self.runs["tick"]
         self.observations = np.zeros((size, len(self.observation_names)), np.float32)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Take up a pickled or copied state, in which each view has become an array of its own."""
+        vars(self).update(state)
+        self.ticks = self.runs["tick"]
+        self._fingerprint = self.runs[:1].view(np.float64)[: len(self._fingerprint)]
 
     @property
     def shown(self) -> Floats:
@@ -59,6 +67,17 @@ class Engagement(ABC):
     def escaped(self) -> Flags:
         """Return which runs have ended in an escape."""
         return np.asarray(self.runs["outcome"] == ESCAPED)
+
+    def world_of(self, run: int) -> WorldState:
+        """Return the bodies and series of the run with this index in the batch."""
+        # `report` reads the first run, so it is given a twin whose arrays begin at this one.
+        twin = copy.copy(self)
+        for name, value in vars(self).items():
+            if isinstance(value, np.ndarray) and len(value) == len(self.runs):
+                setattr(twin, name, value[run:])
+        world = WorldState()
+        twin.report(world)
+        return world
 
     def rehearse(self) -> None:
         """Fly a tick and throw it away, so that no real tick waits for compiled code to load."""

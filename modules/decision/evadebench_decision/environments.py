@@ -1,17 +1,19 @@
 """Gymnasium environments over the same compiled step that the bench flies."""
 
+import numbers
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import gymnasium
 import numpy as np
+from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Box
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from evadebench_configs.errors import InputError, suggest
-from evadebench_configs.fields import EVALUATION_SEEDS, MAX_SEED
-from evadebench_configs.scenario import ScenarioSource, load_scenario
+from evadebench_configs.fields import EVALUATION_SEEDS, MAX_SEED, check_seed
+from evadebench_configs.scenario import Scenario, ScenarioSource, load_scenario, without_images
 from evadebench_decision.engagement import (
     FLYING,
     OUTCOMES,
@@ -24,13 +26,27 @@ from evadebench_decision.engagement import (
 from evadebench_decision.flares.engagement import Recogniser
 from evadebench_decision.games import GAMES
 from evadebench_decision.sketch import Sketch
+from evadebench_decision.spaces import BOUNDS, PERIODS
 
-_LARGEST = float(np.finfo(np.float32).max)
+Info = dict[str, Any]
+
+RENDER_MODES = ("rgb_array",)
 
 
 def training_seeds(random: np.random.Generator, count: int) -> Integers:
-    """Return seeds above those that are reserved for evaluation."""
+    """Draw `count` seeds from `random`, all above those that are reserved for evaluation."""
     return random.integers(EVALUATION_SEEDS.stop, MAX_SEED, count)
+
+
+def _training_seed(random: np.random.Generator) -> int:
+    """Draw what `training_seeds(random, 1)` would, in a fraction of its time."""
+    return int(random.integers(EVALUATION_SEEDS.stop, MAX_SEED))
+
+
+def _check_count(name: str, count: object) -> int:
+    if not isinstance(count, numbers.Integral) or int(count) < 1:
+        raise InputError(f"{name} is {count!r}, but must be a whole number from 1 up.")
+    return int(count)
 
 
 class _Runs:
@@ -38,6 +54,7 @@ class _Runs:
 
     game: ClassVar[str]
     default_scenario: ClassVar[str]
+    metadata: dict[str, Any]
     render_mode: str | None
 
     def _open(
@@ -49,29 +66,53 @@ class _Runs:
         recogniser: Recogniser | None = None,
         render_mode: str | None = None,
     ) -> tuple[Any, Any]:
-        source, settings = scenario or self.default_scenario, dict(settings or {})
-        self.scenario = load_scenario(source, settings)
-        if self.scenario.engagement != self.game:
-            raise InputError(f'This environment takes "{self.game}" scenarios only.')
-        if self.scenario.events:
-            raise InputError("A scenario's events fire on the bench only. Use evadebench.run.")
-        if self.scenario.uses_images and not recogniser:
-            if "seeker" in settings:
-                raise InputError("For the image loop, make the environment by evadebench.make_env.")
-            self.scenario = load_scenario(self.scenario, {"seeker": "fitted"})
+        """Build `size` runs, and return the observation and action spaces of one."""
+        self.scenario = self._load(scenario or self.default_scenario, settings or {}, recogniser)
         extra = (recogniser,) if self.scenario.uses_images else ()
-        self.engagement = engagement = GAMES[self.game].engagement(self.scenario, size, *extra)
-        self._reward = reward or engagement.reward_names[0]
-        if self._reward not in engagement.reward_names:
-            hint = suggest(self._reward, engagement.reward_names)
-            raise InputError(f'There is no reward "{reward}". {hint}')
-        self.render_mode, self._sketch = render_mode, Sketch(engagement)
-        return (
-            Box(-_LARGEST, _LARGEST, (len(engagement.observation_names),), np.float32),
-            Box(-1, 1, (len(engagement.action_names),), np.float32),
-        )
+        self.engagement = GAMES[self.game].engagement(self.scenario, size, *extra)
+        rewards = self.engagement.reward_names
+        self._reward = reward or rewards[0]
+        if self._reward not in rewards:
+            raise InputError(f'There is no reward "{reward}". {suggest(self._reward, rewards)}')
+        if render_mode is not None and render_mode not in RENDER_MODES:
+            hint = suggest(str(render_mode), RENDER_MODES)
+            raise InputError(f'There is no render_mode "{render_mode}". {hint}')
+        self.render_mode = render_mode
+        self.metadata = {
+            "render_modes": list(RENDER_MODES),
+            "render_fps": 1 / PERIODS[self.game](self.scenario),
+        }
+        self._sketch = Sketch(self.engagement)
+        self._has_reset = False
+        bounds = BOUNDS[self.game]()
+        low, high = np.array([bounds[name] for name in self.engagement.observation_names], "f4").T
+        return Box(low, high), Box(-1, 1, (len(self.engagement.action_names),), np.float32)
+
+    def _load(
+        self, source: ScenarioSource, settings: Mapping[str, object], recogniser: Recogniser | None
+    ) -> Scenario:
+        scenario = load_scenario(source, settings)
+        if scenario.engagement != self.game:
+            raise InputError(f'This environment takes "{self.game}" scenarios only.')
+        if scenario.events:
+            raise InputError("A scenario's events fire on the bench only. Use evadebench.run.")
+        if recogniser:
+            return scenario
+        if scenario.uses_images and "seeker" in settings:
+            raise InputError("For the image loop, make the environment by evadebench.make_env.")
+        return without_images(scenario)
+
+    def _require_reset(self, call: str) -> None:
+        if not self._has_reset:
+            raise ResetNeeded(f"No run has begun. Call reset() before {call}.")
+
+    def _start(self, runs: list[int], seeds: list[int]) -> None:
+        self.engagement.start(np.array(runs, np.int64), np.array(seeds, np.int64))
+        self._sketch.clear(runs)
+        self._has_reset = True
 
     def _step(self, actions: Doubles) -> tuple[Doubles, Flags, Flags]:
+        """Fly the runs that are not over. Return rewards, and which terminated and truncated."""
         shape = (len(self.engagement.runs), len(self.engagement.action_names))
         if actions.shape != shape or not np.isfinite(actions).all():
             raise ValueError(
@@ -79,81 +120,215 @@ class _Runs:
             )
         rewards = self.engagement.step(actions, self._reward)
         outcomes = self.engagement.runs["outcome"]
-        return rewards, (outcomes != FLYING) & (outcomes != TIMEOUT), outcomes == TIMEOUT
+        truncated = outcomes == TIMEOUT
+        return rewards, (outcomes != FLYING) & ~truncated, truncated
+
+    def _last_info(self, run: int) -> Info:
+        """Return the outcome and the figures of a run that has just ended."""
+        outcome = OUTCOMES.get(int(self.engagement.runs["outcome"][run]))
+        if outcome is None:  # `max_episode_steps` has cut it short.
+            return {}
+        info: Info = {"outcome": outcome, "is_success": outcome == "escaped"}
+        return info | self.engagement.figures(run)
 
 
 class EngagementEnv(_Runs, gymnasium.Env[Floats, Floats]):
-    """One run at a time. `reset(seed=k)` flies what `evadebench run --seed k` does."""
+    """One run at a time. `reset(seed=k)` flies what `evadebench run --seed k` does.
 
-    metadata = {"render_modes": ["rgb_array"], "render_fps": 20}  # noqa: RUF012
+    Args:
+        scenario: A shipped name, a file or a scenario, without events.
+        **options: `settings` (changes to the scenario, by dotted key), `reward` (its name) and
+            `render_mode` ("rgb_array" or None).
+    """
+
+    # `gymnasium.make` reads the class's. Each instance has its own, with `render_fps` too.
+    metadata = {"render_modes": list(RENDER_MODES)}  # noqa: RUF012
 
     def __init__(self, scenario: ScenarioSource | None = None, **options: Any) -> None:
         self.observation_space, self.action_space = self._open(1, scenario, **options)
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Floats, dict[str, Any]]:
-        """Start a run. Without a seed it draws one, never from those reserved for evaluation."""
-        super().reset(seed=seed)
-        seeds = training_seeds(self.np_random, 1) if seed is None else np.array([seed], np.int64)
-        self.engagement.start(np.zeros(1, np.int64), seeds)
-        self._sketch.clear()
-        return self.engagement.observations[0].copy(), {"seed": int(seeds[0])}
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Floats, Info]:
+        """Start a run, and return its observation and an info with its seed.
 
-    def step(self, action: Floats) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
-        """Fly one decision period. At the end, the info holds the outcome and its figures."""
+        Args:
+            seed: The run's seed. Without one it draws one, never among those kept for evaluation.
+            options: Gymnasium's argument. There are none.
+        """
+        if seed is None:
+            seed = _training_seed(self.np_random)
+        else:
+            seed = check_seed(seed)
+            super().reset(seed=seed)
+        self._start([0], [seed])
+        return self.engagement.observations[0].copy(), {"seed": seed}
+
+    def step(self, action: Floats) -> tuple[Floats, float, bool, bool, Info]:
+        """Fly one decision period of `action`. The last info holds the outcome and its figures."""
+        self._require_reset("step()")
+        if self.engagement.runs["outcome"][0] != FLYING:
+            raise ResetNeeded("The run has ended. Call reset() before another step().")
         rewards, terminated, truncated = self._step(np.array([action], np.float64))
-        info: dict[str, Any] = {}
-        if terminated[0] or truncated[0]:
-            outcome = OUTCOMES[int(self.engagement.runs["outcome"][0])]
-            info = {"outcome": outcome, "is_success": outcome == "escaped"}
-            info |= self.engagement.figures(0)
+        info = self._last_info(0) if terminated[0] or truncated[0] else {}
         observation = self.engagement.observations[0].copy()
         return observation, float(rewards[0]), bool(terminated[0]), bool(truncated[0]), info
 
     def render(self) -> Any:
-        """Return the tracks so far, as an RGB picture."""
-        return self._sketch.draw() if self.render_mode else None
+        """Return the tracks so far as an RGB picture, or None without a `render_mode`."""
+        if not self.render_mode:
+            return None
+        self._require_reset("render()")
+        return self._sketch.draw(0)
 
 
 class EngagementVectorEnv(_Runs, VectorEnv[Any, Any, Any]):
-    """Many runs in one compiled call. A run that ended restarts on the next step."""
+    """Many runs in one compiled call. It gives what `SyncVectorEnv` of single environments does.
 
-    metadata = EngagementEnv.metadata | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+    Args:
+        num_envs: How many runs fly side by side.
+        autoreset_mode: When a run that has ended starts again: on the next step, on the same
+            step, or only when `reset` is called for it.
+        max_episode_steps: If given, a run is truncated after so many steps.
+        **options: `scenario`, `settings`, `reward` and `render_mode`, as for one environment.
+    """
 
-    def __init__(self, num_envs: int = 1, **options: Any) -> None:
-        self.num_envs = num_envs
+    metadata = {  # noqa: RUF012
+        "render_modes": list(RENDER_MODES),
+        "autoreset_mode": AutoresetMode.NEXT_STEP,
+    }
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
+        **options: Any,
+    ) -> None:
+        self.num_envs = _check_count("num_envs", num_envs)
+        self._step_limit = None
+        if max_episode_steps not in (None, -1):  # Gymnasium takes either for no limit.
+            self._step_limit = _check_count("max_episode_steps", max_episode_steps)
+        self._steps = np.zeros(self.num_envs, np.int64)  # of each run, where there is a limit
+        try:
+            self.autoreset_mode = AutoresetMode(autoreset_mode)
+        except ValueError:
+            hint = suggest(str(autoreset_mode), (mode.value for mode in AutoresetMode))
+            raise InputError(f'There is no autoreset_mode "{autoreset_mode}". {hint}') from None
         self.single_observation_space, self.single_action_space = self._open(num_envs, **options)
-        self.observation_space = batch_space(self.single_observation_space, num_envs)
-        self.action_space = batch_space(self.single_action_space, num_envs)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self.metadata["autoreset_mode"] = self.autoreset_mode
+        # Each environment draws its later seeds from a generator of its own, as a single one does.
+        self._generators: dict[int, np.random.Generator] = {}
+        self._ended: list[int] = []  # the runs that wait for a reset
 
     def reset(
-        self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Floats, dict[str, Any]]:
-        """Start every run. Given one seed, run k has that seed plus k."""
-        every = np.arange(self.num_envs)
-        if seed is None:
-            seeds = training_seeds(self.np_random, self.num_envs)
-        else:
-            seeds = np.add(seed, every * np.isscalar(seed))
-            super().reset(seed=int(seeds[0]))
-        self.engagement.start(every, seeds)
-        self._sketch.clear()
-        return self.engagement.observations.copy(), {}
+        self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
+    ) -> tuple[Floats, Info]:
+        """Start runs, and return every observation and an info with the new runs' seeds.
 
-    def step(self, actions: Floats) -> tuple[Floats, Doubles, Flags, Flags, dict[str, Any]]:
-        """Fly one decision period of every run. The info marks the runs that ended in an escape."""
-        ended = np.flatnonzero(self.engagement.runs["outcome"] != FLYING)
+        Args:
+            seed: One for each run, where None has it drawn; or one number, to which run k adds k.
+            options: "reset_mask", a boolean array, marks the only runs to start.
+        """
+        runs = self._runs_to_reset(options or {})
+        seeds = self._seed_of_each(seed)
+        if isinstance(seed, numbers.Integral):
+            super().reset(seed=int(seed))
+        chosen = []
+        for run in runs:
+            own = seeds[run]
+            if own is not None or run not in self._generators:
+                self._generators[run] = np.random.default_rng(own)
+            chosen.append(_training_seed(self._generators[run]) if own is None else own)
+        info = self._start_with_info(runs, chosen)
+        self._ended = sorted(set(self._ended) - set(runs))
+        return self.engagement.observations.copy(), info
+
+    def _runs_to_reset(self, options: Info) -> list[int]:
+        if "reset_mask" not in options:
+            return list(range(self.num_envs))
+        mask = options["reset_mask"]
+        if not isinstance(mask, np.ndarray) or mask.dtype != np.bool_:
+            raise TypeError(f"reset_mask must be a NumPy array of booleans, not {mask!r:.200}.")
+        if mask.shape != (self.num_envs,):
+            raise ValueError(f"reset_mask has shape {mask.shape}, not ({self.num_envs},).")
+        if not mask.any():
+            raise ValueError("reset_mask must mark at least one run.")
+        if not mask.all():
+            self._require_reset("a reset with a reset_mask")
+        return list(np.flatnonzero(mask).tolist())
+
+    def _seed_of_each(self, seed: Any) -> list[int | None]:
+        if seed is None:
+            return [None] * self.num_envs
+        if not np.iterable(seed):
+            return [check_seed(check_seed(seed) + run) for run in range(self.num_envs)]
+        seeds = [None if one is None else check_seed(one) for one in seed]
+        if len(seeds) != self.num_envs:
+            raise ValueError(f"There are {len(seeds)} seeds for {self.num_envs} environments.")
+        return seeds
+
+    def _start_with_info(self, runs: list[int], seeds: list[int]) -> Info:
+        self._start(runs, seeds)
+        if self._step_limit:
+            self._steps[runs] = 0
+        return self._gather({run: {"seed": seed} for run, seed in zip(runs, seeds, strict=True)})
+
+    def _restart(self, runs: list[int]) -> Info:
+        return self._start_with_info(runs, [_training_seed(self._generators[run]) for run in runs])
+
+    def _gather(self, infos: Mapping[int, Info]) -> Info:
+        """Return the infos of some runs in Gymnasium's batched form: arrays, each with its mask."""
+        batched: Info = {}
+        for run, info in infos.items():
+            for key, value in info.items():
+                if key in batched:  # `_add_info` would make a new mask, only to throw it away.
+                    batched[key][run] = value
+                    batched["_" + key][run] = True
+                else:
+                    self._add_info(batched, {key: value}, run)
+        return batched
+
+    def step(self, actions: Floats) -> tuple[Floats, Doubles, Flags, Flags, Info]:
+        """Fly one decision period of every run. `actions` has one row for each."""
+        self._require_reset("step()")
+        if self._ended and self.autoreset_mode is AutoresetMode.DISABLED:
+            raise ResetNeeded(
+                f"Run {self._ended[0]} has ended, and autoreset is disabled. "
+                'Call reset(options={"reset_mask": terminated | truncated}) first.'
+            )
         rewards, terminated, truncated = self._step(np.array(actions, np.float64, order="C"))
-        if len(ended):
-            self.engagement.start(ended, training_seeds(self.np_random, len(ended)))
-            terminated[ended] = truncated[ended] = False
-        info = {"is_success": self.engagement.escaped(), "_is_success": terminated | truncated}
+        if self._step_limit:
+            self._steps += 1
+            truncated |= self._steps >= self._step_limit
+        info: Info = {}
+        if self._ended:
+            info = self._restart(self._ended)
+            for run in self._ended:
+                rewards[run] = 0
+                terminated[run] = False
+                truncated[run] = False
+        ended = (terminated | truncated).nonzero()[0].tolist()
+        if self.autoreset_mode is AutoresetMode.SAME_STEP:
+            for run in ended:
+                last = self.engagement.observations[run].copy()
+                self._add_info(info, {"final_obs": last, "final_info": self._last_info(run)}, run)
+            if ended:
+                info |= self._restart(ended)
+        else:
+            # These two are there at every step, so that `info["is_success"]` needs no guard.
+            info["is_success"] = np.zeros(self.num_envs, bool)
+            info["_is_success"] = np.zeros(self.num_envs, bool)
+            info |= self._gather({run: self._last_info(run) for run in ended})
+            self._ended = ended
         return self.engagement.observations.copy(), rewards, terminated, truncated, info
 
     def render(self) -> Any:
-        """Return the first run's tracks, as one RGB picture."""
-        return (self._sketch.draw(),) if self.render_mode else None
+        """Return each run's tracks so far as an RGB picture, or None without a `render_mode`."""
+        if not self.render_mode:
+            return None
+        self._require_reset("render()")
+        return tuple(self._sketch.draw(run) for run in range(self.num_envs))
 
 
 class FlaresEnv(EngagementEnv):
@@ -170,7 +345,8 @@ class FlaresEnv(EngagementEnv):
     Rewards: "thrift" (1 for an escape, -0.05 for each flare), "paper" (its Eq. 14) or "escape".
     """
 
-    game, default_scenario = "flares", "head-on"
+    game = "flares"
+    default_scenario = "head-on"
 
 
 class OrbitEnv(EngagementEnv):
@@ -185,16 +361,19 @@ class OrbitEnv(EngagementEnv):
     Rewards: "margin" (ours), "paper" (its Eq. 43 to 45) or "sparse".
     """
 
-    game, default_scenario = "orbit", "orbit"
+    game = "orbit"
+    default_scenario = "orbit"
 
 
 class FlaresVectorEnv(EngagementVectorEnv):
     """A batch of FlaresEnv."""
 
-    game, default_scenario = "flares", "head-on"
+    game = "flares"
+    default_scenario = "head-on"
 
 
 class OrbitVectorEnv(EngagementVectorEnv):
     """A batch of OrbitEnv."""
 
-    game, default_scenario = "orbit", "orbit"
+    game = "orbit"
+    default_scenario = "orbit"
