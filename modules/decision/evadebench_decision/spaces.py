@@ -9,15 +9,15 @@ from collections.abc import Callable
 from typing import Any
 
 from evadebench_configs.flares import TICK, FlareScenario
-from evadebench_configs.orbit import OrbitScenario
-from evadebench_decision.engagement import GRAVITY
-from evadebench_decision.flares.flight import LONGEST_QUIET, TICKS_PER_DECISION
-from evadebench_decision.orbit.dynamics import (
+from evadebench_configs.orbit import (
     END_TIME,
     INTERCEPTOR_SPEED,
     START_RANGE,
     TARGET_SPEED,
+    OrbitScenario,
 )
+from evadebench_decision.engagement import GRAVITY
+from evadebench_decision.flares.flight import LONGEST_QUIET, TICKS_PER_DECISION
 
 Bounds = dict[str, tuple[float, float]]  # the least and the most, by observation
 
