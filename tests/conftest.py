@@ -10,7 +10,7 @@ import evadebench
 from evadebench_proto.keys import make_keys
 from support import EVADEBENCH, SHORT_TOML, Puppet, free_address
 
-os.environ.update(QT_QPA_PLATFORM="offscreen", OMP_NUM_THREADS="1")
+os.environ.update(QT_QPA_PLATFORM="offscreen", OMP_NUM_THREADS="1", ORT_DISABLE_TELEMETRY="1")
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60
 )

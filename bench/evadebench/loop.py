@@ -32,7 +32,7 @@ class Operator:
 def prepare(link: Link, name: str, scenario: Scenario, setup: Setup) -> RunHeader:
     """Make the modules ready, and return what says how this run is flown."""
     members = link.prepare(scenario.roles, setup, scenario.answer_limit)
-    opponent = name_opponent(scenario, members)
+    opponent = name_opponent(scenario, {role: member.ready for role, member in members.items()})
     return RunHeader(
         name=name, setup=setup, modules=members, opponent=opponent, version=this_version()
     )

@@ -1,5 +1,6 @@
 """One picture of a run: frames with their boxes, tracks, and the series against time."""
 
+import io
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -9,13 +10,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from evadebench.reports.style import log_axis, styled
+from evadebench.reports.style import log_axis, styled, wrapped
 from evadebench.result import RunResult
 from evadebench.thinned import Thinned
 from evadebench.tick import Tick
 from evadebench.trace import Trace
 from evadebench_configs.flares import FlareScenario, Sensor
-from evadebench_configs.outputs import replacing
+from evadebench_configs.outputs import write_bytes
 from evadebench_proto.journal_pb2 import RunHeader
 from evadebench_proto.palette import GREY, LEAST_SHOWN_SCORE, colour_of, series_colour
 
@@ -121,7 +122,7 @@ class Picture(Trace):
         views = self.layout.views
         with styled():
             figure = Figure((12, 8.4 if ticks else 6.6))
-            figure.suptitle(f"{result.title}\n{result.verdict}", fontsize=11)
+            figure.suptitle(f"{wrapped(result.title, 120)}\n{result.verdict}", fontsize=11)
             plots: Any = figure
             if ticks and isinstance(self.scenario, FlareScenario):
                 frames, plots = plots.subfigures(2, 1, height_ratios=(1, 2))
@@ -135,5 +136,6 @@ class Picture(Trace):
             draw_series(
                 list(right.subplots(len(self.panels), sharex=True, squeeze=False)[:, 0]), self
             )
-            with replacing(path) as draft:
-                figure.savefig(draft, dpi=100)
+            picture = io.BytesIO()
+            figure.savefig(picture, format=path.suffix[1:].lower(), dpi=100)
+        write_bytes(path, picture.getvalue())

@@ -1,9 +1,10 @@
 """A progress bar on standard error, with the time left."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Protocol
+from typing import Any, Protocol, TextIO, cast
 
 
 class Report(Protocol):
@@ -12,9 +13,33 @@ class Report(Protocol):
     def __call__(self, done: float, total: float, note: str = "") -> None: ...
 
 
+def discard_output(descriptor: int) -> None:
+    """Send nowhere all that is written to a file descriptor that takes no more."""
+    with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+        os.dup2(nowhere.fileno(), descriptor)
+
+
+class _Messages:
+    """Standard error. If its reader leaves or its disk fills, the work goes on without it."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        try:
+            self._stream.write(text)
+            self._stream.flush()
+        except OSError:
+            discard_output(self._stream.fileno())
+        return len(text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
 def tell(message: str) -> None:
     """Write a line for the user, apart from any result."""
-    print(message, file=sys.stderr, flush=True)
+    _Messages(sys.stderr).write(message + "\n")
 
 
 @contextmanager
@@ -33,6 +58,7 @@ def progress_bar(title: str, shown: bool) -> Iterator[Report]:
         progress.TimeRemainingColumn(elapsed_when_finished=True),
         progress.TextColumn("{task.fields[note]}", markup=False),
     )
-    with progress.Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bar:
+    console = Console(file=cast("TextIO", _Messages(sys.stderr)))
+    with progress.Progress(*columns, console=console, redirect_stdout=False) as bar:
         task = bar.add_task(title, total=None, note="")
         yield lambda done, total, note="": bar.update(task, completed=done, total=total, note=note)

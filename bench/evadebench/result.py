@@ -2,13 +2,18 @@
 
 import math
 from collections import Counter, defaultdict
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from itertools import accumulate
 from typing import Any
 
+from pydantic import ValidationError
+
 from evadebench.expectations import check_expectations
+from evadebench.opponent import impairments, varied
 from evadebench.tick import Tick, Watcher
 from evadebench_configs.scenario import SCHEMAS, scenario_from_json
+from evadebench_configs.script import Event
 from evadebench_proto.bench_pb2 import Ending, WorldState
 from evadebench_proto.journal_pb2 import RunHeader
 
@@ -110,16 +115,26 @@ class Tally(Watcher):
     """Gathers a result from ticks, so a replay gives the same one as the run did."""
 
     def __init__(self, header: RunHeader) -> None:
-        self._header, self._world = header, WorldState()
+        self._header = header
+        self._scenario = scenario_from_json(header.setup.scenario_json)
+        self._world = WorldState()
         self._durations: dict[str, Durations] = defaultdict(Durations)
         self._overruns = self._stale = self._dropped = 0
         self._wall = 0.0
+        self._impairments: dict[str, None] = {}  # of the opponent, that no scenario foretold
 
     def tick(self, tick: Tick) -> None:
         self._world, report = tick.world, tick.report
         self._overruns += report.overrun
         self._stale += report.stale
         self._wall, self._dropped = report.wall_s, report.dropped_replies
+        if report.stale and self._scenario.on_deadline != "wait":
+            self._impairments["stale ticks"] = None
+        for fired in report.events:
+            if fired.by_operator:
+                with suppress(ValidationError):
+                    event = Event.model_validate_json(fired.event_json)
+                    self._impairments |= dict.fromkeys(impairments([event]))
         for name, seconds in report.latency_s.items():
             self._durations[name].add(seconds)
         for seconds in tick.world.policy_s:
@@ -128,12 +143,12 @@ class Tally(Watcher):
     def result(self) -> RunResult:
         """Return the result so far."""
         header, ending = self._header, self._world.ending
-        scenario = scenario_from_json(header.setup.scenario_json)
+        scenario = self._scenario
         result = RunResult(
             scenario=header.name,
             policy=header.modules["decision"].ready.model.name,
             seed=header.setup.seed,
-            opponent=header.opponent,
+            opponent=varied(header.opponent, list(self._impairments)),
             outcome=ending.outcome or None,
             **figures_of(ending),
             ticks=self._world.tick,
@@ -156,6 +171,7 @@ class Tally(Watcher):
                     "platform": member.ready.platform,
                     "device": member.ready.device,
                     "version": member.ready.version,
+                    "runtime": member.ready.runtime or None,
                 }
                 for role, member in sorted(header.modules.items())
             },

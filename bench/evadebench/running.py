@@ -17,6 +17,8 @@ from evadebench.result import RunResult, Tally
 from evadebench.tick import Tick, Watcher
 from evadebench_configs.errors import BenchError, InputError
 from evadebench_configs.fields import check_seed
+from evadebench_configs.generators import keeping_generators
+from evadebench_configs.interrupts import keeping_interrupts
 from evadebench_configs.outputs import PathLike, claim
 from evadebench_configs.policy import PolicyLike, find_policy
 from evadebench_configs.scenario import (
@@ -72,7 +74,7 @@ def run(
     Raises InputError for bad input, and BenchError if a module or the policy fails.
     """
     resolved = load_scenario(scenario, settings)
-    if policy and (source := find_policy(policy)).is_shipped:
+    if policy and (source := find_policy(policy)).is_shipped and not source.sha256:
         resolved, policy = load_scenario(resolved, {"policy": source.name}), None
     models, in_process = Models(policy, detector, device), in_process or callable(policy)
     remote = [remote] if isinstance(remote, str) else remote
@@ -106,6 +108,9 @@ def run(
             stack.enter_context(claim(recording, force, (), inputs))
         if drawing:
             stack.enter_context(claim(drawing, force, (".png", ".pdf", ".svg"), inputs))
+        if in_process:
+            stack.enter_context(keeping_generators())
+            stack.enter_context(keeping_interrupts())
         broadcast, window = None, None
         if not in_process:
             link, port = stack.enter_context(launcher.connect(resolved.roles, placement, tell))

@@ -2,17 +2,23 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
-from evadebench.links.local import Models
+from evadebench.links.local import LocalLink, Models
 from evadebench.loop import Loop, prepare
-from evadebench.result import Tally
-from evadebench_configs.errors import EvadebenchError, InputError
+from evadebench.result import RunResult, Tally
+from evadebench.supervision import child
+from evadebench.supervision.parent import Stopped, Supervisor
+from evadebench_configs.errors import BenchError, EvadebenchError, InputError, printable
+from evadebench_configs.models import ModelFile
 from evadebench_configs.outputs import write_text
-from evadebench_configs.scenario import SCENARIOS, load_scenario
+from evadebench_configs.policy import PolicySource, find_policy
+from evadebench_configs.scenario import SCENARIOS, Scenario, load_scenario
+from evadebench_decision.module import DecisionModule
 from evadebench_proto.bench_pb2 import Setup
 
 
@@ -53,23 +59,55 @@ def files_of(sources: Sequence[str]) -> list[Path]:
     return files
 
 
+_link: LocalLink | None = None  # of the process that flies the cases
+
+
+def _adopt(policy: PolicySource | None, detector: ModelFile | None) -> None:
+    global _link
+    _link = LocalLink(policy, detector)
+    _link.modules["decision"] = DecisionModule(policy, child.pulse)
+
+
+def _fly(name: str, scenario: Scenario) -> RunResult:
+    assert _link
+    child.pulse.begin(0, scenario.answer_limit)
+    setup = Setup(scenario_json=scenario.model_dump_json(), seed=scenario.seed)
+    tally = Tally(prepare(_link, name, scenario, setup))
+    Loop(_link, scenario, scenario.seed, [tally]).fly()
+    return tally.result()
+
+
+def _judge(scenario: Scenario, result: RunResult) -> tuple[str, Sequence[str], int]:
+    """Return a verdict, its notes and its exit status."""
+    if not scenario.expect or not scenario.expect.model_dump(exclude_none=True):
+        return "skipped", [f"It has no [expect]. {result.verdict}"], 0
+    if result.missed_expectations:
+        return "failed", result.missed_expectations, 1
+    return "passed", [], 0
+
+
 def fly_cases(sources: Sequence[str], models: Models) -> Iterator[Case]:
-    """Fly each scenario in this process. One that is broken does not stop the rest."""
-    link = models.local_link()
-    for source in sources:
-        started, status = time.perf_counter(), 0
-        try:
-            scenario = load_scenario(source)
-            setup = Setup(scenario_json=scenario.model_dump_json(), seed=scenario.seed)
-            tally = Tally(prepare(link, source, scenario, setup))
-            Loop(link, scenario, scenario.seed, [tally]).fly()
-            notes = tally.result().missed_expectations
-            verdict, status = ("failed", 1) if notes else ("passed", 0)
-            if not scenario.expect or not scenario.expect.model_dump(exclude_none=True):
-                verdict, notes = "skipped", [f"It has no [expect]. {tally.result().verdict}"]
-        except EvadebenchError as error:
-            verdict, notes, status = "error", str(error).splitlines(), error.exit_status
-        yield Case(source, verdict, notes, time.perf_counter() - started, status)
+    """Fly each scenario. One that is broken, or whose policy hangs or dies, stops no other."""
+    policy = None if models.policy is None else find_policy(models.policy)
+    detector = ModelFile.read(models.detector) if models.detector else None
+    with closing(Supervisor(partial(_adopt, policy, detector))) as supervisor:
+        for source in sources:
+            name = printable(source)
+            started = time.perf_counter()
+            try:
+                scenario = load_scenario(source)
+                try:
+                    result = supervisor.call(partial(_fly, name, scenario))
+                except Stopped as stop:
+                    flown = policy.name if policy else scenario.policy
+                    message = f'The policy "{flown}", on seed {scenario.seed}, {stop}.'
+                    raise BenchError(message) from None
+                verdict, notes, status = _judge(scenario, result)
+            except EvadebenchError as error:
+                verdict = "error"
+                notes = str(error).splitlines()
+                status = error.exit_status
+            yield Case(name, verdict, notes, time.perf_counter() - started, status)
 
 
 def _legal(text: str) -> str:

@@ -13,7 +13,7 @@ from evadebench_configs.scenario import ScenarioSource, load_scenario, scenario_
 from evadebench_decision.engagement import OVER
 from evadebench_decision.games import GAMES
 from evadebench_decision.policies import as_action, load_policy
-from evadebench_decision.user_code import describe_error
+from evadebench_decision.policies.python_file import describe_error
 from evadebench_proto.module import THE_END, this_platform
 
 DECISIONS, MOST_SECONDS = 10_000, 10.0  # whichever comes first
@@ -36,9 +36,11 @@ def time_policy(
             if reasons & OVER:
                 game.start(np.zeros(1, np.int64), np.array([seed := next(seeds)]))
                 decide = loaded.build(resolved, np.random.default_rng(seed))
-            observation, started = game.observations[0].copy(), time.perf_counter()
-            given = decide(observation)
-            times.append(1000 * (time.perf_counter() - started))
+            observation = game.observations[0].copy()
+            with loaded.surroundings:
+                started = time.perf_counter()
+                given = decide(observation)
+                times.append(1000 * (time.perf_counter() - started))
             deadline = min(deadline, time.perf_counter() + MOST_SECONDS)
             reasons = game.fly(as_action(given, game), THE_END, -1.0)
     except Exception as error:

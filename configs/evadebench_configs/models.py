@@ -24,6 +24,11 @@ class ModelFile:
     paths: tuple[Path, ...] = ()  # the file, and then those others
     sha256: str = ""  # of all those files' bytes, one after another, in hexadecimal
 
+    @property
+    def first_sha256(self) -> str:
+        """The hash of the first file alone, which is all that a campaign of format 1 holds."""
+        return hashlib.sha256(self.paths[0].read_bytes()).hexdigest()
+
     def __post_init__(self) -> None:
         if not self.sha256:
             object.__setattr__(self, "sha256", hashlib.sha256(self.data).hexdigest())

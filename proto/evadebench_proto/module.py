@@ -77,6 +77,7 @@ def answer(module: Module, request: Packet) -> Packet:
     except Exception as error:  # The bench must hear of it, and a host must outlive it.
         known = isinstance(error, EvadebenchError)
         message = str(error) if known else f"{type(error).__name__}: {error}"
+        message = message.encode(errors="backslashreplace").decode()  # A path may be no UTF-8.
         failure = Failure(message=message[:10_000], bad_input=isinstance(error, InputError))
         reply = Packet(Envelope(failure=failure))
     reply.envelope.request = request.envelope.request

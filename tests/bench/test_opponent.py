@@ -7,13 +7,16 @@ import pytest
 
 import evadebench
 from evadebench.opponent import FLARES_VERSION
+from evadebench.result import Tally
 from evadebench.studies.bait import best_tunings
 from evadebench.studies.study import shipped
+from evadebench.tick import Tick
 from evadebench_configs.fields import EVALUATION_SEEDS
 from evadebench_configs.flares import Sensor
 from evadebench_configs.scenario import load_scenario
 from evadebench_decision.flares.fitted import FILE
 from evadebench_detector import shipped_detector
+from evadebench_proto.journal_pb2 import TickReport
 from evadebench_scene.dataset import labelled_frame
 
 
@@ -52,11 +55,39 @@ def test_the_images_matter(tmp_path):
     assert rates(tmp_path / "ideal", 100, "single", seeker="ideal")[0] < 0.05
 
 
-def test_a_changed_sensor_is_named_as_not_the_standard_opponent(short):
-    assert (
-        evadebench.run(short, settings={"sensor.width": 128}, in_process=True).opponent
-        == "non-standard (sensor.width)"
-    )
+@pytest.mark.parametrize(
+    ("scenario", "settings", "name"),
+    [
+        ("head-on", {}, "flares-1"),
+        ("head-on", {"events": [{"at": 0, "do": "marker", "caption": "x"}]}, "flares-1"),
+        ("head-on", {"seeker": "fitted", "fit": "fitted-1"}, "flares-1 fitted-1"),
+        ("head-on", {"seeker": "ideal"}, "non-standard (ideal seeker)"),
+        ("head-on", {"sensor.width": 128}, "non-standard (sensor.width)"),
+        ("head-on", {"missile.speed": 100}, "non-standard (missile.speed)"),
+        ("head-on", {"events": [{"at": 0, "do": "blank"}]}, "non-standard (blank event)"),
+        ("slow-detector", {}, "non-standard (delay event)"),
+        ("orbit", {"interceptor.law": "lqogl", "noise.los": 1e-4}, "orbit-1 lqogl"),
+        ("orbit", {"step": 0.005}, "non-standard (sogl, step=0.005)"),
+        ("orbit", {"interceptor.max_g": 0}, "non-standard (sogl, interceptor.max_g=0.0)"),
+        ("orbit-literal", {}, "non-standard (sogl, interceptor.switch_distance=0.15)"),
+    ],
+)
+def test_only_the_frozen_opponent_has_its_name(scenario, settings, name):
+    if "orbit" not in scenario:
+        settings = settings | {"time_limit": 0.2}
+    result = evadebench.run(scenario, policy="none", settings=settings, in_process=True)
+    assert result.opponent == name
+
+
+def test_what_befalls_the_opponent_during_a_run_changes_its_name(recorded):
+    with evadebench.load(recorded[0]) as recording:
+        header, world = recording.header, recording.tick(0).world
+    scenario = load_scenario(recording.scenario, {"on_deadline": "stale"})
+    header.setup.scenario_json = scenario.model_dump_json()
+    tally = Tally(header)
+    freeze = {"event_json": '{"at": 0, "do": "freeze"}', "by_operator": True}
+    tally.tick(Tick(world, TickReport(stale=True, events=[freeze])))
+    assert tally.result().opponent == "non-standard (stale ticks, freeze event)"
 
 
 def test_the_shipped_scenarios_have_the_tuned_scripts():

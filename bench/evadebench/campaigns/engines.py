@@ -1,91 +1,117 @@
 """Where batches are flown: here, in local processes, or on a Dask cluster. All give the same."""
 
-import multiprocessing
-import os
-import signal
+import queue
 import threading
+import time
 import uuid
-from collections import deque
-from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 from evadebench.campaigns.plan import Plan
-from evadebench.campaigns.worker import Batch, Flown, Worker, adopt, fly_batch
-from evadebench.links.launcher import ONE_THREAD
+from evadebench.campaigns.worker import Batch, Flown, Worker, adopt, fly_adopted, this_maker
+from evadebench.supervision.parent import Stopped, Supervisor
 from evadebench_configs.errors import BenchError, InputError, require_extra
 
-BATCH_SECONDS = 0.25
 MOST_WORKERS = 1024
 CONNECT_LIMIT = 10  # [s]
+GO_ON = "The same command goes on from the runs saved."
 
 
 @dataclass(frozen=True)
 class Engine:
-    """Starts a batch, and returns a function that waits for it."""
+    """Flies runs, given by their numbers."""
 
-    submit: Callable[[range], Callable[[], Batch]]
+    submit: Callable[[Sequence[int]], Callable[[], Batch]]  # returns a function that waits for them
     width: Callable[[], int]  # how many batches it can fly at once
 
 
-def fly_in_order(engine: Engine, numbers: range) -> Iterator[list[Flown]]:
-    """Yield runs in order, whichever worker ends first, with a bounded number under way."""
-    pending: deque[Callable[[], Batch]] = deque()
-    size = 1
-    while numbers or pending:
-        width = engine.width()
-        while numbers and len(pending) < 4 * width:
-            count = min(size, len(numbers) // (2 * width) + 1)  # Small at the end, to end together.
-            pending.append(engine.submit(numbers[:count]))
-            numbers = numbers[count:]
-        runs, seconds = pending.popleft()()
-        size = max(1, min(2 * size, round(BATCH_SECONDS * len(runs) / max(seconds, 1e-6))))
-        yield runs
+class SupervisedWorker:
+    """A worker in a process of its own. A policy that hangs or dies there costs only its run."""
 
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._supervisor = Supervisor(partial(adopt, plan))
 
-def _enlist(key: str, plan: Plan, lifeline: Any) -> None:
-    """Set up a local worker, which ends when the campaign's process does, however that ends."""
+    def fly(self, numbers: Sequence[int]) -> Batch:
+        """Fly the runs with these numbers."""
+        started = time.perf_counter()
+        flown: dict[int, Flown] = {}
+        suspects: set[int] = set()  # A process can be killed from outside, so a run gets two tries.
+        while left := [number for number in numbers if number not in flown]:
+            try:
+                batch = self._supervisor.call(partial(fly_adopted, left))
+            except Stopped as stop:
+                if stop.hung or stop.job in suspects:
+                    flown[stop.job] = self._blame(stop)
+                suspects.add(stop.job)
+                continue
+            flown.update(zip(left, batch.runs, strict=True))
+            if not suspects:
+                return batch
+        runs = [flown[number] for number in numbers]
+        return Batch(runs, time.perf_counter() - started, this_maker())
 
-    def follow() -> None:
-        with suppress(EOFError, OSError):
-            lifeline.recv()
-        os._exit(0)
+    def _blame(self, stop: Stopped) -> Flown:
+        cell, run = self._plan.locate(stop.job)
+        if stop.job < 0 or cell.policy.is_shipped:
+            raise BenchError(f"A worker {stop}. {GO_ON}")
+        error = f'The policy "{cell.policy.name}", on seed {cell.seed + run}, {stop}.'
+        return Flown.failure(error, stopped=True)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=follow, daemon=True).start()
-    adopt(key, plan)
-
-
-def _same(plan: Plan) -> Plan:
-    return plan
+    def close(self) -> None:
+        """End the process."""
+        self._supervisor.close()
 
 
 @contextmanager
 def local_engine(plan: Plan, workers: int | None) -> Iterator[Engine]:
     """Use so many processes, by default one for each core."""
-    import loky  # Unlike multiprocessing, it does not run the user's script again in a worker.
+    import loky  # Unlike `os`, it heeds a container's limits.
 
     count = loky.cpu_count() if workers is None else workers
     if not 1 <= count <= MOST_WORKERS:
         raise InputError(f"--workers is {count}, but must be from 1 to {MOST_WORKERS}.")
-    if count == 1:
+    if count == 1 and not plan.has_own_policy:
         worker = Worker(plan)
-        yield Engine(lambda numbers: lambda: worker.fly(numbers), lambda: 1)
+        yield Engine(lambda numbers: partial(worker.fly, numbers), lambda: 1)
         return
-    key, (theirs, ours) = uuid.uuid4().hex, multiprocessing.Pipe(duplex=False)
-    pool = loky.ProcessPoolExecutor(
-        count, initializer=_enlist, initargs=(key, plan, theirs), env=ONE_THREAD
-    )
-    try:
-        yield Engine(lambda numbers: pool.submit(fly_batch, key, numbers).result, lambda: count)
-    except BrokenExecutor:
-        raise BenchError("A worker died. The same command goes on from the runs saved.") from None
-    finally:
-        ours.close()
-        pool.shutdown(wait=True)
-        theirs.close()
+    idle: queue.LifoQueue[SupervisedWorker] = queue.LifoQueue()
+
+    def fly(numbers: Sequence[int]) -> Batch:
+        worker = idle.get()
+        try:
+            return worker.fly(numbers)
+        finally:
+            idle.put(worker)
+
+    with ExitStack() as stack:
+        threads = ThreadPoolExecutor(count)
+        stack.callback(threads.shutdown, cancel_futures=True)
+        for _ in range(count):
+            idle.put(stack.enter_context(closing(SupervisedWorker(plan))))
+        yield Engine(lambda numbers: threads.submit(fly, numbers).result, lambda: count)
+
+
+_adopted: dict[str, Worker | SupervisedWorker] = {}  # In a cluster's process: by campaign, one.
+_turn = threading.Lock()  # Such a process may have many threads, and flies one batch at a time.
+
+
+def _fly_on_cluster(key: str, numbers: Sequence[int], plan: Plan) -> Batch:
+    with _turn:
+        if key not in _adopted:
+            for worker in _adopted.values():
+                if isinstance(worker, SupervisedWorker):
+                    worker.close()
+            _adopted.clear()
+            _adopted[key] = SupervisedWorker(plan) if plan.has_own_policy else Worker(plan)
+        return _adopted[key].fly(numbers)
+
+
+def _same(plan: Plan) -> Plan:
+    return plan
 
 
 @contextmanager
@@ -99,22 +125,21 @@ def cluster_engine(plan: Plan, address: str, notify: Callable[[str], None]) -> I
     except (OSError, ValueError, RuntimeError, TypeError) as error:
         raise InputError(f"There is no Dask scheduler at {address}: {error}") from None
     key = uuid.uuid4().hex
+    cluster_faults = (distributed.KilledWorker, distributed.CancelledError, OSError, ImportError)
     with client:
         if not client.nthreads():
             notify(f"Waiting for a worker to join the scheduler at {address}.")
         shared = client.submit(_same, plan, pure=False)  # A task, so that it outlives any worker.
 
-        def submit(numbers: range) -> Callable[[], Batch]:
-            return client.submit(fly_batch, key, numbers, shared, pure=False).result
+        def submit(numbers: Sequence[int]) -> Callable[[], Batch]:
+            future = client.submit(_fly_on_cluster, key, tuple(numbers), shared, pure=False)
 
-        try:
-            yield Engine(submit, lambda: max(len(client.nthreads()), 1))
-        except (
-            distributed.KilledWorker,
-            distributed.CancelledError,
-            OSError,
-            ImportError,
-        ) as error:
-            raise BenchError(
-                f"The cluster failed: {error}. The same command goes on from the runs saved."
-            ) from None
+            def wait() -> Batch:
+                try:
+                    return future.result()
+                except cluster_faults as error:
+                    raise BenchError(f"The cluster failed: {error}. {GO_ON}") from None
+
+            return wait
+
+        yield Engine(submit, lambda: max(len(client.nthreads()), 1))

@@ -6,18 +6,19 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from evadebench.campaigns.statistics import Interval
 from evadebench.campaigns.summary import LEAST_MISS, MISS_BINS_PER_DECADE, Difference, Row
 from evadebench.reports.page import Page
-from evadebench.reports.style import log_axis, look, one_legend, panels
+from evadebench.reports.style import log_axis, look, one_legend, panels, width_of, wrapped
 from evadebench_configs.writing import as_toml
 
 ROW_COLUMNS = (
     *("scenario", "point", "policy", "runs", "escaped", "timeouts", "errors", "escape_rate"),
     *("escape_ci95_low", "escape_ci95_high", "mean_flares", "mean_miss_m", "kills", "opponent"),
-    "digest",
+    *("digest", "repeats"),
 )
 DIFFERENCE_COLUMNS = ("place", "first", "second", "pairs", "difference", "ci95_low", "ci95_high")
 _ESCAPE = "escape [%]"
@@ -25,7 +26,7 @@ _ESCAPE = "escape [%]"
 
 def row_values(row: Row) -> list[object]:
     """Return a row under ROW_COLUMNS."""
-    low, high = row.escape_ci95 or (None, None)
+    low, high = row.escape_ci95
     derived = {"point": row.point or "", "escape_ci95_low": low, "escape_ci95_high": high}
     return [derived[name] if name in derived else getattr(row, name) for name in ROW_COLUMNS]
 
@@ -48,20 +49,24 @@ def _in_percent(estimates: Sequence[tuple[Any, Any]]) -> tuple[Any, Any]:
 
 
 def _forest(
-    axes: Axes, names: Sequence[str], estimates: Sequence[tuple[Any, Interval | None]]
-) -> None:
+    names: Sequence[str], estimates: Sequence[tuple[float, Interval]]
+) -> tuple[Figure, Axes]:
+    """Return a figure with one named line for each estimate, tall enough for the whole names."""
+    labels = [wrapped(name, 70) for name in names]
+    text_lines = max(label.count("\n") + 1 for label in labels)
+    figure, (axes,) = panels([""], 0.5 + (0.1 + 0.15 * text_lines) * len(labels))
+    figure.set_figwidth(4 + width_of(labels))
     values, errors = _in_percent(estimates)
-    axes.errorbar(values, range(len(names)), xerr=errors, fmt="o", capsize=3)
-    axes.set_yticks(range(len(names)), [f"{name:.70}" for name in names])
-    axes.set_ylim(len(names) - 0.5, -0.5)
+    axes.errorbar(values, range(len(labels)), xerr=errors, fmt="o", capsize=3)
+    axes.set_yticks(range(len(labels)), labels)
+    axes.set_ylim(len(labels) - 0.5, -0.5)
+    return figure, axes
 
 
 def escape_rates(page: Page, rows: Sequence[Row]) -> None:
     """Each row's escape rate, with its interval."""
-    figure, (axes,) = panels([""], 0.5 + 0.25 * len(rows))
-    figure.set_figwidth(8)
     names = [f"{row.place}: {row.policy}" for row in rows]
-    _forest(axes, names, [(row.escape_rate, row.escape_ci95) for row in rows])
+    figure, axes = _forest(names, [(row.escape_rate, row.escape_ci95) for row in rows])
     axes.set(xlabel=_ESCAPE, xlim=(-2, 102))
     caption = "Escape rates with 95% intervals."
     page.figure("escape-rates", caption, figure, ROW_COLUMNS, map(row_values, rows))
@@ -69,12 +74,10 @@ def escape_rates(page: Page, rows: Sequence[Row]) -> None:
 
 def paired_differences(page: Page, differences: Sequence[Difference]) -> None:
     """Each pair's difference of escape rates, with its interval."""
-    figure, (axes,) = panels([""], 0.5 + 0.25 * len(differences))
-    figure.set_figwidth(8)
     names = [
         f"{one.first.place}: {one.first.policy} less {one.second.policy}" for one in differences
     ]
-    _forest(axes, names, [(one.difference, one.ci95) for one in differences])
+    figure, axes = _forest(names, [(one.difference, one.ci95) for one in differences])
     axes.axvline(0, color="black", linewidth=0.8)
     axes.set_xlabel("difference in escape [points]")
     caption = "Paired differences with 95% intervals. One that spans 0 shows no difference."
@@ -101,14 +104,14 @@ def escape_curves(
             if own := [row for row in rows if row.scenario == scenario and line(row) == key]:
                 if numeric := all(type(value(row)) in (int, float) for row in own):
                     own.sort(key=value)
-                xs = [value(row) if numeric else as_toml(value(row)) for row in own]
+                xs = [value(row) if numeric else wrapped(as_toml(value(row)), 14) for row in own]
                 rates, errors = _in_percent([(row.escape_rate, row.escape_ci95) for row in own])
                 style: dict[str, Any] = look(number) | {"linestyle": "-" if joined else "none"}
                 handles[key] = one.errorbar(xs, rates, errors, capsize=2, markersize=4, **style)
         one.set(xlabel=label, ylabel=_ESCAPE)
         if isinstance(locator := one.xaxis.get_major_locator(), MaxNLocator):
             locator.set_params(nbins=5)  # Long numbers would run into each other.
-    one_legend(figure, dict(list(handles.items())[:20]))
+    one_legend(figure, handles)
     page.figure(name, caption, figure, ROW_COLUMNS, map(row_values, rows))
 
 

@@ -1,37 +1,50 @@
 """What a campaign will fly, with every file read and checked, so that workers need no disk."""
 
-import glob
 import itertools
 import math
 import os
-import re
 import shlex
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
-from evadebench.links.local import LocalLink, Models
-from evadebench.loop import prepare
-from evadebench_configs.errors import InputError
+from evadebench.campaigns.entrants import Entrant, Policies, find_entrants, refuse_twins
+from evadebench.campaigns.identity import Identity, Inspector
+from evadebench.campaigns.manifest import Manifest, StoredCell
+from evadebench.links.local import Models
+from evadebench_configs.errors import InputError, printable
 from evadebench_configs.fields import check_seed
 from evadebench_configs.loader import plain
 from evadebench_configs.models import ModelFile
 from evadebench_configs.outputs import PathLike
-from evadebench_configs.policy import PolicyLike, PolicySource, find_policy
-from evadebench_configs.scenario import Scenario, ScenarioSource, load_scenario, scenario_name
+from evadebench_configs.policy import HASH_DIGITS, TRAINED, PolicySource
+from evadebench_configs.scenario import (
+    FIRST_RELEASE,
+    SCENARIOS,
+    Scenario,
+    ScenarioSource,
+    load_points,
+    scenario_name,
+)
 from evadebench_configs.writing import as_toml
-from evadebench_proto.bench_pb2 import Setup
-from evadebench_proto.journal_pb2 import RunHeader
-
-if TYPE_CHECKING:
-    from evadebench_decision.module import DecisionModule
-
-Policies = Sequence[PolicyLike] | Mapping[str, PolicyLike]
 
 MAX_CELLS = 2000
 MAX_RUNS = 100_000_000  # in all
+
+
+@dataclass(frozen=True)
+class Request:
+    """A campaign as its user gave it. The fields are the arguments of `evadebench.campaign`."""
+
+    scenarios: Sequence[ScenarioSource]
+    policies: Policies | Sequence[Entrant] = ()
+    seed: int | None = None
+    settings: Mapping[str, object] = field(default_factory=dict)
+    sweep: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    detector: PathLike | None = None
+    device: str = "auto"
 
 
 @dataclass(frozen=True)
@@ -42,11 +55,23 @@ class Cell:
     point: dict[str, Any]
     label: str  # of its row: the policy's name, or its group's
     policy: PolicySource
-    scenario_json: str
+    scenario: Scenario  # Cells share one list of events.
     seed: int  # of its first run
-    command: str  # that flies one of its runs, but for the seed
-    models: dict[str, str]  # the opponent's name and each model's hash, which workers must match
-    neighbours: str  # a hash of what a Python policy imports from beside it
+    arguments: tuple[str, ...]  # of `evadebench run`, without the settings and the seed
+    settings: Mapping[str, object]  # the campaign's, the point's and any of an earlier release
+    identity: Identity
+
+    @cached_property
+    def setup_json(self) -> str:
+        """The scenario for modules in the worker's process. Events are the loop's business."""
+        return self.scenario.model_dump_json(exclude={"events"})
+
+    def command(self, run: int) -> str:
+        """Return the command that flies one of its runs alone."""
+        words = ["evadebench", "run", *self.arguments]
+        for key, value in self.settings.items():
+            words += ["--set", f"{key}={as_toml(value)}"]
+        return shlex.join((*words, "--seed", str(self.seed + run)))
 
 
 @dataclass(frozen=True)
@@ -56,138 +81,125 @@ class Plan:
     cells: tuple[Cell, ...]
     detector: ModelFile | None
     device: str
+    inputs: tuple[Path, ...]  # the files that it was read from
+
+    def locate(self, number: int) -> tuple[Cell, int]:
+        """Return the cell of a run's number, and which of that cell's runs it is."""
+        run, index = divmod(number, len(self.cells))
+        return self.cells[index], run
+
+    @property
+    def has_own_policy(self) -> bool:
+        """Whether any policy is the user's, and so might hang or end its process."""
+        return not all(cell.policy.is_shipped for cell in self.cells)
 
 
-def models_of(header: RunHeader, scenario: Scenario) -> dict[str, str]:
-    """Return what decides a run's result, beside its scenario and its seed."""
-    models = {"opponent": header.opponent}
-    for role, name in (("decision", "policy"), ("detector", "detector")):
-        if role in header.modules:
-            models[name] = header.modules[role].ready.model.sha256
-    if getattr(scenario, "seeker", "") == "fitted":
-        from evadebench_decision.flares.fitted import FILE
-
-        models["fitted"] = ModelFile.read(FILE).sha256
-    return models
-
-
-class Links:
-    """A link for each cell. They share the scene and the detector, which keep nothing of a run."""
-
-    def __init__(self, detector: ModelFile | None, device: str) -> None:
-        self._detector, self._device = detector, device
-        self._shared: dict[str, Any] = {}
-
-    def new(self, policy: PolicySource) -> LocalLink:
-        """Return a link with a decision module of its own."""
-        return LocalLink(policy, self._detector, self._device, self._shared)
-
-
-def _expand(policy: PolicyLike) -> list[tuple[str, PolicySource, str]]:
-    """Return a label, a source and the command-line form for each policy that one names."""
-    text = "" if callable(policy) else os.fspath(policy)
-    label, equals, pattern = text.partition("=")
-    if (
-        not equals or Path(re.sub(r"(?<=\.py):\w+$", "", text)).is_file()
-    ):  # As in lr=0.1/policy.onnx
-        return [("", find_policy(policy).frozen(), text or "FILE.py:NAME")]
-    files, python, attribute = pattern.partition(".py:")
-    found = sorted(glob.glob(os.path.expanduser(files + python[:3]), recursive=True))  # noqa: PTH207, PTH111
-    if not found:
-        raise InputError(f'--policy {text}: no file matches "{files + python[:3]}".')
-    paths = [f"{path}:{attribute}" if python else path for path in found]
-    return [(label, replace(find_policy(path), name=path), path) for path in paths]
-
-
-def _policies(policies: Policies) -> list[tuple[str, PolicySource, str]]:
-    if isinstance(policies, Mapping):
-        given = [(name, _expand(policy)[0]) for name, policy in policies.items()]
-        return [(name, source, typed) for name, (_, source, typed) in given]
-    expanded = [one for policy in policies for one in _expand(policy)]
-    names = Counter(source.name for _, source, _ in expanded)
-    named = [
-        (
-            label,
-            replace(source, name=typed) if names[source.name] > 1 and source.file else source,
-            typed,
-        )
-        for label, source, typed in expanded
-    ]
-    _refuse_twins("policy", [source.name for _, source, _ in named])
-    groups = dict.fromkeys(label for label, _, _ in named if label)
-    _refuse_twins("policy", [*groups, *(source.name for label, source, _ in named if not label)])
-    return [(label or source.name, source, typed) for label, source, typed in named]
-
-
-def _refuse_twins(what: str, names: Sequence[str]) -> None:
-    hint = " From Python, a dictionary names each." * (what == "policy")
-    if twins := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(f'The {what} "{twins[0]}" is given twice.{hint}')
-
-
-def _points(sweep: Mapping[str, Sequence[Any]], others: int) -> list[dict[str, Any]]:
+def _points(sweep: Mapping[str, Sequence[Any]], cells_at_each: int) -> list[dict[str, Any]]:
     values = plain(sweep)
     for key, listed in values.items():
         if key in ("seed", "policy"):
             raise InputError(f'"{key}" cannot be swept. Use --{"runs" if key == "seed" else key}.')
         if not (listed and isinstance(listed, list)):
             raise InputError(f'The sweep of "{key}" needs a list of values.')
-        _refuse_twins(f"value of {key}", [as_toml(value) for value in listed])
-    if (cells := others * math.prod(map(len, values.values()))) > MAX_CELLS:
+        refuse_twins(f"value of {key}", [as_toml(value) for value in listed])
+    cells = cells_at_each * math.prod(map(len, values.values()))
+    if cells > MAX_CELLS:
         raise InputError(f"That is {cells} combinations, and a campaign takes {MAX_CELLS} at most.")
     return [dict(zip(values, point, strict=True)) for point in itertools.product(*values.values())]
 
 
-def make_plan(
-    scenarios: Sequence[ScenarioSource],
-    policies: Policies,
-    seed: int | None,
-    settings: Mapping[str, object],
-    sweep: Mapping[str, Sequence[Any]],
-    detector: PathLike | None = None,
-    device: str = "auto",
-) -> Plan:
-    """Resolve and check everything, down to opening each model, before any run is flown."""
+def _typed(source: ScenarioSource) -> str:
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else "SCENARIO"
+
+
+def _names(scenarios: Sequence[ScenarioSource]) -> list[str]:
+    """Call scenarios by their files' names, or by their paths if two names are the same."""
     if not scenarios:
         raise InputError("A campaign needs a scenario.")
     names = [scenario_name(source) for source in scenarios]
-    typed = [os.fspath(s) if isinstance(s, str | os.PathLike) else "SCENARIO" for s in scenarios]
-    names = names if len(set(names)) == len(names) else typed
-    _refuse_twins("scenario", names)
-    chosen, model = _policies(policies), ModelFile.read(detector) if detector else None
-    points, links, cells = (
-        _points(sweep, len(scenarios) * max(len(chosen), 1)),
-        Links(model, device),
-        [],
-    )
-    for (source, name, word), point in itertools.product(
-        zip(scenarios, names, typed, strict=True), points
-    ):
-        changes = {**settings, **point}
-        scenario = load_scenario(source, changes)
-        Models(None, detector, device).check(scenario)
-        first = scenario.seed if seed is None else check_seed(seed)
-        setup = Setup(scenario_json=scenario.model_dump_json(), seed=first)
-        options = [
-            part for key, value in changes.items() for part in ("--set", f"{key}={as_toml(value)}")
-        ]
-        options += ["--detector", os.fspath(detector)] if detector else []
-        for label, policy, given in chosen or _policies([scenario.policy]):
-            link = links.new(policy)
-            models = models_of(prepare(link, name, scenario, setup), scenario)
-            neighbours = cast("DecisionModule", link.modules["decision"]).loaded.neighbours_sha256
-            command = shlex.join(("evadebench", "run", word, "--policy", given, *options))
-            cells.append(
-                Cell(
-                    name,
-                    point,
-                    label,
-                    policy,
-                    setup.scenario_json,
-                    first,
-                    command,
-                    models,
-                    neighbours,
-                )
-            )
-    return Plan(tuple(cells), model, device)
+    if len(set(names)) < len(names):
+        names = [printable(_typed(source)) for source in scenarios]
+    refuse_twins("scenario", names)
+    return names
+
+
+def _earlier_defaults(scenario: Scenario, stored: StoredCell) -> dict[str, object]:
+    """Return the stored values of the keys whose defaults have changed between releases."""
+    earlier = {}
+    for key in FIRST_RELEASE[scenario.engagement]:
+        default = type(scenario).model_fields[key].default
+        if getattr(scenario, key) == default != stored.settings.get(key, default):
+            earlier[key] = stored.settings[key]
+    return earlier
+
+
+def _with_stored_model(entrant: Entrant, stored: StoredCell) -> Entrant:
+    """Let a shipped name mean the model that it meant when the campaign began."""
+    source = entrant.source
+    name = stored.member.partition("@")[0]
+    if source.is_shipped and source.name == name and name in TRAINED and not source.sha256:
+        return replace(entrant, source=replace(source, sha256=stored.models["policy_sha256"]))
+    return entrant
+
+
+def make_plan(request: Request, stored: Manifest | None = None) -> Plan:
+    """Resolve and check everything, down to opening each model, before any run is flown.
+
+    Args:
+        request: What the user asked for.
+        stored: The campaign to go on with, if any. Its shipped models and its defaults are kept,
+            although this release may have others.
+    """
+    names = _names(request.scenarios)
+    entrants = find_entrants(request.policies)
+    points = _points(request.sweep, len(names) * max(len(entrants), 1))
+    detector = ModelFile.read(request.detector) if request.detector else None
+    inputs = [path for entrant in entrants for path in entrant.source.files()]
+    inputs += detector.paths if detector else ()
+    stored_cells = iter(stored.cells if stored else ())
+    cells = []
+    with Inspector(detector, request.device) as inspector:
+        for source, name in zip(request.scenarios, names, strict=True):
+            inputs += SCENARIOS.files(source)
+            scenarios = load_points(source, request.settings, points, check=stored is None)
+            for point, scenario in zip(points, scenarios, strict=True):
+                Models(None, request.detector, request.device).check(scenario)
+                for entrant in entrants or find_entrants([scenario.policy]):
+                    earlier: dict[str, object] = {}
+                    if stored_cell := next(stored_cells, None):
+                        earlier = _earlier_defaults(scenario, stored_cell)
+                        entrant = _with_stored_model(entrant, stored_cell)
+                    flown = scenario.model_copy(update=earlier)
+                    identity = inspector.identify(flown, entrant.source)
+                    entrant = _named_as_flown(entrant, identity)
+                    cell = Cell(
+                        name=name,
+                        point=point,
+                        label=entrant.label,
+                        policy=entrant.source,
+                        scenario=flown,
+                        seed=scenario.seed if request.seed is None else check_seed(request.seed),
+                        arguments=_arguments(source, entrant, request),
+                        settings={**request.settings, **point, **earlier},
+                        identity=identity,
+                    )
+                    cells.append(cell)
+    return Plan(tuple(cells), detector, request.device, tuple(inputs))
+
+
+def _named_as_flown(entrant: Entrant, identity: Identity) -> Entrant:
+    """Call an earlier release's model NAME@HASH, so that it is not taken for today's."""
+    if not identity.is_retired:
+        return entrant
+    name = f"{entrant.source.name}@{identity.models['policy_sha256'][:HASH_DIGITS]}"
+    label = name if entrant.label == entrant.source.name else entrant.label
+    return replace(entrant, label=label, typed=name)
+
+
+def _arguments(source: ScenarioSource, entrant: Entrant, request: Request) -> tuple[str, ...]:
+    arguments = [_typed(source), "--policy", entrant.typed]
+    if request.detector:
+        arguments += ["--detector", os.fspath(request.detector)]
+    if request.device != "auto":
+        arguments += ["--device", request.device]
+    return tuple(arguments)

@@ -1,10 +1,10 @@
 """A campaign's `report.html` and `summary.csv`."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from evadebench.campaigns import figures
+from evadebench.campaigns.store import sweep_figure
 from evadebench.campaigns.summary import Row, Summary
 from evadebench.reports.page import Page, percent
 from evadebench.reports.style import styled
@@ -16,22 +16,18 @@ MOST_LINES, MOST_PANELS, MOST_FAILURES = 60, 12, 200  # More could not be read. 
 
 def results_table(page: Page, rows: Sequence[Row]) -> None:
     """Add one line for each row, and for each member of a group."""
-    columns = ("Scenario", "Policy", "Runs", "Escape (95% interval)", "Flares", "Mean miss [m]")
-    lines = [
-        (
-            *(row.place, row.policy, row.runs, percent(row.escape_rate, row.escape_ci95)),
-            *(
-                row.mean_flares,
-                row.mean_miss_m,
-                row.kills,
-                row.timeouts or None,
-                row.errors or None,
-            ),
-        )
-        for group in rows
-        for row in (group, *group.members)
-    ]
-    page.table((*columns, "Kills", "Timeouts", "Errors"), lines)
+    columns = ["Scenario", "Policy", "Runs", "Escape (95% interval)", "Flares", "Mean miss [m]"]
+    columns += ["Kills", "Timeouts", "Errors", "Opponent"]
+    has_one_opponent = len({row.opponent for row in rows}) == 1  # The page's text names it.
+    lines = []
+    for group in rows:
+        for row in (group, *group.members):
+            escape = percent(row.escape_rate, row.escape_ci95)
+            line: list[object] = [row.place, row.policy, row.runs, escape]
+            line += [row.mean_flares, row.mean_miss_m, row.kills, row.timeouts, row.errors]
+            line.append(None if has_one_opponent else row.opponent)
+            lines.append(line)
+    page.table(columns, lines)
 
 
 def _sweeps(page: Page, rows: Sequence[Row]) -> None:
@@ -41,16 +37,19 @@ def _sweeps(page: Page, rows: Sequence[Row]) -> None:
             others = (f"{k}={as_toml(v)}" for k, v in row.point.items() if k != key)
             return ", ".join((row.policy, *others))
 
-        name, caption = "sweep-" + re.sub(r"\W", "-", key), f"Escape against {key}."
         across = (key, lambda row, key=key: row.point[key])
-        figures.escape_curves(page, name, caption, rows, across, line)
+        if len(set(map(line, rows))) <= MOST_LINES:
+            caption = f"Escape against {key}."
+            figures.escape_curves(page, sweep_figure(key), caption, rows, across, line)
 
 
 def _figures(page: Page, summary: Summary) -> None:
-    rows = [row for row in summary.rows if row.runs]
-    if 0 < len(rows) <= MOST_LINES:
+    rows = summary.rows
+    if len(rows) <= MOST_LINES:
         figures.escape_rates(page, rows)
-    if not 0 < len({row.scenario for row in rows}) <= MOST_PANELS:
+    if len({row.scenario for row in rows}) > MOST_PANELS:
+        return
+    if len({row.policy for row in rows}) > MOST_LINES:
         return
     if with_flares := [row for row in rows if row.mean_flares is not None]:
         page.heading("Escape against flares used")
@@ -78,9 +77,11 @@ def write_report(folder: Path, summary: Summary) -> Path:
     page.text(
         f"Opponent: {'; '.join(dict.fromkeys(row.opponent for row in rows))}. Every policy met the "
         "same seeds. Intervals are Wilson's; a group's is also as wide as Student's across its "
-        "members. A timeout is no escape, and an error is not counted as a run. runs.csv has every "
+        "members. A timeout or an error counts as a run that did not escape. runs.csv has every "
         "run, and manifest.json the settings, seeds and model hashes."
     )
+    for policy in dict.fromkeys(row.policy for row in rows if not row.repeats):
+        page.text(f"{policy} does not repeat: a seed that was flown again gave another run.")
     page.heading("Escape rates")
     results_table(page, rows)
     with styled():

@@ -2,18 +2,23 @@
 
 import numbers
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from evadebench.campaigns.engines import cluster_engine, fly_in_order, local_engine
-from evadebench.campaigns.plan import MAX_RUNS, Plan, make_plan
-from evadebench.campaigns.store import OUTPUTS, Store
+from evadebench.campaigns import audit
+from evadebench.campaigns.dispatch import Dispatcher
+from evadebench.campaigns.engines import cluster_engine, local_engine
+from evadebench.campaigns.manifest import Manifest
+from evadebench.campaigns.plan import MAX_RUNS, Plan, Request, make_plan
+from evadebench.campaigns.store import Store, open_store
 from evadebench.campaigns.summary import Row, Summary
 from evadebench.progress import Report, progress_bar, tell
 from evadebench_configs.errors import InputError
 from evadebench_configs.fields import check_seed
-from evadebench_configs.outputs import PathLike, claim_folder
+from evadebench_configs.outputs import PathLike
 from evadebench_configs.policy import PolicyLike
 from evadebench_configs.scenario import ScenarioSource
 
@@ -23,8 +28,16 @@ class CampaignResult(list[Row]):
 
     def __init__(self, folder: Path, summary: Summary) -> None:
         super().__init__(summary.rows)
-        self.differences, self.failures = summary.differences, summary.failures
-        self.runs_csv, self.report = folder / "runs.csv", folder / "report.html"
+        self.differences = summary.differences
+        self.failures = summary.failures
+        self.first_errors = summary.first_errors
+        self.runs_csv = folder / "runs.csv"
+        self.report = folder / "report.html"
+
+
+def plan_for(request: Request, folder: Path, force: bool) -> Plan:
+    """Return a request's plan, as a folder's campaign began it, unless `force` replaces that."""
+    return make_plan(request, None if force else Manifest.read(folder))
 
 
 def fly_plan(
@@ -35,8 +48,20 @@ def fly_plan(
     workers: int | None = None,
     cluster: str | None = None,
     force: bool = False,
+    publish: Callable[[Path, Summary], object] | None = None,
 ) -> Summary:
-    """Fly whichever of a plan's first runs a folder lacks, and sum them all."""
+    """Fly whichever of a plan's first runs a folder lacks, and sum them all.
+
+    Args:
+        plan: What to fly.
+        runs: How many of each cell.
+        folder: Where the runs are kept.
+        report: Is told how many are done.
+        workers: How many local processes to use; by default, one for each core.
+        cluster: The address of a Dask scheduler to use instead.
+        force: Whether to replace the campaign that the folder holds.
+        publish: Writes files of the summary, while the folder is still locked.
+    """
     if not isinstance(runs, numbers.Integral):
         raise InputError(f"--runs is {runs!r}, but must be a whole number.")
     runs = int(runs)
@@ -47,15 +72,38 @@ def fly_plan(
         raise InputError("Give --workers or --cluster, not both: a cluster has its own workers.")
     check_seed(max(cell.seed for cell in plan.cells) + runs - 1)
     engine = cluster_engine(plan, cluster, tell) if cluster else local_engine(plan, workers)
-    with engine as started, claim_folder(folder, OUTPUTS, force) as present:
-        store = Store(folder, plan, runs, present)
-        if store.saved > total:
-            tell(f"{folder} keeps its {store.saved} runs. This report is of the first {total}.")
-        report(min(store.saved, total), total)
-        for flown in fly_in_order(started, range(store.saved, total)):
-            store.append(flown)
-            report(store.saved, total, f"{store.saved} of {total} runs")
-        return Summary(plan, store.read(total))
+    with engine as started, open_store(folder, plan, runs, force) as store:
+        dispatcher = Dispatcher(plan, started)
+        unrepeatable = audit.check_saved_runs(store, plan, dispatcher)
+        if _fly_missing(store, dispatcher, total, report):
+            unrepeatable |= audit.find_unrepeatable(store, plan, dispatcher)
+        summary = Summary(plan, store.read(total), unrepeatable)
+        if publish:
+            publish(folder, summary)
+    for name in dict.fromkeys(plan.cells[index].policy.name for index in sorted(unrepeatable)):
+        tell(
+            f'The policy "{name}" does not repeat: a seed that was flown again gave another run. '
+            "It may use an unseeded generator, the clock, or a file that changed meanwhile."
+        )
+    return summary
+
+
+def _fly_missing(store: Store, dispatcher: Dispatcher, total: int, report: Report) -> bool:
+    """Fly the failed runs again, and then the new ones. Return whether there were any."""
+    store.begin_writing(dispatcher.made_by)
+    if store.saved > total:
+        tell(f"{store.folder} keeps its {store.saved} runs. This report is of the first {total}.")
+    failed = store.failed[: bisect_left(store.failed, total)]
+    new = range(store.saved, total)
+    report(min(store.saved, total), total)
+    if failed:
+        tell(f"Flying again the {len(failed)} runs that failed.")
+        store.replace_failed(chain.from_iterable(dispatcher.fly(failed)))
+    for runs in dispatcher.fly(new):
+        store.begin_writing(dispatcher.made_by)
+        store.append(runs)
+        report(store.saved, total, f"{store.saved} of {total} runs")
+    return bool(failed or new)
 
 
 def _listed(given: Any) -> Any:
@@ -84,14 +132,15 @@ def campaign(
     """Fly every scenario, sweep point and policy `runs` times, and write the folder `out`.
 
     Run k has the seed `seed + k`. A folder that holds part of this campaign is gone on with.
-    A run that raises is counted in its row's `errors`, and is in `failures`.
+    A run that fails counts as not escaped. It is in its row's `errors`, and in `failures`.
     """
-    plan = make_plan(
-        _listed(scenarios), _listed(policy), seed, settings or {}, sweep or {}, detector, device
-    )
-    with progress_bar("Campaign", progress) as report:
-        summary = fly_plan(plan, runs, Path(out), report, workers, cluster, force)
     from evadebench.campaigns.report import write_report
 
-    write_report(Path(out), summary)
-    return CampaignResult(Path(out), summary)
+    request = Request(
+        _listed(scenarios), _listed(policy), seed, settings or {}, sweep or {}, detector, device
+    )
+    folder = Path(out)
+    plan = plan_for(request, folder, force)
+    with progress_bar("Campaign", progress) as report:
+        summary = fly_plan(plan, runs, folder, report, workers, cluster, force, write_report)
+    return CampaignResult(folder, summary)

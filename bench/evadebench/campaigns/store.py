@@ -1,174 +1,193 @@
 """A campaign's folder: the manifest, and the CSV of runs, which is also what it resumes from."""
 
 import csv
-import json
 import os
-from collections.abc import Iterator, Sequence
+import re
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
-from evadebench.campaigns.plan import Plan
+from evadebench.campaigns import manifest
+from evadebench.campaigns.manifest import Manifest
+from evadebench.campaigns.plan import Cell, Plan
 from evadebench.campaigns.worker import ERROR, Flown
-from evadebench.reports.tables import ENCODING, csv_text
+from evadebench.reports.tables import ENCODING, csv_text, write_csv
 from evadebench.result import FIGURES
 from evadebench_configs.errors import BenchError, InputError
-from evadebench_configs.outputs import write_text
-from evadebench_configs.scenario import scenario_from_json
-from evadebench_proto.module import this_platform, this_version
+from evadebench_configs.outputs import claim_folder
 from evadebench_proto.wire import OUTCOMES
 
-FORMAT = 1
-_FIGURES = (
-    "escape-rates",
-    "escape-against-flares",
-    "miss-distances",
-    "paired-differences",
-    "sweep-*",
-)
-OUTPUTS = (
-    *("manifest.json", "runs.csv", "summary.csv", "report.html"),
-    *(f"figures/{name}.{suffix}" for name in _FIGURES for suffix in ("csv", "pdf")),
-)
+_FIGURES = ("escape-rates", "escape-against-flares", "miss-distances", "paired-differences")
 _RESULTS = ("seed", "outcome", *FIGURES, "digest", "error")
 _ELSEWHERE = "Choose another folder, or pass --force to replace it."
 
 
-def _describe(plan: Plan) -> list[dict[str, Any]]:
-    cells = [
-        {
-            "scenario": cell.name,
-            "point": cell.point,
-            "policy": cell.label,
-            "member": cell.policy.name,
-            "first_seed": cell.seed,
-            **{
-                name if name == "opponent" else f"{name}_sha256": v
-                for name, v in cell.models.items()
-            },
-            "imports_sha256": cell.neighbours,
-            "settings": json.loads(cell.scenario_json),
-        }
-        for cell in plan.cells
-    ]
-    return list(json.loads(json.dumps(cells)))
+def sweep_figure(key: str) -> str:
+    """Return the name of the figure of a swept key."""
+    return "sweep-" + re.sub(r"\W", "-", key)
 
 
-def _difference(stored: dict[str, Any], cells: list[dict[str, Any]]) -> str:
-    """Name the first thing in which a stored campaign is another."""
-    if len(stored["cells"]) != len(cells):
-        return "scenarios, policies or sweeps"
-    for old, new in zip(stored["cells"], cells, strict=True):
-        # Through the schema, so that a key added by a later release takes its default.
-        settings = scenario_from_json(json.dumps(old["settings"])).model_dump(mode="json")
-        for theirs, ours in (
-            (old | {"settings": new["settings"]}, new),
-            (settings, new["settings"]),
-        ):
-            for key in {**ours, **theirs}:
-                if theirs.get(key) != ours.get(key):
-                    return str(key)
-    return ""
+def _outputs(folder: Path, plan: Plan) -> Iterator[str]:
+    """Yield the names of the files that this campaign writes, and that a stored one wrote."""
+    yield from (manifest.FILE, "runs.csv", "summary.csv", "report.html")
+    keys = set(plan.cells[0].point)
+    try:
+        stored = Manifest.read(folder)
+    except InputError:
+        stored = None  # It is refused later, unless it is to be replaced.
+    if stored and stored.cells:
+        keys.update(stored.cells[0].point)
+    for name in (*_FIGURES, *map(sweep_figure, keys)):
+        yield from (f"figures/{name}.csv", f"figures/{name}.pdf")
+
+
+@contextmanager
+def open_store(folder: Path, plan: Plan, runs: int, force: bool) -> Iterator["Store"]:
+    """Keep other writers out of a folder, and refuse one that holds anything but this campaign.
+
+    Args:
+        folder: Where the campaign is kept.
+        plan: What it flies.
+        runs: How many of each cell.
+        force: Whether to delete the campaign that is there.
+    """
+    with claim_folder(folder, _outputs(folder, plan), force, plan.inputs) as present:
+        described = Manifest.of_plan(plan, runs)
+        stored = Manifest.read(folder)
+        if present and not stored:
+            raise InputError(
+                f"{folder}: holds {present[0].name}, but no campaign's manifest. {_ELSEWHERE}"
+            )
+        if stored and (differences := stored.differences(described, plan)):
+            raise InputError(
+                f"{folder}: holds a campaign with other {', '.join(differences)}. {_ELSEWHERE}"
+            )
+        yield Store(folder, plan, described, stored)
 
 
 class Store:
     """Runs are appended in the plan's order, so the file is always a whole first part of it."""
 
-    def __init__(self, folder: Path, plan: Plan, runs: int, present: Sequence[Path]) -> None:
-        self._plan, self.path = plan, folder / "runs.csv"
-        manifest, cells = folder / "manifest.json", _describe(plan)
-        self._keys = list(dict.fromkeys(key for cell in plan.cells for key in cell.point))
+    def __init__(
+        self, folder: Path, plan: Plan, described: Manifest, stored: Manifest | None
+    ) -> None:
+        self.folder = folder
+        self.path = folder / "runs.csv"
+        self._plan = plan
+        self._manifest = described
+        self._is_written = False
+        self._knows_runtime = not stored or all(
+            "runtime" not in now.models or "runtime" in old.models
+            for old, now in zip(stored.cells, described.cells, strict=True)
+        )
+        if stored:
+            described.runs = max(described.runs, stored.runs)
+            described.made_by = stored.made_by
+        if not self._knows_runtime:
+            described.made_by = [maker | {"runtime": "unknown"} for maker in described.made_by]
+        self._keys = list(plan.cells[0].point)
         self._header = ["cell", "scenario", "policy", "member", *self._keys, *_RESULTS]
-        stored: dict[str, Any] = {}
-        if present:
-            stored = self._check(manifest, cells, present[0].name)
-        self.saved = self._recover()
-        made_by = {"version": this_version(), "platform": this_platform()}
-        record = {
-            "format": FORMAT,
-            "runs": max(runs, stored.get("runs", 0)),
-            "made_by": [
-                *(other for other in stored.get("made_by", ()) if other != made_by),
-                made_by,
-            ],
-            "cells": cells,
-        }
-        write_text(manifest, json.dumps(record, indent=1, ensure_ascii=False) + "\n")
+        self.saved = 0
+        self.failed = array("q")  # the numbers of the runs that were errors when this was opened
+        for flown in self.read():
+            if flown.outcome == ERROR:
+                self.failed.append(self.saved)
+            self.saved += 1
 
-    @staticmethod
-    def _check(manifest: Path, cells: list[dict[str, Any]], found: str) -> dict[str, Any]:
-        folder = manifest.parent
-        try:
-            stored = dict(json.loads(manifest.read_text("utf-8-sig")))
-            if stored["format"] > FORMAT:
-                raise InputError(f"{folder}: was written by a newer evadebench. Upgrade this one.")
-            if difference := _difference(stored, cells):
-                raise InputError(
-                    f"{folder}: holds a campaign with other {difference}. {_ELSEWHERE}"
-                )
-        except (OSError, ValueError, LookupError, TypeError):
-            raise InputError(f"{folder}: holds {found}, but no campaign. {_ELSEWHERE}") from None
-        return stored
+    def rounds_alike(self, cell: Cell, made_by: Sequence[dict[str, str]]) -> bool:
+        """Return whether a cell's saved runs must match some makers' to the last digit."""
+        makers = (*self._manifest.made_by, *made_by)
+        if "runtime" in cell.identity.models and any("runtime" in maker for maker in makers):
+            return False
+        return len({maker.get("platform") for maker in makers}) == 1
 
-    def _recover(self) -> int:
-        """Count the runs saved, and drop a last line that a kill or a full disk cut short."""
-        if not self.path.exists():
-            return 0
-        count = sum(1 for _ in self.read())
-        with self.path.open("r+b") as file:
-            file.truncate(sum(len(line) for line in file if line.endswith(b"\n")))
-        return count
+    def begin_writing(self, made_by: Iterable[dict[str, str]]) -> None:
+        """Record who flies, and drop a last line that a kill or a full disk cut short."""
+        new_makers = [maker for maker in made_by if maker not in self._manifest.made_by]
+        if self._is_written and not new_makers:
+            return
+        self._manifest.made_by += new_makers
+        self._manifest.write(self.folder)
+        self._is_written = True
+        if self.path.exists():
+            with self.path.open("r+b") as file:
+                file.truncate(sum(len(line) for line in file if line.endswith(b"\n")))
 
     def read(self, limit: int | None = None) -> Iterator[Flown]:
-        """Yield the runs saved, in order."""
-        cells = self._plan.cells
+        """Yield the runs saved, in order, or only so many of them."""
+        if not self.path.exists():
+            return
         with self.path.open(encoding=ENCODING, errors="replace", newline="") as file:
             rows = csv.reader(line for line in file if line.endswith("\n"))
-            if next(rows, self._header) != self._header:
-                raise self._changed(1)
-            for number, row in enumerate(islice(rows, limit)):
-                run, index = divmod(number, len(cells))
-                try:
-                    seed, outcome, *values, digest, error = row[len(self._header) - len(_RESULTS) :]
-                    figures = {
-                        k: float(v) if v else None for k, v in zip(FIGURES, values, strict=True)
-                    }
-                    if (int(row[0]), int(seed)) != (index, cells[index].seed + run):
-                        raise ValueError
-                    if outcome not in (*OUTCOMES, ERROR):
-                        raise ValueError
-                except ValueError:
-                    raise self._changed(number + 2) from None
-                yield Flown(outcome, figures, digest, error)
+            try:
+                if next(rows, self._header) != self._header:
+                    raise ValueError("another header")
+                for number, row in enumerate(islice(rows, limit)):
+                    yield self._parse(number, row)
+            except (ValueError, csv.Error):
+                raise InputError(
+                    f"{self.path}: line {rows.line_num} is not as the campaign wrote it. "
+                    + _ELSEWHERE
+                ) from None
 
-    def _changed(self, line: int) -> InputError:
-        return InputError(f"{self.path}: line {line} is not as the campaign wrote it. {_ELSEWHERE}")
+    def _parse(self, number: int, row: list[str]) -> Flown:
+        cell, run = self._plan.locate(number)
+        seed, outcome, *values, digest, error = row[len(self._header) - len(_RESULTS) :]
+        if (int(row[0]), int(seed)) != (number % len(self._plan.cells), cell.seed + run):
+            raise ValueError("another run")
+        if outcome not in (*OUTCOMES, ERROR):
+            raise ValueError("no outcome")
+        figures = {name: _number(text) for name, text in zip(FIGURES, values, strict=True)}
+        return Flown(outcome, figures, digest, error)
+
+    def _row(self, number: int, flown: Flown) -> list[object]:
+        cell, run = self._plan.locate(number)
+        return [
+            number % len(self._plan.cells),
+            cell.name,
+            cell.label,
+            cell.policy.name,
+            *(cell.point[key] for key in self._keys),
+            cell.seed + run,
+            flown.outcome,
+            *(flown.figures[name] for name in FIGURES),
+            flown.digest,
+            flown.error,
+        ]
 
     def append(self, runs: Sequence[Flown]) -> None:
         """Save the next runs."""
-        rows = []
-        for number, flown in enumerate(runs, start=self.saved):
-            run, index = divmod(number, len(self._plan.cells))
-            cell = self._plan.cells[index]
-            names = (
-                index,
-                cell.name,
-                cell.label,
-                cell.policy.name,
-                *map(cell.point.get, self._keys),
-            )
-            figures = map(flown.figures.get, FIGURES)
-            rows.append(
-                (*names, cell.seed + run, flown.outcome, *figures, flown.digest, flown.error)
-            )
+        rows: list[Sequence[object]] = [
+            self._row(number, flown) for number, flown in enumerate(runs, start=self.saved)
+        ]
         try:
             with self.path.open("a", encoding=ENCODING, newline="") as file:
-                file.write(
-                    csv_text(rows if os.fstat(file.fileno()).st_size else [self._header, *rows])
-                )
+                if os.fstat(file.fileno()).st_size == 0:
+                    rows.insert(0, self._header)
+                file.write(csv_text(rows))
         except OSError as error:
             raise BenchError(
                 f"{self.path}: cannot be written: {error.strerror}. "
                 f"The same command goes on from the {self.saved} runs saved."
             ) from None
         self.saved += len(runs)
+
+    def replace_failed(self, runs: Iterator[Flown]) -> None:
+        """Write the file again, with these runs in place of its first errors."""
+
+        def rows() -> Iterator[list[object]]:
+            for number, flown in enumerate(self.read()):
+                if flown.outcome == ERROR:
+                    flown = next(runs, flown)
+                yield self._row(number, flown)
+
+        write_csv(self.path, self._header, rows())
+
+
+def _number(text: str) -> float | None:
+    """Read a cell back as what it was written from."""
+    if not text:
+        return None
+    return int(text) if text.lstrip("-").isdecimal() else float(text)

@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import combinations, islice
 from typing import Any, NamedTuple
@@ -23,8 +23,8 @@ FAILURES_KEPT = 3  # of each kind, for each policy
 class Row:
     """One scenario, sweep point and policy, as `campaign --json` prints it.
 
-    Errors are outside `runs`. For a group of policies the counts are summed, the interval is
-    across its members, and `members` has the row of each.
+    Errors are runs that did not escape. For a group of policies the counts are summed, the
+    interval is across its members, and `members` has the row of each.
     """
 
     scenario: str
@@ -34,14 +34,15 @@ class Row:
     escaped: int
     timeouts: int
     errors: int
-    escape_rate: float | None
-    escape_ci95: Interval | None
+    escape_rate: float
+    escape_ci95: Interval
     mean_flares: float | None
     mean_miss_m: float | None
     kills: int | None  # escapes in which the defender destroyed the interceptor
     opponent: str
     digest: str
     members: list["Row"] = field(default_factory=list, repr=False)
+    repeats: bool = True  # False if a seed that was flown again gave another run
 
     def to_dict(self) -> dict[str, Any]:
         """Return plain values, as JSON takes them."""
@@ -55,7 +56,7 @@ class Row:
 
 @dataclass(frozen=True)
 class Difference:
-    """The first policy's escape rate less the second's, on the seeds that both flew."""
+    """The first policy's escape rate less the second's, seed by seed."""
 
     first: Row
     second: Row
@@ -77,8 +78,10 @@ class Failure(NamedTuple):
 
 
 class _Sums:
-    def __init__(self, cell: Cell) -> None:
-        self.cell, self.digest = cell, hashlib.sha256()
+    def __init__(self, cell: Cell, repeats: bool) -> None:
+        self.cell = cell
+        self.repeats = repeats
+        self.digest = hashlib.sha256()
         self.outcomes: Counter[str] = Counter()
         self.counts: Counter[str] = Counter()
         self.totals: dict[str, float] = defaultdict(float)
@@ -95,21 +98,19 @@ class _Sums:
         if (miss := flown.figures["miss_distance_m"]) is not None:
             self.misses[math.floor(MISS_BINS_PER_DECADE * math.log10(max(miss, LEAST_MISS)))] += 1
         if flown.outcome != "escaped" and self.outcomes[flown.outcome] <= FAILURES_KEPT:
-            command = f"{self.cell.command} --seed {self.cell.seed + run}"
-            self.failures.append(Failure(command, flown.error or flown.outcome))
+            self.failures.append(Failure(self.cell.command(run), flown.error or flown.outcome))
 
 
 def _row(label: str, parts: Sequence[_Sums]) -> Row:
     outcomes = sum((part.outcomes for part in parts), Counter())
-    runs, cell = outcomes.total() - outcomes[ERROR], parts[0].cell
+    runs = outcomes.total()
+    cell = parts[0].cell
     members = [_row(part.cell.policy.name, [part]) for part in parts] if len(parts) > 1 else []
-    rate, interval = None, None
-    if runs:
-        # Members share their seeds, so together they are no surer of the seeds than one is.
-        rate = outcomes["escaped"] / runs
-        low, high = wilson(outcomes["escaped"] / len(parts), runs / len(parts))
-        across = _across(members)
-        interval = max(min(low, rate - across), 0.0), min(max(high, rate + across), 1.0)
+    rate = outcomes["escaped"] / runs
+    # Members share their seeds, so together they are no surer of the seeds than one is.
+    low, high = wilson(outcomes["escaped"] / len(parts), runs / len(parts))
+    across = _across(members)
+    interval = max(min(low, rate - across), 0.0), min(max(high, rate + across), 1.0)
 
     def total(name: str) -> tuple[float, int]:
         return sum(part.totals[name] for part in parts), sum(part.counts[name] for part in parts)
@@ -128,21 +129,23 @@ def _row(label: str, parts: Sequence[_Sums]) -> Row:
         mean_flares=flares[0] / flares[1] if flares[1] else None,
         mean_miss_m=misses[0] / misses[1] if misses[1] else None,
         kills=round(kills[0]) if kills[1] else None,
-        opponent=cell.models["opponent"],
+        opponent=cell.identity.models["opponent"],
         digest=hashlib.sha256(b"".join(part.digest.digest() for part in parts)).hexdigest()[:32],
         members=members,
+        repeats=all(part.repeats for part in parts),
     )
 
 
 def _across(members: Sequence[Row]) -> float:
-    return margin_of_mean([one.escape_rate for one in members if one.escape_rate is not None])
+    return margin_of_mean([one.escape_rate for one in members])
 
 
 class Summary:
     """Rows, paired differences, miss distances and the first failures of each row."""
 
-    def __init__(self, plan: Plan, runs: Iterable[Flown]) -> None:
-        sums = [_Sums(cell) for cell in plan.cells]
+    def __init__(self, plan: Plan, runs: Iterable[Flown], unrepeatable: Collection[int]) -> None:
+        """Sum whole rounds of a plan's runs. `unrepeatable` holds indices of its cells."""
+        sums = [_Sums(cell, index not in unrepeatable) for index, cell in enumerate(plan.cells)]
         groups: dict[tuple[str, str, str], list[int]] = defaultdict(list)
         for index, cell in enumerate(plan.cells):
             groups[cell.name, as_toml(cell.point), cell.label].append(index)
@@ -151,7 +154,7 @@ class Summary:
             places[key[:2]].append(row)
         pairs = [pair for rows in places.values() for pair in combinations(rows, 2)]
         firsts, seconds = np.array(pairs, int).reshape(-1, 2).T
-        moments = np.zeros((3, len(pairs)))  # count, sum and sum of squares of the differences
+        moments = np.zeros((2, len(pairs)))  # the sum, and the sum of squares, of the differences
 
         stream, number = iter(runs), 0
         seeds_at_once = max(1, 4096 // max(len(sums), len(pairs)))
@@ -159,24 +162,27 @@ class Summary:
             for flown in block:
                 sums[number % len(sums)].add(number // len(sums), flown)
                 number += 1
-            escapes = [
-                math.nan if one.outcome == ERROR else one.outcome == "escaped" for one in block
-            ]
+            escapes = [one.outcome == "escaped" for one in block]
             by_cell = np.reshape(escapes, (-1, len(sums))).astype(float)
             by_row = np.column_stack([by_cell[:, cells].mean(1) for cells in groups.values()])
             gaps = by_row[:, firsts] - by_row[:, seconds]
-            moments += np.isfinite(gaps).sum(0), np.nansum(gaps, 0), np.nansum(gaps**2, 0)
+            moments += gaps.sum(0), (gaps**2).sum(0)
 
         parts = [[sums[index] for index in cells] for cells in groups.values()]
         self.rows = [_row(key[2], some) for key, some in zip(groups, parts, strict=True)]
         self.misses = [sum((part.misses for part in some), Counter()) for some in parts]
         self.failures = [failure for part in sums for failure in part.failures]
+        first_errors: dict[str, Failure] = {}
+        for part in sums:
+            for failure in part.failures:
+                if failure.raised:
+                    first_errors.setdefault(part.cell.policy.name, failure)
+        self.first_errors = list(first_errors.values())  # one for each policy that has any
         self.differences = []
-        for (a, b), (count, total, squares) in zip(pairs, moments.T.tolist(), strict=True):
-            if count:
-                first, second = self.rows[a], self.rows[b]
-                across = math.hypot(_across(first.members), _across(second.members))
-                interval = paired_interval(total, squares, int(count), across)
-                self.differences.append(
-                    Difference(first, second, int(count), total / count, interval)
-                )
+        seeds = number // len(sums)
+        for (a, b), (total, squares) in zip(pairs, moments.T.tolist(), strict=True):
+            first = self.rows[a]
+            second = self.rows[b]
+            across = math.hypot(_across(first.members), _across(second.members))
+            interval = paired_interval(total, squares, seeds, across)
+            self.differences.append(Difference(first, second, seeds, total / seeds, interval))

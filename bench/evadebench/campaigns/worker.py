@@ -1,18 +1,23 @@
 """Fly a batch of a campaign's runs, in whichever process is given it."""
 
-import threading
 import time
+from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
-from evadebench.campaigns.plan import Links, Plan, models_of
+from evadebench.campaigns.identity import models_of
+from evadebench.campaigns.plan import Cell, Plan
 from evadebench.links.local import LocalLink
-from evadebench.loop import Loop, prepare
+from evadebench.loop import Loop
 from evadebench.result import figures_of
-from evadebench_configs.errors import BenchError
-from evadebench_configs.scenario import scenario_from_json
+from evadebench.supervision import child
+from evadebench_configs.errors import BenchError, EvadebenchError, printable
+from evadebench_decision.module import DecisionModule
 from evadebench_proto.bench_pb2 import Ending, Setup
+from evadebench_proto.module import Module, this_platform, this_version
 
 ERROR = "error"  # in place of an outcome
+SLOW_LOADING = 0.03  # [s]; copying the process for each run costs less than this
 
 
 class Flown(NamedTuple):
@@ -22,62 +27,110 @@ class Flown(NamedTuple):
     figures: dict[str, Any]
     digest: str = ""
     error: str = ""
+    stopped: bool = False  # Its policy hung, or ended its process.
+
+    @classmethod
+    def failure(cls, error: str, stopped: bool = False) -> "Flown":
+        """Return a run that has no outcome, with the reason on one line."""
+        line = printable(" ".join(error.split()))
+        return cls(ERROR, figures_of(Ending()), error=line, stopped=stopped)
 
 
 class Batch(NamedTuple):
-    """Consecutive runs, and how long they took [s]."""
+    """Some runs, how long they took [s], and what flew them."""
 
     runs: list[Flown]
     seconds: float
+    made_by: dict[str, str]
+
+
+def this_maker() -> dict[str, str]:
+    """Return the version and the platform of this process, as a manifest records them."""
+    return {"version": this_version(), "platform": this_platform()}
 
 
 class Worker:
-    """Keeps each cell's modules open from one batch to the next."""
+    """Holds one scene, one detector, and one decision module for each policy."""
 
     def __init__(self, plan: Plan) -> None:
-        self._plan, self._source = plan, Links(plan.detector, plan.device)
-        self._links: dict[int, LocalLink] = {}
+        self._plan = plan
+        self._shared: dict[str, Module] = {}
+        self._decisions: dict[tuple[object, ...], DecisionModule] = {}
+        self._checked: set[int] = set()  # the identities of cells whose models are the plan's
 
-    def fly(self, numbers: range) -> Batch:
+    def fly(self, numbers: Sequence[int]) -> Batch:
         """Fly the runs with these numbers."""
         started = time.perf_counter()
-        runs = [self._fly(*divmod(number, len(self._plan.cells))) for number in numbers]
-        return Batch(runs, time.perf_counter() - started)
+        flown = {}
+        # Cell by cell, so that the modules seldom change their scenario.
+        for number in sorted(numbers, key=lambda number: number % len(self._plan.cells)):
+            cell, run = self._plan.locate(number)
+            child.pulse.begin(number, cell.scenario.answer_limit)
+            flown[number] = self._fly_afresh(cell, cell.seed + run)
+        runs = [flown[number] for number in numbers]
+        return Batch(runs, time.perf_counter() - started, this_maker())
 
-    def _fly(self, run: int, index: int) -> Flown:
-        cell = self._plan.cells[index]
-        scenario = scenario_from_json(cell.scenario_json)
-        setup = Setup(scenario_json=cell.scenario_json, seed=cell.seed + run)
-        link = self._links.get(index) or self._source.new(cell.policy)
+    def _fly_afresh(self, cell: Cell, seed: int) -> Flown:
+        """A policy's file is loaded for each run. If that is slow, a copy of the process flies."""
+        if cell.policy.key not in self._decisions:
+            self._decisions[cell.policy.key] = DecisionModule(cell.policy, child.pulse)
+        decision = self._decisions[cell.policy.key]
+        file = decision.loaded.file if decision.loaded else None
+        if file and file.reload_seconds > SLOW_LOADING and child.can_fork():
+            child.pulse.loading()
+            try:
+                file.preload()
+            except EvadebenchError as error:
+                return Flown.failure(str(error))
+            child.pulse.resting()
+            # The copy's modules end with it, so those that it needs are made ready here.
+            self._link(decision).prepare(cell.scenario.roles[1:], _setup(cell, seed), 0)
+            return child.in_fork(partial(self._fly, decision, cell, seed))
+        return self._fly(decision, cell, seed)
+
+    def _link(self, decision: DecisionModule) -> LocalLink:
+        link = LocalLink(None, self._plan.detector, self._plan.device, self._shared)
+        link.modules["decision"] = decision
+        return link
+
+    def _fly(self, decision: DecisionModule, cell: Cell, seed: int) -> Flown:
+        link = self._link(decision)
+        scenario = cell.scenario
         try:
-            header = prepare(link, cell.name, scenario, setup)
-            ending = Loop(link, scenario, setup.seed).fly().ending
-        except BenchError as error:
-            return Flown(ERROR, figures_of(Ending()), error=str(error))
-        if index not in self._links:
-            if (own := models_of(header, scenario)) != cell.models:
-                differing = ", ".join(key for key in own if own[key] != cell.models.get(key))
-                raise BenchError(
-                    f"A worker has another {differing}. Install one evadebench on all."
-                )
-            self._links[index] = link
+            members = link.prepare(scenario.roles, _setup(cell, seed), scenario.answer_limit)
+            ending = Loop(link, scenario, seed).fly().ending
+        except EvadebenchError as error:
+            return Flown.failure(str(error))
+        if id(cell) not in self._checked:
+            own = models_of(scenario, {role: member.ready for role, member in members.items()})
+            _refuse_other_models(own, cell.identity.models)
+            self._checked.add(id(cell))
         return Flown(ending.outcome, figures_of(ending), ending.digest)
 
 
-_workers: dict[str, Worker] = {}
-_turn = threading.Lock()  # Policies may use global generators, so a process flies one at a time.
+def _setup(cell: Cell, seed: int) -> Setup:
+    return Setup(scenario_json=cell.setup_json, seed=seed)
 
 
-def adopt(key: str, plan: Plan) -> None:
-    """Make this process a worker of a plan, unless it is one already."""
-    if key not in _workers:
-        _workers.clear()
-        _workers[key] = Worker(plan)
+def _refuse_other_models(own: dict[str, str], wanted: dict[str, str]) -> None:
+    for key in wanted:
+        if own.get(key) != wanted[key]:
+            raise BenchError(
+                f"A worker has another {key}: {own.get(key, 'none'):.60}, where the campaign has "
+                f"{wanted[key]:.60}. Install the same versions on every machine."
+            )
 
 
-def fly_batch(key: str, numbers: range, plan: Plan | None = None) -> Batch:
-    """Fly runs of the plan that is given, or that this process has adopted."""
-    with _turn:
-        if plan:
-            adopt(key, plan)
-        return _workers[key].fly(numbers)
+_worker: Worker | None = None  # of a supervised process
+
+
+def adopt(plan: Plan) -> None:
+    """Make this process a worker of a plan."""
+    global _worker
+    _worker = Worker(plan)
+
+
+def fly_adopted(numbers: Sequence[int]) -> Batch:
+    """Fly runs of the plan that this process has adopted."""
+    assert _worker
+    return _worker.fly(numbers)

@@ -7,8 +7,12 @@ import sys
 import typer
 
 from evadebench.cli import files, flying, machines, recordings, studies
-from evadebench.cli.options import results
+from evadebench.cli.options import BENCH_FAILED, results
+from evadebench.progress import tell
 from evadebench_configs.errors import EvadebenchError
+from evadebench_configs.interrupts import interrupt, keeping_interrupts
+
+INTERRUPTED = 130
 
 app = typer.Typer(
     help="A networked bench for learned evasion. Try: evadebench run head-on",
@@ -45,14 +49,23 @@ def _begin(
 
 def main() -> None:
     """Run the command line, and turn a failure into one message and an exit status."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clean up as for Ctrl-C.
+    for name in ("SIGTERM", "SIGHUP"):  # Clean up as for Ctrl-C, unless `nohup` said not to.
+        number = getattr(signal, name, None)
+        if number and signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, interrupt)
     try:
-        app(prog_name="evadebench")
+        with keeping_interrupts():
+            app(prog_name="evadebench")
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
     except EvadebenchError as error:
-        print(error, file=sys.stderr)
+        tell(str(error))
         sys.exit(error.exit_status)
     except OSError as error:
-        print(
-            f"{error.filename or 'The system refused'}: {error.strerror or error}.", file=sys.stderr
-        )
-        sys.exit(EvadebenchError.exit_status)
+        tell(f"{error.filename or 'The system refused'}: {error.strerror or error}.")
+        sys.exit(BENCH_FAILED)
+    except SystemExit:
+        if results.failure:
+            tell(f"Standard output cannot be written: {results.failure.strerror}.")
+            sys.exit(BENCH_FAILED)
+        raise

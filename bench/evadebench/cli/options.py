@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 from typer import Argument, Exit, Option
 
+from evadebench.progress import discard_output
+
 if TYPE_CHECKING:
     from evadebench.result import RunResult
 
@@ -43,12 +45,18 @@ class Results:
     """Standard output."""
 
     stream: TextIO = sys.stdout
+    failure: OSError | None = None  # why it took no more, unless its reader had simply left
 
     def lines(self, *lines: object) -> None:
         """Print lines for people. A terminal that lacks a character gets an escape for it."""
         encoding = self.stream.encoding or "utf-8"
         text = "\n".join(map(str, lines)).encode(encoding, "backslashreplace").decode(encoding)
-        print(text, file=self.stream, flush=True)
+        try:
+            print(text, file=self.stream, flush=True)
+        except OSError as error:  # The command still has its files to write.
+            if not isinstance(error, BrokenPipeError):
+                self.failure = error
+            discard_output(self.stream.fileno())
 
     def json(self, value: Any) -> None:
         """Print one JSON value."""

@@ -2,13 +2,18 @@
 
 import tomllib
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
 from evadebench.cli import options
 from evadebench.cli.options import BENCH_FAILED, results, settings_of
 from evadebench_configs.errors import InputError
+
+if TYPE_CHECKING:
+    from evadebench.campaigns.summary import Row
+
+MOST_FAILURES_SHOWN = 20  # The report has more.
 
 Policies = Annotated[
     list[str] | None,
@@ -31,6 +36,21 @@ def _sweeps(assignments: Sequence[str]) -> dict[str, list[Any]]:
     return sweeps
 
 
+def _print_rows(rows: Sequence["Row"]) -> None:
+    from evadebench.reports.page import percent
+
+    heads = ["scenario", "policy", "runs", "escape (95%)", "timeouts", "errors"]
+    lines: list[Sequence[object]] = [[*heads, "flares", "miss [m]", "opponent"]]
+    for row in rows:
+        escape = percent(row.escape_rate, row.escape_ci95)
+        means = [
+            None if one is None else f"{one:.2f}" for one in (row.mean_flares, row.mean_miss_m)
+        ]
+        counts = [row.runs, escape, row.timeouts, row.errors]
+        lines.append([row.place, row.policy, *counts, *means, row.opponent])
+    results.table(lines)
+
+
 def campaign(
     scenarios: Annotated[list[str], Argument(metavar="SCENARIO...")],
     runs: Annotated[int, Option(metavar="N", help="Of each scenario, policy and sweep point.")],
@@ -51,7 +71,6 @@ def campaign(
     """Fly many seeds, and write a report with error bars."""
     from evadebench.campaigns import running
     from evadebench.progress import tell
-    from evadebench.reports.page import percent
 
     rows = running.campaign(
         scenarios,
@@ -71,26 +90,12 @@ def campaign(
     if json:
         results.json([row.to_dict() for row in rows])
     else:
-        lines = [
-            (
-                *(row.place, row.policy, row.runs, percent(row.escape_rate, row.escape_ci95)),
-                *(None if x is None else f"{x:.2f}" for x in (row.mean_flares, row.mean_miss_m)),
-                row.opponent,
-            )
-            for row in rows
-        ]
-        results.table(
-            [
-                ("scenario", "policy", "runs", "escape (95%)", "flares", "miss [m]", "opponent"),
-                *lines,
-            ]
-        )
+        _print_rows(rows)
         results.lines(f"Report: {rows.report}")
     if errors := sum(row.errors for row in rows):
-        command, why = next(one for one in rows.failures if one.raised)
-        tell(
-            f"{errors} runs raised, and are not counted. The first: {why}\nFly it alone: {command}"
-        )
+        tell(f"{errors} of the runs failed, and count as not escaped. The first of each policy:")
+        for failure in rows.first_errors[:MOST_FAILURES_SHOWN]:
+            tell(f"{failure.why}\nFly it alone: {failure.command}")
         raise Exit(BENCH_FAILED)
 
 

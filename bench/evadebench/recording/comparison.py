@@ -22,7 +22,7 @@ from evadebench.recording.reader import Reader
 from evadebench.tick import Watcher
 from evadebench_configs.errors import InputError
 from evadebench_configs.script import Event
-from evadebench_proto.bench_pb2 import Envelope, Model, Setup
+from evadebench_proto.bench_pb2 import Envelope, Model, Ready, Setup
 from evadebench_proto.journal_pb2 import Member
 from evadebench_proto.module import Packet
 
@@ -126,8 +126,35 @@ def _named(model: Model) -> str:
     return f"{model.name} {model.sha256[:12]}".strip()
 
 
-def compare(reader: Reader, real: Link, roles: Sequence[str], stop_at_first: bool) -> Comparison:
-    """Put some roles' real modules beside the recording, and report where they differ from it."""
+def _machine(ready: Ready) -> str:
+    return f"{ready.platform} ({', '.join(filter(None, (ready.device, ready.runtime)))})"
+
+
+def _rounds_otherwise(then: Ready, now: Ready, doubt_runtime: bool) -> bool:
+    """Return whether a module's last digits may differ, though nothing is wrong."""
+    if (then.platform, then.device) != (now.platform, now.device):
+        return True
+    if not then.runtime:
+        return doubt_runtime and bool(now.runtime)
+    return bool(now.runtime) and then.runtime != now.runtime
+
+
+def compare(
+    reader: Reader,
+    real: Link,
+    roles: Sequence[str],
+    stop_at_first: bool,
+    doubt_runtime: bool = False,
+) -> Comparison:
+    """Put some roles' real modules beside the recording, and report where they differ from it.
+
+    Args:
+        reader: The recording.
+        real: Reaches the real modules.
+        roles: Which of them to compare.
+        stop_at_first: Whether to end at the first difference.
+        doubt_runtime: Whether a recording that names no onnxruntime counts as made by another.
+    """
     header, scenario = reader.header, reader.scenario
     members = real.prepare(roles, header.setup, scenario.answer_limit)
     report, tolerance = Comparison(list(roles), []), EXACT
@@ -140,11 +167,11 @@ def compare(reader: Reader, real: Link, roles: Sequence[str], stop_at_first: boo
                 f"The {role} module runs {_named(now.model)}, in place of the recorded "
                 f"{_named(then.model)}."
             )
-        if (then.platform, then.device) != (now.platform, now.device) and tolerance == EXACT:
+        if _rounds_otherwise(then, now, doubt_runtime) and tolerance == EXACT:
             tolerance = ACROSS_PLATFORMS
             report.notes.append(
-                f"This was recorded on {then.platform} ({then.device}), and runs on {now.platform} "
-                f"({now.device}). So each module is fed its recorded inputs, and compared within "
+                f"This was recorded on {_machine(then)}, and runs on {_machine(now)}. "
+                "So each module is fed its recorded inputs, and compared within "
                 f"{tolerance.state:g} of a state, {tolerance.grey_levels} grey levels and "
                 f"{tolerance.probability:g} of a probability. Boxes and digest are not compared."
             )

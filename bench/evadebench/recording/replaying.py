@@ -2,6 +2,7 @@
 
 import time
 from contextlib import ExitStack
+from dataclasses import replace
 
 from evadebench.broadcast import Broadcast
 from evadebench.links import launcher
@@ -12,7 +13,8 @@ from evadebench.recording.comparison import Comparison, compare
 from evadebench.recording.reader import Reader
 from evadebench.result import RunResult, Tally
 from evadebench_configs.errors import InputError, suggest
-from evadebench_configs.policy import shipped_policies
+from evadebench_configs.policy import HASH_DIGITS, shipped_policies
+from evadebench_proto.bench_pb2 import Model
 
 OPEN_LOOP = (
     "This is open loop: the {} module got the recorded messages, and its answers steered nothing. "
@@ -52,34 +54,44 @@ def play(
     return tally.result()
 
 
-def _with_recorded_models(reader: Reader, models: Models, roles: list[str]) -> Models:
+def _recorded_policy(reader: Reader) -> str:
     """A recording names a model but never a path, so only a shipped one can be found by itself."""
+    model = reader.header.modules["decision"].ready.model
+    name = model.name.partition("@")[0]
+    if name not in shipped_policies(reader.scenario.engagement):
+        raise _not_shipped(reader, "policy", model)
+    return f"{name}@{model.sha256}" if model.sha256 else name
+
+
+def _not_shipped(reader: Reader, option: str, model: Model) -> InputError:
+    return InputError(
+        f"{reader.path}: was flown with the {option} {model.name} (sha256 "
+        f"{model.sha256[:HASH_DIGITS]}). Give that file with --{option}."
+    )
+
+
+def _with_recorded_models(reader: Reader, models: Models, roles: list[str]) -> Models:
+    """Add to the models that the user gave the shipped ones that some roles ran."""
     models.check(reader.scenario)
-    policy, modules = models.policy, reader.header.modules
-    shipped = {"decision": shipped_policies(reader.scenario.engagement), "detector": ("standard",)}
-    for role, given, option in (
-        ("decision", policy, "policy"),
-        ("detector", models.detector, "detector"),
-    ):
-        if (
-            role in roles
-            and not given
-            and (model := modules[role].ready.model).name not in shipped[role]
-        ):
-            raise InputError(
-                f"{reader.path}: was flown with the {option} {model.name} (sha256 "
-                f"{model.sha256[:12]}). Give that file with --{option}."
-            )
-    if "decision" in roles:
-        policy = policy or modules["decision"].ready.model.name
-    return Models(policy, models.detector, models.device)
+    if "detector" in roles and not models.detector:
+        model = reader.header.modules["detector"].ready.model
+        if model.name != "standard":
+            raise _not_shipped(reader, "detector", model)
+    if "decision" in roles and not models.policy:
+        return replace(models, policy=_recorded_policy(reader))
+    return models
 
 
 def verify(reader: Reader, models: Models) -> Comparison:
     """Fly the run again in this process, as far as the first difference."""
     roles: list[str] = list(reader.scenario.roles)
     link = _with_recorded_models(reader, models, roles).local_link()
-    return compare(reader, link, roles, stop_at_first=True)
+    comparison = compare(reader, link, roles, stop_at_first=True)
+    names_runtime = any(member.ready.runtime for member in reader.header.modules.values())
+    if comparison.first and not comparison.notes and not names_runtime:
+        # The first release did not record its onnxruntime, which may have rounded otherwise.
+        return compare(reader, link, roles, stop_at_first=True, doubt_runtime=True)
+    return comparison
 
 
 def try_live(

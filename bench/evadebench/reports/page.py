@@ -9,7 +9,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from evadebench.reports.tables import write_csv
-from evadebench_configs.outputs import make_folder, replacing, write_text
+from evadebench_configs.outputs import make_folder, write_bytes, write_text
 
 MOST_ROWS = 400
 _STYLE = """
@@ -88,8 +88,9 @@ class Page:
         picture = io.BytesIO()
         figure.savefig(picture, format="svg", metadata={"Date": None})
         figure.set_layout_engine("none")  # Once is enough, and it is most of the time.
-        with replacing(self.data(name, columns, rows).with_suffix(".pdf")) as draft:
-            figure.savefig(draft, format="pdf", metadata={"CreationDate": None})
+        document = io.BytesIO()
+        figure.savefig(document, format="pdf", metadata={"CreationDate": None})
+        write_bytes(self.data(name, columns, rows).with_suffix(".pdf"), document.getvalue())
         source = f"data:image/svg+xml;base64,{base64.b64encode(picture.getvalue()).decode()}"
         self._parts.append(
             f'<figure><img src="{source}" alt="{escape(caption)}">'

@@ -126,7 +126,7 @@ def papers(results: Results) -> list[Claim]:
     claims = _learning(results.cards)
     for name, (bare, escape, flares, miss) in zip(SITUATIONS, TABLE_5, strict=True):
         none, paper = results.image[name, "none"], results.image[name, "paper"]
-        used, (_, high) = paper.mean_flares or 0, paper.escape_ci95 or (0, 0)
+        used, (_, high) = paper.mean_flares or 0, paper.escape_ci95
         claims += [
             Claim(
                 f"{name}: escape without flares",

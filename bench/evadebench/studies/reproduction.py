@@ -27,13 +27,16 @@ def reproduce(
     """Rebuild one paper's results in a folder, going on from what is there."""
     if paper not in PAPERS:
         raise InputError(f'There is no paper "{paper}". {suggest(paper, PAPERS)}')
-    marker, module = out / "study.txt", PAPERS[paper]
-    ours = marker.exists() and marker.read_text() == paper
-    if not (ours or force) and any(
-        path.exists() for path in (marker, out / "report.html", out / "figures")
-    ):
-        raise InputError(f"{out}: holds another report. Choose another folder, or pass --force.")
-    with claim_folder(out, (), force=False):
+    module = PAPERS[paper]
+    marker = out / "study.txt"
+    outputs = (marker.name, "report.html", f"{paper}-curves.json", "figures/*.csv", "figures/*.pdf")
+    with claim_folder(out, outputs, force=False) as present:  # Each is replaced, and none deleted.
+        is_ours = marker in present and marker.read_bytes() == paper.encode()
+        if present and not is_ours and not force:
+            raise InputError(
+                f"{out}: holds another report, with {present[0].name}. Choose another folder, or "
+                "pass --force."
+            )
         write_text(marker, paper)
         study = Study(out, quick, workers, cluster, force)
         if retrain:

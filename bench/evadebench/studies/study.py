@@ -3,16 +3,17 @@
 import json
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import loky
 
-from evadebench.campaigns.plan import Plan, make_plan
-from evadebench.campaigns.running import fly_plan
+from evadebench.campaigns.engines import local_engine
+from evadebench.campaigns.entrants import Entrant, find_entrants
+from evadebench.campaigns.plan import Plan, Request
+from evadebench.campaigns.running import fly_plan, plan_for
 from evadebench.campaigns.summary import Row, Summary
-from evadebench.campaigns.worker import Worker
 from evadebench.links.launcher import ONE_THREAD
 from evadebench.links.local import Models
 from evadebench.loop import Loop, prepare
@@ -23,6 +24,7 @@ from evadebench.studies.training import train
 from evadebench.trace import Trace
 from evadebench_configs.errors import BenchError, require_extra
 from evadebench_configs.fields import EVALUATION_SEEDS
+from evadebench_configs.policy import find_policy
 from evadebench_configs.scenario import load_scenario
 from evadebench_proto.bench_pb2 import Setup
 
@@ -125,16 +127,20 @@ class Study:
         """Return what to fly for a policy's name."""
         return self.retrained.get(name, name)
 
-    def _plan(self, job: Job) -> Plan:
-        policies = [
-            f"{name}={self.retrained[name]}" if name in self.retrained else name
-            for name in job.policies
-        ]
-        return make_plan(job.scenarios, policies, EVALUATION_SEEDS.start, job.settings, job.sweep)
+    def _plan(self, name: str, job: Job) -> Plan:
+        policies: list[Entrant] = []
+        for policy in job.policies:
+            if policy in self.retrained:
+                file = self.retrained[policy]
+                policies.append(Entrant(policy, replace(find_policy(file), name=file), file))
+            else:
+                policies += find_entrants([policy])
+        request = Request(job.scenarios, policies, EVALUATION_SEEDS.start, job.settings, job.sweep)
+        return plan_for(request, self.folder / "campaigns" / name, self.force)
 
     def fly(self, jobs: Mapping[str, Job]) -> dict[str, Summary]:
         """Say how long some campaigns will take, then fly what their folders still lack."""
-        plans = {name: self._plan(job) for name, job in jobs.items() if job.policies}
+        plans = {name: self._plan(name, job) for name, job in jobs.items() if job.policies}
         runs = {name: jobs[name].runs for name in plans}
         if self.quick:
             runs = {
@@ -142,9 +148,10 @@ class Study:
             }
         seconds = {}
         for name, plan in plans.items():
-            pilot, cells = Worker(plan), len(plan.cells)
-            pilot.fly(range(cells))  # This one loads the models.
-            seconds[name] = runs[name] * pilot.fly(range(cells, 2 * cells)).seconds
+            cells = len(plan.cells)
+            with local_engine(plan, 1) as pilot:
+                pilot.submit(range(cells))()  # This one loads the models.
+                seconds[name] = runs[name] * pilot.submit(range(cells, 2 * cells))().seconds
         total, cores = sum(seconds.values()), self.workers or loky.cpu_count()
         minutes = total / (1 if self.cluster else cores) / 60
         pace = "of one core" if self.cluster else f"on {cores} core{'s' * (cores > 1)}"
@@ -223,5 +230,5 @@ def rate(row: Row) -> float:
 
 def agrees(row: Row, claimed: float, slack: float) -> bool:
     """Return whether a claimed rate is within some slack of a row's interval."""
-    low, high = row.escape_ci95 or (0, 1)
+    low, high = row.escape_ci95
     return low - slack <= claimed <= high + slack

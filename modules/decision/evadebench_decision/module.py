@@ -7,81 +7,131 @@ from typing import NoReturn
 import numpy as np
 
 from evadebench_configs.errors import BenchError
+from evadebench_configs.interrupts import raise_if_interrupted
 from evadebench_configs.policy import PolicySource
-from evadebench_configs.scenario import scenario_from_json
+from evadebench_configs.scenario import Scenario, scenario_from_json
 from evadebench_decision import draws
 from evadebench_decision.engagement import DECISION_DUE, OUTCOMES, OVER, PICTURE_NEEDED, Doubles
 from evadebench_decision.games import GAMES
-from evadebench_decision.policies import as_action, load_policy
-from evadebench_decision.user_code import describe_error
-from evadebench_proto.bench_pb2 import Envelope, Model, Ready, Setup, WorldState
+from evadebench_decision.policies import LoadedPolicy, as_action, load_policy
+from evadebench_decision.policies.python_file import describe_error
+from evadebench_proto.bench_pb2 import Advance, Envelope, Model, Ready, Setup, WorldState
 from evadebench_proto.module import THE_END, Packet
 
 _FIRST = np.zeros(1, np.int64)
 
 
+class PolicyWatch:
+    """Is told when a policy's code runs, so that a hang can be laid at its door. This one rests."""
+
+    def loading(self) -> None:
+        """The policy is being loaded, or built for a run."""
+
+    def deciding(self) -> None:
+        """The policy is being asked for an action."""
+
+    def resting(self) -> None:
+        """No code of the policy runs."""
+
+
 class DecisionModule:
     """Flies one run at a time. Its own policy, if it was given one, wins over the scenario's."""
 
-    def __init__(self, policy: PolicySource | None = None) -> None:
-        self._source, self._scenario_json = policy, ""
+    def __init__(
+        self, policy: PolicySource | None = None, watch: PolicyWatch | None = None
+    ) -> None:
+        self._source = policy
+        self._watch = watch or PolicyWatch()
+        self._scenario_json = ""
+        self._policies: dict[tuple[str, str], LoadedPolicy] = {}  # by engagement and name
+        self.loaded: LoadedPolicy | None = None  # the policy of the latest run
 
     def prepare(self, setup: Setup) -> Ready:
-        """Start a run. Only a new scenario costs more than a few microseconds."""
-        seeds = np.array([setup.seed], np.int64)
+        """Start a run. A shipped policy on the last run's scenario takes a few microseconds."""
         if setup.scenario_json != self._scenario_json:
             self._scenario_json = ""
-            self._scenario = scenario = scenario_from_json(setup.scenario_json)
-            self.engagement = GAMES[scenario.engagement].engagement(scenario)
-            self.loaded = load_policy(
-                self._source or PolicySource(scenario.policy), self.engagement
-            )
-            self._observation = self.engagement.observations[0]
+            self._scenario = scenario_from_json(setup.scenario_json)
+            self.engagement = GAMES[self._scenario.engagement].engagement(self._scenario)
             self.engagement.rehearse()
-            if self.loaded.is_ours:  # A user's policy sees only real observations.
-                self.loaded.build(scenario, np.random.default_rng(0))(self._observation)
+            self._observation = self.engagement.observations[0]
             self._scenario_json = setup.scenario_json
-        self.engagement.start(_FIRST, seeds)
-        generator = np.random.default_rng((setup.seed, draws.POLICY))
+        self._watch.loading()
         try:
-            self.policy = self.loaded.build(self._scenario, generator)
+            loaded = self._load(self._scenario)
+            self.engagement.start(_FIRST, np.array([setup.seed], np.int64))
+            self._build(loaded, setup.seed)
+        finally:
+            self._watch.resting()
+        self._digest = hashlib.sha256()
+        self._reasons = DECISION_DUE
+        self._in_control = True
+        model = Model(name=loaded.name, sha256=loaded.sha256)
+        return Ready(
+            model=model, layout=self.engagement.layout, device="cpu", runtime=loaded.runtime
+        )
+
+    def _load(self, scenario: Scenario) -> LoadedPolicy:
+        source = self._source or PolicySource(scenario.policy)
+        key = (scenario.engagement, source.name)
+        if key not in self._policies:
+            self._policies[key] = load_policy(source, self.engagement)
+            if not source.is_python:  # Warm it up. A user's code sees only real observations.
+                self._policies[key].build(scenario, np.random.default_rng(0))(self._observation)
+        self.loaded = self._policies[key]
+        return self.loaded
+
+    def _build(self, loaded: LoadedPolicy, seed: int) -> None:
+        self._name = loaded.name
+        self._surroundings = loaded.surroundings
+        try:
+            self._policy = loaded.build(self._scenario, np.random.default_rng((seed, draws.POLICY)))
         except (Exception, SystemExit) as error:
             self._blame(f"could not be built: {describe_error(error)}")
-        self._digest = hashlib.sha256()
-        self._reasons, self._in_control = DECISION_DUE, True
-        model = Model(name=self.loaded.name, sha256=self.loaded.sha256)
-        return Ready(model=model, layout=self.engagement.layout, device="cpu")
 
     def step(self, request: Packet) -> Packet:
         """Fly on to the tick asked for, or to one whose picture is needed, or to the end."""
-        advance, engagement = request.envelope.advance, self.engagement
-        reply = Envelope()
+        advance = request.envelope.advance
         for command in advance.commands:
             if command.HasField("policy_in_control"):
                 self._in_control = command.policy_in_control
             elif not self._reasons & OVER:
-                engagement.command(command)
-        recognition = advance.recognition if advance.HasField("recognition") else -1.0
-        until, times = min(advance.until, THE_END), list[float]()
-        while not self._reasons & OVER and engagement.ticks[0] < until:
-            action = self._decide(times) if self._reasons & DECISION_DUE else None
-            self._reasons = engagement.fly(action, until, recognition)
-            if self._reasons & PICTURE_NEEDED:
-                break
-        engagement.report(reply.world)
-        reply.world.policy_s.extend(times)
+                self.engagement.command(command)
+        try:
+            with self._surroundings:
+                policy_times = self._fly(advance)
+        finally:
+            self._watch.resting()
+        reply = Envelope()
+        self.engagement.report(reply.world)
+        reply.world.policy_s.extend(policy_times)
         if self._reasons & OVER:
             self._end(reply.world)
         return Packet(reply)
 
-    def _decide(self, times: list[float]) -> Doubles | None:
+    def _fly(self, advance: Advance) -> list[float]:
+        """Fly as far as one message allows, and return how long each decision took [s]."""
+        recognition = advance.recognition if advance.HasField("recognition") else -1.0
+        until = min(advance.until, THE_END)
+        policy_times: list[float] = []
+        while not self._reasons & OVER and self.engagement.ticks[0] < until:
+            action = None
+            if self._reasons & DECISION_DUE:
+                action = self._decide(policy_times)
+            self._reasons = self.engagement.fly(action, until, recognition)
+            if self._reasons & PICTURE_NEEDED:
+                break
+        return policy_times
+
+    def _decide(self, policy_times: list[float]) -> Doubles | None:
         observation = self._observation.copy()
+        self._watch.deciding()
         started = time.perf_counter()
         try:
-            given = self.policy(observation)
+            given = self._policy(observation)
         except (Exception, SystemExit) as error:
             self._blame(f"raised {describe_error(error)}")
-        times.append(time.perf_counter() - started)
+        policy_times.append(time.perf_counter() - started)
+        raise_if_interrupted()
         try:
             action = as_action(given, self.engagement)
         except ValueError as error:
@@ -92,7 +142,7 @@ class DecisionModule:
 
     def _blame(self, fault: str) -> NoReturn:
         tick = self.engagement.ticks[0]
-        raise BenchError(f'the policy "{self.loaded.name}", at tick {tick}, {fault}') from None
+        raise BenchError(f'the policy "{self._name}", at tick {tick}, {fault}') from None
 
     def _end(self, world: WorldState) -> None:
         digest = self._digest.copy()

@@ -247,7 +247,7 @@ def test_a_run_of_the_image_loop_flies_again_alone_by_the_reports_command(short,
     assert (tmp_path / "figures/sweep-sensor-noise.pdf").exists()
 
 
-def test_a_run_that_raises_is_reported_and_never_counted(tmp_path):
+def test_a_run_that_raises_is_reported_and_counts_as_not_escaped(tmp_path):
     (tmp_path / "frail.py").write_text(
         "def policy(seen):\n    assert seen[0] < 10200, '=boom\\n<b>'\n    return [0, 0, 0, -1]"
     )
@@ -263,7 +263,7 @@ def test_a_run_that_raises_is_reported_and_never_counted(tmp_path):
     )
     done = command(*words, "--out", tmp_path / "out", "--workers", 1, "--json", status=3)
     (row,) = json.loads(done.stdout)
-    assert (row["runs"] + row["errors"], row["escaped"], 0 < row["errors"] < 30) == (30, 0, True)
+    assert (row["runs"], row["escaped"], 0 < row["errors"] < 30) == (30, 0, True)
     assert "at tick 0, raised AssertionError" in done.stderr
     assert (pandas.read_csv(tmp_path / "out/runs.csv").outcome == "error").sum() == row["errors"]
 
@@ -343,13 +343,3 @@ def test_each_run_gets_its_own_copy_of_an_object_and_numpy_values_will_do(tmp_pa
         "head-on", np.int64(3), tmp_path, policy=policies, settings=FITTED, sweep=sweep, workers=1
     )
     assert [(row.policy, row.mean_flares) for row in rows] == [("three", 3), ("default", 2)]
-
-
-def test_force_removes_only_what_a_campaign_writes(tmp_path):
-    (tmp_path / "figures").mkdir()
-    for name in ("manifest.json", "figures/mine.tex", "figures/sweep-old.pdf"):
-        (tmp_path / name).write_text("{}")
-    evadebench.campaign("head-on", 1, tmp_path, settings=FITTED, workers=1, force=True)
-    assert [
-        (tmp_path / name).exists() for name in ("figures/mine.tex", "figures/sweep-old.pdf")
-    ] == [True, False]

@@ -1,0 +1,116 @@
+"""Fly a few saved runs again. That finds what no hash can: a changed data file, or a clock."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+from evadebench.campaigns.dispatch import Dispatcher
+from evadebench.campaigns.plan import Cell, Plan
+from evadebench.campaigns.store import Store
+from evadebench.campaigns.worker import ERROR, Flown
+from evadebench_configs.errors import InputError
+
+RUNS_BEFORE = 32  # of each cell with a Python policy, before a campaign goes on
+RUNS_AFTER = 4  # and when it has ended
+MOST_RUNS = 512  # in all; but each cell gets two
+AGREEING_SHARE = 0.75  # of runs whose figures must agree, where digests cannot
+
+
+class Mismatch(NamedTuple):
+    """A saved run that was flown again, and came out otherwise."""
+
+    number: int
+    saved: Flown
+    now: Flown
+
+
+def _sample(store: Store, plan: Plan, counts: Sequence[int]) -> dict[int, Flown]:
+    """Return, by number, so many finished runs of each cell, spread from its first to its last."""
+    runs = math.ceil(store.saved / len(plan.cells))
+    next_run = [0.0] * len(plan.cells)
+    sample = {}
+    for number, flown in enumerate(store.read()):
+        run, index = divmod(number, len(plan.cells))
+        if counts[index] and flown.outcome != ERROR and run >= math.floor(next_run[index]):
+            sample[number] = flown
+            next_run[index] += max((runs - 1) / max(counts[index] - 1, 1), 1)
+    return sample
+
+
+def _mismatches(dispatcher: Dispatcher, saved: Mapping[int, Flown]) -> list[Mismatch]:
+    again = chain.from_iterable(dispatcher.fly(list(saved)))
+    return [
+        Mismatch(number, flown, now)
+        for (number, flown), now in zip(saved.items(), again, strict=True)
+        if now.digest != flown.digest or not _agree(flown, now, tolerance=1e-9)
+    ]
+
+
+def _agree(saved: Flown, now: Flown, tolerance: float) -> bool:
+    """Return whether two runs have one outcome, and figures within a relative tolerance."""
+    if saved.outcome != now.outcome:
+        return False
+    return all(
+        math.isclose(value or 0, now.figures[name] or 0, rel_tol=tolerance, abs_tol=tolerance)
+        for name, value in saved.figures.items()
+    )
+
+
+def _findings(
+    store: Store, plan: Plan, dispatcher: Dispatcher, python_runs: int, other_runs: int
+) -> dict[int, list[Mismatch]]:
+    """Return the mismatches of each cell, by its index, that rounding does not explain."""
+    python_cells = sum(cell.policy.is_python for cell in plan.cells)
+    python_runs = max(min(python_runs, MOST_RUNS // max(python_cells, 1)), 2)
+    counts = [python_runs if cell.policy.is_python else other_runs for cell in plan.cells]
+    if not any(counts):
+        return {}
+    sample = _sample(store, plan, counts)
+    by_cell = defaultdict(list)
+    for mismatch in _mismatches(dispatcher, sample):
+        by_cell[mismatch.number % len(plan.cells)].append(mismatch)
+    findings = {}
+    for index, mismatches in by_cell.items():
+        cell = plan.cells[index]
+        if not store.rounds_alike(cell, dispatcher.made_by):
+            flown = sum(number % len(plan.cells) == index for number in sample)
+            apart = sum(not _agree(one.saved, one.now, tolerance=1e-3) for one in mismatches)
+            if not cell.policy.is_python or apart <= (1 - AGREEING_SHARE) * flown:
+                continue  # Any other policy is wholly known by its hash.
+        findings[index] = mismatches
+    return findings
+
+
+def check_saved_runs(store: Store, plan: Plan, dispatcher: Dispatcher) -> set[int]:
+    """Refuse to go on if the same seeds now give other runs than those that are saved.
+
+    A policy that never repeats cannot be checked. Return the indices of such cells.
+    """
+    unrepeatable = set()
+    for index, mismatches in _findings(store, plan, dispatcher, RUNS_BEFORE, 2).items():
+        if _mismatches(dispatcher, {one.number: one.now for one in mismatches}):
+            unrepeatable.add(index)
+            continue
+        cell, run = plan.locate(mismatches[0].number)
+        raise InputError(_refusal(store, cell, run, mismatches[0].now))
+    return unrepeatable
+
+
+def _refusal(store: Store, cell: Cell, run: int, now: Flown) -> str:
+    cause = "The saved runs were edited, or evadebench now flies them otherwise."
+    if now.error:
+        cause = f"It now fails: {now.error}"
+    elif cell.policy.is_python:
+        cause = "Something that the policy reads or imports has changed, such as its weights."
+    return (
+        f'{store.folder}: holds other runs than the policy "{cell.label}" flies now: seed '
+        f"{cell.seed + run} of {cell.name} differs. {cause} Choose another folder, or pass "
+        "--force to replace it."
+    )
+
+
+def find_unrepeatable(store: Store, plan: Plan, dispatcher: Dispatcher) -> set[int]:
+    """Return the indices of the cells whose Python policy does not fly a saved run the same."""
+    return set(_findings(store, plan, dispatcher, RUNS_AFTER, 0))

@@ -1,0 +1,85 @@
+"""Hand a campaign's runs to an engine in batches, and get them back in order."""
+
+from bisect import bisect_left
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Sequence
+
+from evadebench.campaigns.engines import Engine
+from evadebench.campaigns.plan import Plan
+from evadebench.campaigns.worker import Batch, Flown, this_maker
+from evadebench_configs.errors import BenchError
+
+BATCH_SECONDS = 0.25
+TRIAL_RUNS = 5  # A cell whose policy hangs or dies in so many first runs is flown no further.
+
+
+class Dispatcher:
+    """Flies any of a plan's runs. What comes back does not depend on the number of workers."""
+
+    def __init__(self, plan: Plan, engine: Engine) -> None:
+        self._plan = plan
+        self._engine = engine
+        self._stops: Counter[int] = Counter()  # in the trial runs, by cell
+        self.made_by = [this_maker()]  # and any other platform that a cluster has used
+
+    def fly(self, numbers: Sequence[int]) -> Iterator[list[Flown]]:
+        """Yield the runs with some rising numbers, a batch at a time."""
+        cells = len(self._plan.cells)
+        trials = bisect_left(numbers, TRIAL_RUNS * cells) if self._plan.has_own_policy else 0
+        trial_numbers = iter(numbers[:trials])
+        for runs in self._in_order(numbers[:trials]):
+            for flown, number in zip(runs, trial_numbers, strict=False):
+                if flown.stopped:
+                    self._stops[number % cells] += 1
+            yield runs
+        yield from self._in_order(numbers[trials:])
+
+    def _excuse(self, number: int) -> str:
+        """Return why a run is not worth trying, or nothing. Each hang costs a whole limit."""
+        cell, run = self._plan.locate(number)
+        if run >= TRIAL_RUNS and self._stops[number % len(self._plan.cells)] >= TRIAL_RUNS:
+            return (
+                f'Not flown: the policy "{cell.policy.name}" hung or ended its process in each of '
+                f"its first {TRIAL_RUNS} runs."
+            )
+        return cell.identity.fault
+
+    def _in_order(self, numbers: Sequence[int]) -> Iterator[list[Flown]]:
+        """Keep a bounded number of batches under way, each about BATCH_SECONDS long."""
+        pending: deque[Callable[[], Batch]] = deque()
+        size = 1
+        sent = 0
+        while sent < len(numbers) or pending:
+            width = self._engine.width()
+            while sent < len(numbers) and len(pending) < 4 * width:
+                share = (len(numbers) - sent) // (2 * width) + 1  # So that workers end together.
+                count = min(size, share)
+                pending.append(self._submit(numbers[sent : sent + count]))
+                sent += count
+            batch = pending.popleft()()
+            self._note(batch.made_by)
+            fitting = round(BATCH_SECONDS * len(batch.runs) / max(batch.seconds, 1e-3))
+            size = max(1, min(2 * size, fitting))
+            yield batch.runs
+
+    def _submit(self, numbers: Sequence[int]) -> Callable[[], Batch]:
+        excuses = [self._excuse(number) for number in numbers]
+        wanted = [number for number, excuse in zip(numbers, excuses, strict=True) if not excuse]
+        wait = self._engine.submit(wanted)
+
+        def with_excused() -> Batch:
+            batch = wait()
+            flown = iter(batch.runs)
+            runs = [Flown.failure(excuse) if excuse else next(flown) for excuse in excuses]
+            return batch._replace(runs=runs)
+
+        return with_excused
+
+    def _note(self, maker: dict[str, str]) -> None:
+        if maker["version"] != self.made_by[0]["version"]:
+            raise BenchError(
+                f"A worker has evadebench {maker['version']}, and this machine "
+                f"{self.made_by[0]['version']}. Install the same versions on every machine."
+            )
+        if maker not in self.made_by:
+            self.made_by.append(maker)

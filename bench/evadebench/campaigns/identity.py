@@ -1,0 +1,105 @@
+"""What decides a cell's runs, beside its scenario and its seeds."""
+
+from collections.abc import Mapping
+from functools import cache, partial
+from typing import NamedTuple, Self
+
+from evadebench.opponent import name_opponent
+from evadebench.supervision import child
+from evadebench.supervision.parent import Stopped, Supervisor
+from evadebench_configs.flares import FlareScenario
+from evadebench_configs.models import ModelFile
+from evadebench_configs.policy import PolicySource
+from evadebench_configs.scenario import Scenario
+from evadebench_decision.flares.fitted import fit_file
+from evadebench_decision.games import GAMES
+from evadebench_decision.policies import load_policy
+from evadebench_detector.module import DetectorModule
+from evadebench_proto.bench_pb2 import Model, Ready, Setup
+from evadebench_proto.module import this_version
+
+
+class Identity(NamedTuple):
+    """A stored campaign, and every worker, must agree with this."""
+
+    models: dict[str, str]  # the opponent's name, each model's hash, and what runs them
+    imports_sha256: str = ""  # of what a Python policy imports from beside it
+    is_retired: bool = False  # The policy is one that an earlier release shipped.
+    fault: str = ""  # how the policy hung or died as it was loaded, if it did
+
+
+class _Opened(NamedTuple):
+    name: str
+    sha256: str
+    runtime: str = ""
+    imports_sha256: str = ""
+    fault: str = ""
+
+
+@cache
+def _fit_sha256(scenario_fit: str) -> str:
+    return ModelFile.read(fit_file(scenario_fit)).sha256  # type: ignore[arg-type]
+
+
+def models_of(scenario: Scenario, modules: Mapping[str, Ready]) -> dict[str, str]:
+    """Return `Identity.models`, from a scenario and what each module said of itself."""
+    models = {"opponent": name_opponent(scenario, modules)}
+    for role, name in (("decision", "policy"), ("detector", "detector")):
+        if role in modules:
+            models[f"{name}_sha256"] = modules[role].model.sha256
+            if modules[role].runtime:
+                models["runtime"] = modules[role].runtime
+    if isinstance(scenario, FlareScenario) and scenario.seeker == "fitted":
+        models["fitted_sha256"] = _fit_sha256(scenario.fit)
+    return models
+
+
+def _open_policy(source: PolicySource, scenario: Scenario) -> _Opened:
+    engagement = GAMES[scenario.engagement].engagement(scenario)
+    child.pulse.begin(0, scenario.answer_limit)
+    child.pulse.loading()
+    loaded = load_policy(source, engagement)
+    imports = loaded.file.neighbours_sha256 if loaded.file else ""
+    return _Opened(loaded.name, loaded.sha256, loaded.runtime, imports)
+
+
+class Inspector:
+    """Opens each model once, however many cells use it. No user's code runs in this process."""
+
+    def __init__(self, detector: ModelFile | None, device: str) -> None:
+        self._detector = DetectorModule(detector, device)
+        self._detector_ready: Ready | None = None
+        self._supervisor = Supervisor()
+        self._policies: dict[tuple[object, ...], _Opened] = {}
+
+    def identify(self, scenario: Scenario, source: PolicySource) -> Identity:
+        """Return a cell's identity, or raise InputError if a model does not suit its scenario."""
+        key = (scenario.engagement, *source.key)
+        if key not in self._policies:
+            self._policies[key] = self._open(source, scenario.model_copy(update={"events": ()}))
+        policy = self._policies[key]
+        model = Model(name=policy.name, sha256=policy.sha256)
+        modules = {"decision": Ready(model=model, runtime=policy.runtime, version=this_version())}
+        if scenario.uses_images:
+            if not self._detector_ready:
+                setup = Setup(scenario_json=scenario.model_dump_json(exclude={"events"}))
+                self._detector_ready = self._detector.prepare(setup)
+            modules["detector"] = self._detector_ready
+        is_retired = source.is_shipped and policy.name != source.name
+        models = models_of(scenario, modules)
+        return Identity(models, policy.imports_sha256, is_retired, policy.fault)
+
+    def _open(self, source: PolicySource, scenario: Scenario) -> _Opened:
+        if not (source.file and source.attribute):
+            return _open_policy(source, scenario)
+        try:
+            return self._supervisor.call(partial(_open_policy, source, scenario))
+        except Stopped as stop:
+            fault = f'The policy "{source.name}" {stop} while it was loaded.'
+            return _Opened(source.name, source.file.sha256, fault=fault)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._supervisor.close()

@@ -1,0 +1,115 @@
+"""Find a policy by what the user called it, and build it for a run."""
+
+import math
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from evadebench_configs.errors import InputError, suggest
+from evadebench_configs.models import ModelFile, this_runtime
+from evadebench_configs.policy import HASH_DIGITS, TRAINED, PolicySource, shipped_policies
+from evadebench_configs.scenario import Scenario
+from evadebench_decision.engagement import Doubles, Engagement, Policy
+from evadebench_decision.games import GAMES
+from evadebench_decision.policies.network import Network
+from evadebench_decision.policies.python_file import PolicyFile, build_for_run
+from evadebench_decision.policies.surroundings import Surroundings
+
+MODELS = Path(__file__).parent.parent / "models"
+RETIRED = MODELS / "retired"  # what earlier releases shipped, which old results name by its hash
+
+
+@dataclass(frozen=True)
+class LoadedPolicy:
+    """A policy that has been checked against an engagement."""
+
+    name: str
+    sha256: str  # of its file; empty for a shipped script
+    build: Callable[[Scenario, np.random.Generator], Policy]  # for one run, from that run's draws
+    runtime: str = ""  # the library that runs it
+    surroundings: AbstractContextManager[None] = field(default_factory=nullcontext)  # of its calls
+    file: PolicyFile | None = None  # if it is a Python file
+
+
+def as_action(given: Any, engagement: Engagement) -> Doubles:
+    """Return what a policy gave as an action, or raise ValueError."""
+    names = engagement.action_names
+    try:
+        action = np.array(given, np.float64)
+        if action.shape == (len(names),) and math.isfinite(sum(action.tolist())):
+            return action
+    except (TypeError, ValueError, RuntimeError, OverflowError):
+        pass
+    shown = " ".join(repr(given).split())
+    raise ValueError(f"gave {shown:.100}, not {len(names)} finite numbers ({', '.join(names)})")
+
+
+def load_policy(source: PolicySource, engagement: Engagement) -> LoadedPolicy:
+    """Open a policy, and raise InputError if it was made for something else."""
+    if source.make:
+        return _from_object(source, source.make)
+    if source.file and source.attribute:
+        return _from_python_file(source, source.file)
+    if source.file:
+        return _from_network(source.name, source.file, engagement)
+    baselines = GAMES[engagement.name].baselines
+    if source.name in baselines:
+        return LoadedPolicy(source.name, "", baselines[source.name])
+    if source.name not in TRAINED:
+        hint = suggest(source.name, shipped_policies(engagement.name))
+        raise InputError(
+            f'The "{engagement.name}" engagement has no policy "{source.name}". {hint}'
+        )
+    return _from_shipped_network(source, engagement)
+
+
+def _from_object(source: PolicySource, make: Callable[[], Any]) -> LoadedPolicy:
+    surroundings = Surroundings()
+
+    def build(_: Scenario, generator: np.random.Generator) -> Any:
+        with surroundings:  # Unpickling may import the user's modules.
+            policy = make()
+        return build_for_run(policy, generator, surroundings)
+
+    return LoadedPolicy(source.name, source.sha256, build, surroundings=surroundings)
+
+
+def _from_python_file(source: PolicySource, file: ModelFile) -> LoadedPolicy:
+    code = PolicyFile(file, source.attribute)
+
+    def build(_: Scenario, generator: np.random.Generator) -> Any:
+        return build_for_run(code.take(), generator, code.surroundings)
+
+    return LoadedPolicy(source.name, file.sha256, build, surroundings=code.surroundings, file=code)
+
+
+def _from_network(name: str, file: ModelFile, engagement: Engagement) -> LoadedPolicy:
+    network = Network(file, engagement)
+    adapter = GAMES[engagement.name].adapters.get(network.adapter)
+
+    def build(scenario: Scenario, generator: np.random.Generator) -> Policy:
+        network.begin_run(generator)
+        if adapter:
+            return adapter(scenario, network)
+        return network
+
+    return LoadedPolicy(name, file.sha256, build, runtime=this_runtime())
+
+
+def _from_shipped_network(source: PolicySource, engagement: Engagement) -> LoadedPolicy:
+    """Open today's model of a name, or the earlier one whose hash the source gives."""
+    stem = f"{engagement.name}-{source.name}"
+    current = ModelFile.read(MODELS / f"{stem}.onnx", source.name)
+    if current.sha256.startswith(source.sha256):
+        return _from_network(source.name, current, engagement)
+    digits = source.sha256[:HASH_DIGITS]
+    retired = RETIRED / f"{stem}-{digits}.onnx"
+    if not retired.exists():
+        raise InputError(
+            f'No release up to this one shipped a policy "{source.name}" with the hash {digits}.'
+        )
+    return _from_network(f"{source.name}@{digits}", ModelFile.read(retired), engagement)
