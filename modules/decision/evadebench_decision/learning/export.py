@@ -9,8 +9,9 @@ import onnx
 import torch
 
 from evadebench_configs.errors import BenchError
+from evadebench_configs.fields import VALIDATION_SEEDS
 from evadebench_configs.models import ModelFile
-from evadebench_configs.outputs import replacing
+from evadebench_configs.outputs import write_bytes
 from evadebench_decision.engagement import FLYING, Engagement
 from evadebench_decision.learning.networks import Actor
 from evadebench_decision.policies import Network
@@ -20,9 +21,15 @@ TOLERANCE = 1e-3  # of an action's range; float32 sums in another order differ f
 
 @torch.no_grad()
 def export_policy(actor: Actor, game: Engagement, path: Path) -> float:
-    """Write the file, and return its largest difference from torch over the game's runs."""
+    """Write a policy's file, and return its largest difference from torch in any action.
+
+    Args:
+        actor: The trained network.
+        game: The runs on which the two are compared. They fly validation seeds.
+        path: The file.
+    """
     every = np.arange(len(game.runs))
-    game.start(every, every)
+    game.start(every, VALIDATION_SEEDS.start + every)
     buffer = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):  # The tracing exporter needs no onnxscript.
         torch.onnx.export(
@@ -45,7 +52,8 @@ def export_policy(actor: Actor, game: Engagement, path: Path) -> float:
         },
     )
     file = ModelFile(path.name, model.SerializeToString())
-    network, worst = Network(file, game), 0.0
+    network = Network(file, game)
+    worst = 0.0
     while len(flying := np.flatnonzero(game.runs["outcome"] == FLYING)):
         actions = actor(torch.from_numpy(game.shown)).double().numpy()
         exported = [network(game.shown[index]) for index in flying]
@@ -53,6 +61,5 @@ def export_policy(actor: Actor, game: Engagement, path: Path) -> float:
         game.step(actions, game.reward_names[0])
     if not worst < TOLERANCE:
         raise BenchError(f"The exported policy differs from the trained one by {worst:.3g}.")
-    with replacing(path) as draft:
-        draft.write_bytes(file.data)
+    write_bytes(path, file.data)
     return worst

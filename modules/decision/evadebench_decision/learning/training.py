@@ -1,22 +1,24 @@
 """Train a policy by a recipe: fly a round, learn, and now and then evaluate and save."""
 
 import copy
+import io
 import time
-from collections.abc import Callable, Mapping
+import zipfile
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from torch.utils.tensorboard import SummaryWriter
 
 from evadebench_configs.errors import InputError, suggest
 from evadebench_configs.fields import EVALUATION_SEEDS, VALIDATION_SEEDS
-from evadebench_configs.outputs import replacing
+from evadebench_configs.outputs import write_bytes
 from evadebench_configs.recipe import EvolutionRecipe, OffPolicyRecipe, OnPolicyRecipe
-from evadebench_configs.scenario import Scenario, load_scenario
+from evadebench_configs.scenario import Scenario, load_scenario, without_images
 from evadebench_decision.learning.episodes import ScenarioTask, fly_episodes
+from evadebench_decision.learning.event_log import EventLog
 from evadebench_decision.learning.evolution import Evolution
 from evadebench_decision.learning.export import export_policy
 from evadebench_decision.learning.off_policy import OffPolicy
@@ -24,6 +26,8 @@ from evadebench_decision.learning.on_policy import OnPolicy
 from evadebench_decision.learning.views import VIEWS
 
 Recipe = OffPolicyRecipe | OnPolicyRecipe | EvolutionRecipe
+
+EXPORT_CHECK_RUNS = 16
 
 
 @dataclass
@@ -41,21 +45,32 @@ class Progress:
     best_actor: dict[str, torch.Tensor] = field(default_factory=dict)
 
 
-def scenarios_of(recipe: Recipe, changes: Mapping[str, Any] | None = None) -> list[Scenario]:
-    """Return a recipe's scenarios. The fitted seeker stands in for the image loop."""
-    scenarios = []
-    for table in recipe.scenarios:
-        if not isinstance(table.get("extends"), str):
-            raise InputError('Each of a recipe\'s [[scenarios]] needs "extends", in quotes.')
-        own = {key: value for key, value in table.items() if key != "extends"}
-        scenario = load_scenario(load_scenario(table["extends"], own), changes)
-        if scenario.events:
-            raise InputError(f"{table['extends']}: events fire on the bench only, not in training.")
-        fitted = {"seeker": "fitted"} if scenario.uses_images else {}
-        scenarios.append(load_scenario(scenario, fitted))
-    if len({scenario.engagement for scenario in scenarios}) > 1:
+def _for_learning(
+    scenarios: Sequence[Scenario], changes: Mapping[str, Any] | None = None
+) -> list[Scenario]:
+    """Return scenarios with a stage's changes. The fitted seeker stands in for the image loop."""
+    flown = []
+    for number, scenario in enumerate(scenarios, start=1):
+        changed = load_scenario(scenario, changes) if changes else scenario
+        if changed.events:
+            raise InputError(
+                f"The recipe's scenario {number}: events fire on the bench only, not in training."
+            )
+        flown.append(without_images(changed))
+    if len({scenario.engagement for scenario in flown}) > 1:
         raise InputError("A recipe's scenarios must all be of one engagement.")
-    return scenarios
+    return flown
+
+
+def _check_validation_fits(recipe: Recipe) -> None:
+    """Refuse an evaluation that would run past the validation seeds, into the reserved ones."""
+    count = len(recipe.scenarios)
+    if count * recipe.evaluation_runs > len(VALIDATION_SEEDS):
+        raise InputError(
+            f'"evaluation_runs" is {recipe.evaluation_runs}, but {count} scenarios share '
+            f"{len(VALIDATION_SEEDS)} validation seeds. "
+            f"It can be {len(VALIDATION_SEEDS) // count} at the most."
+        )
 
 
 def _device(wanted: str) -> torch.device:
@@ -65,55 +80,71 @@ def _device(wanted: str) -> torch.device:
 
 
 class Training:
-    """One policy's training, in a folder of its own."""
+    """One policy's training, in a folder of its own.
 
-    def __init__(self, recipe: Recipe, seed: int) -> None:
-        self._recipe, self._seed, self._device = recipe, seed, _device(recipe.device)
-        self._scenarios = scenarios_of(recipe)
+    Args:
+        recipe: How to learn.
+        scenarios: The recipe's scenarios, resolved.
+        seed: Keys the first weights and every later draw.
+    """
+
+    def __init__(self, recipe: Recipe, scenarios: Sequence[Scenario], seed: int) -> None:
+        _check_validation_fits(recipe)
+        self._recipe = recipe
+        self._seed = seed
+        self._device = _device(recipe.device)
+        self._scenarios = _for_learning(scenarios)
         self._build, make_view = VIEWS[self._scenarios[0].engagement, recipe.view]
-        self._game = self._build(self._scenarios[0], 1)
-        self._stages, self._pretraining, self._noise = [self._scenarios], 0, 0.0
+        self._stages = [self._scenarios]
+        self._pretraining = 0
+        self._noise = 0.0
         torch.manual_seed(seed)
         self._learner: OffPolicy | OnPolicy | Evolution
         if isinstance(recipe, OffPolicyRecipe):
             self._learner = OffPolicy(make_view(), recipe, self._device)
-            self._stages[:0] = [scenarios_of(recipe, changes) for changes in recipe.curriculum]
-            self._pretraining, self._noise = recipe.pretraining_rounds, recipe.observation_noise
+            self._stages[:0] = [_for_learning(scenarios, changes) for changes in recipe.curriculum]
+            self._pretraining = recipe.pretraining_rounds
+            self._noise = recipe.observation_noise
         elif isinstance(recipe, EvolutionRecipe):
             self._learner = Evolution(make_view(), recipe, self._device)
         else:
             self._learner = OnPolicy(make_view(), recipe, self._device)
-        for reward in (recipe.reward, *["escape"] * bool(self._pretraining)):
-            if reward not in self._game.reward_names:
-                hint = suggest(reward, self._game.reward_names)
-                raise InputError(f'"{self._game.name}" has no reward "{reward}". {hint}')
+        game = self._build(self._scenarios[0], 1)
+        rewards = [recipe.reward, "escape"] if self._pretraining else [recipe.reward]
+        for reward in rewards:
+            if reward not in game.reward_names:
+                hint = suggest(reward, game.reward_names)
+                raise InputError(f'"{game.name}" has no reward "{reward}". {hint}')
         self.progress = Progress()
 
     def run(self, out: Path, report: Callable[[int, str], None]) -> dict[str, Any]:
-        """Train, from the last checkpoint if there is one; write `policy.onnx`; return scores."""
-        recipe, checkpoint = self._recipe, out / "checkpoint.pt"
+        """Train, from the last checkpoint if there is one; write `policy.onnx`; return scores.
+
+        Args:
+            out: The training's folder.
+            report: Called after each round, with the rounds done and a note on the last score.
+        """
+        recipe = self._recipe
+        checkpoint = out / "checkpoint.pt"
         if checkpoint.exists():
-            saved = torch.load(checkpoint, self._device, weights_only=True)
-            self.progress = Progress(**saved["progress"])
-            self._learner.restore(saved["learner"])
-        progress, note = self.progress, ""
-        with SummaryWriter(out / "tensorboard", purge_step=progress.episodes + 1) as board:
-            started = time.perf_counter() - progress.seconds
-            while progress.round < recipe.rounds:
-                figures = self._fly_and_learn()
-                progress.seconds = time.perf_counter() - started
-                if progress.round % recipe.evaluate_every == 0 or progress.round == recipe.rounds:
-                    figures |= self._evaluate()
-                    note = f"escape {figures['escape_rate']:.1%}"
-                    with replacing(checkpoint) as draft:
-                        state = {"progress": asdict(progress), "learner": self._learner.state()}
-                        torch.save(state, draft)
-                for name, value in figures.items():
-                    board.add_scalar(name, value, progress.episodes)
-                report(progress.round, note)
+            self._restore(checkpoint)
+        progress = self.progress
+        note = ""
+        log = EventLog(out / "tensorboard", progress.episodes + 1)
+        started = time.perf_counter() - progress.seconds
+        while progress.round < recipe.rounds:
+            log.add(self._fly_and_learn(), progress.episodes)
+            progress.seconds = time.perf_counter() - started
+            if progress.round % recipe.evaluate_every == 0 or progress.round == recipe.rounds:
+                scores = self._evaluate()
+                note = f"escape {scores['escape_rate']:.1%}"
+                log.add(scores, progress.episodes)
+                self._save(checkpoint)
+            report(progress.round, note)
         actor = copy.deepcopy(self._learner.actor).cpu()
         actor.load_state_dict(progress.best_actor)
-        difference = export_policy(actor, self._build(self._scenarios[0], 16), out / "policy.onnx")
+        game = self._build(self._scenarios[0], EXPORT_CHECK_RUNS)
+        difference = export_policy(actor, game, out / "policy.onnx")
         return {
             "environment_steps": progress.steps,
             "episodes": progress.episodes,
@@ -123,6 +154,27 @@ class Training:
             "onnx_difference": difference,
             "curve": progress.curve,
         }
+
+    def _save(self, checkpoint: Path) -> None:
+        buffer = io.BytesIO()  # Writing to a full disk itself, torch would not say what failed.
+        torch.save({"progress": asdict(self.progress), "learner": self._learner.state()}, buffer)
+        write_bytes(checkpoint, buffer.getvalue())
+
+    def _restore(self, checkpoint: Path) -> None:
+        try:
+            with zipfile.ZipFile(checkpoint) as archive:  # torch does not check the checksums.
+                if archive.testzip():
+                    raise ValueError("a checksum is wrong")
+            saved = torch.load(checkpoint, self._device, weights_only=True)
+            self.progress = Progress(**saved["progress"])
+            self._learner.restore(saved["learner"])
+        except (MemoryError, PermissionError, torch.OutOfMemoryError):
+            raise  # The file may well be whole.
+        except Exception:  # Unpickling can raise anything.
+            raise InputError(
+                f"{checkpoint}: is damaged, or another training's. Copy it again, or delete it to "
+                "train again from the first round."
+            ) from None
 
     def _fly_and_learn(self) -> dict[str, float]:
         recipe, progress, learner = self._recipe, self.progress, self._learner
