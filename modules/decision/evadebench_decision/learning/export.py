@@ -1,6 +1,7 @@
 """Write a trained actor as ONNX, and check the file against the network."""
 
 import io
+import math
 import warnings
 from pathlib import Path
 
@@ -17,6 +18,39 @@ from evadebench_decision.learning.networks import Actor
 from evadebench_decision.policies import Network
 
 TOLERANCE = 1e-3  # of an action's range; float32 sums in another order differ far less
+
+
+def guard_action(model: onnx.ModelProto, size: int) -> None:
+    """Make a policy's graph give all zeros in place of an action that is not wholly finite.
+
+    Zeros release no flare and command no thrust. A finite action passes unchanged, to the bit.
+
+    Args:
+        model: Its output is "action", of shape (1, size). It is changed in place.
+        size: How many numbers an action has.
+    """
+    graph = model.graph
+    for node in graph.node:
+        if node.output == ["action"]:
+            node.output[0] = "guard/raw"
+    constants = {
+        "guard/infinity": np.array(math.inf, np.float32),
+        "guard/safe": np.zeros((1, size), np.float32),
+    }
+    for name, value in constants.items():
+        graph.initializer.append(onnx.numpy_helper.from_array(value, name))
+    make_node = onnx.helper.make_node
+    graph.node.extend(
+        (
+            # A sum keeps any NaN or infinity, and neither is less than infinity.
+            make_node("ReduceL1", ["guard/raw"], ["guard/sum"], axes=[1], keepdims=0),
+            make_node("Less", ["guard/sum", "guard/infinity"], ["guard/is_finite"]),
+            make_node("Cast", ["guard/is_finite"], ["guard/row"], to=onnx.TensorProto.INT64),
+            # onnxruntime's Where would turn -0 into 0, so the row is picked by its index.
+            make_node("Concat", ["guard/safe", "guard/raw"], ["guard/rows"], axis=0),
+            make_node("Gather", ["guard/rows", "guard/row"], ["action"], axis=0),
+        )
+    )
 
 
 @torch.no_grad()
@@ -42,6 +76,7 @@ def export_policy(actor: Actor, game: Engagement, path: Path) -> float:
             dynamo=False,
         )
     model = onnx.load_from_string(buffer.getvalue())
+    guard_action(model, len(game.action_names))
     onnx.helper.set_model_props(
         model,
         {
