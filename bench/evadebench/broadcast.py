@@ -1,7 +1,6 @@
 """The bench's side of its consoles. They ask for news, so one that freezes costs nothing."""
 
 import json
-import time
 import uuid
 from bisect import bisect_left
 from collections import Counter
@@ -26,6 +25,7 @@ from evadebench_configs.script import Event
 from evadebench_proto.journal_pb2 import ConsoleMessage, News, Order, RunHeader, TickNews, Watch
 
 MOST_NEWS_BYTES = 400_000  # of ticks in one reply
+MOST_ORDERS = 100  # in one request
 LINGER = 5.0  # [s] that a finished bench gives its consoles to fetch the result
 
 
@@ -80,8 +80,8 @@ class Broadcast(Watcher, Operator):
         """Serve the result until each console that is still there has it."""
         self._result, self._failure = json.dumps(result.to_dict()), failure
         self._link.dismiss()
-        deadline = time.monotonic() + LINGER
-        while time.monotonic() < deadline and any(
+        deadline = self._port.clock.now() + LINGER
+        while self._port.clock.now() < deadline and any(
             not served and self._port.is_connected(peer) for peer, served in self._served.items()
         ):
             self._link.idle(0.05)
@@ -93,11 +93,11 @@ class Broadcast(Watcher, Operator):
             return
         if message.HasField("watch"):
             may_control = peer.role == "operator"
-            for order in message.watch.orders[: 100 * may_control]:
-                self._obey(order)
-                self._holder = (
-                    peer if order.WhichOneof("action") in ("pause", "step") else self._holder
-                )
+            if may_control:
+                for order in message.watch.orders[:MOST_ORDERS]:
+                    self._obey(order)
+                    if order.WhichOneof("action") in ("pause", "step"):
+                        self._holder = peer
             reply = ConsoleMessage(news=self._news(message.watch))
             reply.news.may_control = may_control
             self._served[peer] = bool(reply.news.result_json)

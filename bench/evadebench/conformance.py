@@ -14,6 +14,7 @@ from evadebench_configs.errors import EvadebenchError
 from evadebench_configs.flares import FlareScenario
 from evadebench_configs.scenario import load_scenario
 from evadebench_proto.bench_pb2 import Setup
+from evadebench_proto.interruption import heeding_interrupts
 from evadebench_proto.journal_pb2 import Member
 from evadebench_proto.module import EXCHANGES, Packet
 
@@ -77,8 +78,9 @@ def check_conformance(role: str, placement: launcher.Placement) -> Iterator[tupl
     """Wait for a module, fly two runs with it, and yield each finding."""
     with launcher.connect([role], placement, tell) as (remote, _):
         try:
-            for size in SIZES:
-                yield from _examine(role, remote, *size)
+            with heeding_interrupts():
+                for size in SIZES:
+                    yield from _examine(role, remote, *size)
         except EvadebenchError as error:
             yield False, str(error)
             return

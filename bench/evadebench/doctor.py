@@ -4,12 +4,13 @@ import importlib.util
 import platform
 import statistics
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
 
 import zmq
 
+from evadebench.links.clock import ListeningClock
 from evadebench.running import run
 from evadebench_configs.errors import EvadebenchError, InputError
 from evadebench_configs.flares import FlareScenario
@@ -17,11 +18,13 @@ from evadebench_configs.scenario import Scenario
 from evadebench_proto import wire
 from evadebench_proto.bench_pb2 import PROTOCOL_VERSION, Envelope, Probe
 from evadebench_proto.client import Client
+from evadebench_proto.interruption import heeding_interrupts
 from evadebench_proto.keys import CLIENTS
 from evadebench_proto.module import Packet, this_platform, this_version
 
 Finding = tuple[bool, str]
 PATIENCE = 5.0  # [s] for a bench to answer
+POLL_MS = 20
 _EXTRAS = {"train": "ultralytics", "console": "pyqtgraph", "cluster": "distributed"}
 
 
@@ -39,7 +42,8 @@ def check_installation() -> Iterator[Finding]:
     yield has_curve, f"ZeroMQ {zmq.zmq_version()} {'has' if has_curve else 'lacks'} CURVE, for keys"
     for name in ("head-on", "orbit"):
         try:
-            result = run(name)
+            with heeding_interrupts():
+                result = run(name)
         except (EvadebenchError, ImportError) as error:
             yield False, f"{name} does not fly: {error}"
         else:
@@ -49,19 +53,26 @@ def check_installation() -> Iterator[Finding]:
             yield True, f"{name} flies over loopback: {times} a tick"
 
 
+def _wait_for(client: Client, has_happened: Callable[[], bool]) -> None:
+    """Wait for the bench to do something, or say that it does not answer."""
+    clock = ListeningClock()
+    while not has_happened():
+        if clock.now() > PATIENCE:
+            raise InputError(
+                f"No bench answers at {client.address}. Start one there with --listen and "
+                "--remote, and check the firewall."
+            )
+        client.socket.poll(POLL_MS)
+        client.check()
+
+
 def _echo(client: Client, size: int) -> tuple[float, Probe]:
     """Return how long [s] so many bytes take to the bench and back, and the bench's reply."""
-    deadline = time.perf_counter() + PATIENCE
-    while not client.connected and time.perf_counter() < deadline:
-        client.check()
-        time.sleep(0.02)
-    probe, started = Packet(Envelope(probe=Probe(payload=bytes(size)))), time.perf_counter()
+    _wait_for(client, lambda: client.connected)
+    probe = Packet(Envelope(probe=Probe(payload=bytes(size))))
+    started = time.perf_counter()
     client.send(probe)
-    if not (client.connected and client.socket.poll(int(1000 * PATIENCE))):
-        raise InputError(
-            f"No bench answers at {client.address}. Start one there with --listen and --remote, "
-            "and check the firewall."
-        )
+    _wait_for(client, lambda: bool(client.socket.poll(POLL_MS)))
     frames = wire.receive(client.socket)
     return time.perf_counter() - started, wire.decode(frames).envelope.probe
 
@@ -75,7 +86,7 @@ def check_link(
         scenario.sensor if isinstance(scenario, FlareScenario) and scenario.uses_images else None
     )
     try:
-        with closing(Client(role, address, keys)) as client:
+        with heeding_interrupts(), closing(Client(role, address, keys)) as client:
             reply = _echo(client, 0)[1]
             yield True, f"the bench at {address} answers, and accepts {role}.secret"
             yield (

@@ -10,45 +10,68 @@ from zmq.utils.monitor import recv_monitor_message
 
 from evadebench_configs.errors import InputError
 from evadebench_proto import wire
+from evadebench_proto.addresses import Address
 from evadebench_proto.bench_pb2 import PROTOCOL_VERSION, Envelope, Hello
 from evadebench_proto.keys import use_client_key
 from evadebench_proto.module import Packet
 
 TOKEN_VARIABLE = "EVADEBENCH_TOKEN"
 IDLE_MS = 200
+CONNECT_LIMIT_MS = 5000  # for one try, so that TCP's backoff does not delay the next
 FAILED_HANDSHAKES = 3  # in a row; a bench that is closing can cut one short
 _REFUSALS = zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
+_CHANGES = zmq.EVENT_HANDSHAKE_SUCCEEDED | zmq.EVENT_DISCONNECTED
 
 
 class Client:
-    """Finds a bench, and finds it again, in one role."""
+    """Finds a bench, and finds it again, in one role.
+
+    Args:
+        role: A module's role, "operator" or "watcher".
+        address: The bench's HOST:PORT.
+        keys: The folder with this role's secret key and the bench's public one.
+        token: What a process that the bench started has in place of keys.
+    """
 
     def __init__(self, role: str, address: str, keys: Path | None, token: str = "") -> None:
-        target = wire.endpoint(address)
+        target = Address.parse(address)
         if not keys and not token:
             raise InputError(
                 'Joining a bench needs --keys DIR. Make keys with "evadebench keys DIR", and give '
                 "the bench the same option."
             )
-        self.address, self.connected = address, False
-        self._role, self._keys, self._failures = role, keys, 0
+        is_ipv6 = target.resolve().is_ipv6
+        self.address = address
+        self.connected = False
+        self.connections = 0  # so far; each may be to a new bench
+        # The owner sets this once the bench has taken it in. A change of connection clears it.
+        self.admitted = False
+        self._role = role
+        self._keys = keys
+        self._failures = 0
         self.hello = Hello(protocol=PROTOCOL_VERSION, role=role, token=token, pid=os.getpid())
         self.hello.host = sockets.gethostname()
         self.socket = wire.open_socket(zmq.DEALER)
         self.socket.setsockopt(zmq.IMMEDIATE, 1)  # Nothing is queued for a bench that is gone.
         self.socket.setsockopt(zmq.RCVTIMEO, IDLE_MS)
         self.socket.setsockopt(zmq.SNDTIMEO, IDLE_MS)
-        self._monitor = self.socket.get_monitor_socket()
+        self.socket.setsockopt(zmq.IPV6, is_ipv6)
+        self.socket.setsockopt(zmq.CONNECT_TIMEOUT, CONNECT_LIMIT_MS)
+        self.socket.setsockopt(zmq.HANDSHAKE_IVL, 0)  # A suspended bench is no wrong key.
+        self._monitor = self.socket.get_monitor_socket(
+            _CHANGES | _REFUSALS | zmq.EVENT_HANDSHAKE_FAILED_AUTH
+        )
         try:
             if keys:
                 use_client_key(self.socket, keys, role)
-            self.socket.connect(target)
+                wire.detect_lost_machines(self.socket)
+            self.socket.connect(target.endpoint)
         except (InputError, zmq.ZMQError) as error:
             self.close()
             raise InputError(f"Cannot connect to {address}: {error}") from None
 
     def greet(self) -> None:
-        """Say hello. Do so first, and whenever the bench has been silent: it may be a new one."""
+        """Say hello. Do so first, and again until the bench has taken this connection in."""
         self.send(Packet(Envelope(hello=self.hello)))
 
     def check(self) -> None:
@@ -60,9 +83,14 @@ class Client:
                     f"The bench at {self.address} does not know {self._role}.secret in "
                     f"{self._keys}. Copy it from the bench's own keys."
                 )
-            if event in (zmq.EVENT_HANDSHAKE_SUCCEEDED, zmq.EVENT_DISCONNECTED):
+            if event & _CHANGES:
                 self.connected = event == zmq.EVENT_HANDSHAKE_SUCCEEDED
-            self._failures = 0 if self.connected else self._failures + bool(event & _REFUSALS)
+                self.admitted = False
+            if event == zmq.EVENT_HANDSHAKE_SUCCEEDED:
+                self.connections += 1
+                self._failures = 0
+            elif event & _REFUSALS and not self.connected:
+                self._failures += 1
             if self._failures >= FAILED_HANDSHAKES:
                 raise InputError(
                     f"{self.address} answers, but not with the key bench.public in {self._keys}. "
@@ -75,13 +103,20 @@ class Client:
             wire.send(self.socket, message)
 
     def receive(self) -> list[zmq.Frame] | None:
-        """Return the next message's frames, or after a short wait, greet and return nothing."""
-        try:
-            return wire.receive(self.socket)
-        except zmq.Again:
+        """Return the next message's frames, or nothing after a short wait.
+
+        It greets a bench that has not admitted it. Once admitted it waits in silence, so that
+        nothing piles up at a bench that is suspended.
+        """
+        if self.connected:
+            with suppress(zmq.Again):
+                return wire.receive(self.socket)
+        else:
+            self._monitor.poll(IDLE_MS)
+        self.check()
+        if self.connected and not self.admitted:
             self.greet()
-            self.check()
-            return None
+        return None
 
     def close(self) -> None:
         """Leave."""

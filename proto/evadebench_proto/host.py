@@ -12,6 +12,7 @@ from evadebench_configs.errors import InputError
 from evadebench_proto import wire
 from evadebench_proto.bench_pb2 import Envelope, Failure
 from evadebench_proto.client import TOKEN_VARIABLE, Client
+from evadebench_proto.interruption import heeding_interrupts
 from evadebench_proto.module import EXCHANGES, Module, Packet, answer
 
 
@@ -42,11 +43,24 @@ def serve(
     token: str = "",
     notify: Callable[[str], None] = print,
 ) -> NoReturn:
-    """Answer a bench's requests until the process is stopped, or the bench refuses it."""
-    with closing(Client(role, address, keys, token)) as client:
+    """Answer a bench's requests until the process is stopped, or the bench refuses it for good.
+
+    Args:
+        module: What answers the requests.
+        role: "decision", "scene" or "detector".
+        address: The bench's HOST:PORT.
+        keys: The folder with this role's secret key and the bench's public one.
+        token: What a module that the bench started has in place of keys.
+        notify: Takes each line for the user.
+    """
+    with (
+        heeding_interrupts() as raise_if_interrupted,
+        closing(Client(role, address, keys, token)) as client,
+    ):
         notify(f"The {role} module is looking for the bench at {address}. Ctrl-C stops it.")
-        client.greet()
+        refused_connection = None
         while True:
+            raise_if_interrupted()
             if not (frames := client.receive()):
                 continue
             try:
@@ -57,10 +71,17 @@ def serve(
                 continue
             kind = request.envelope.WhichOneof("body")
             if kind == "failure":
-                raise InputError(
-                    f"The bench at {address} refused: {request.envelope.failure.message}"
-                )
+                reason = request.envelope.failure.message
+                refusal = f"The bench at {address} refused: {reason}"
+                if reason != wire.ROLE_TAKEN:
+                    raise InputError(refusal)
+                if refused_connection != client.connections:
+                    notify(f"{refusal} Waiting for a run that needs it.")
+                refused_connection = client.connections
             if kind == "setup":
                 notify(f"Joined a run of the bench at {address}.")
             if kind in ("setup", EXCHANGES[role][0]):
-                client.send(answer(module, request))
+                client.admitted = True
+                reply = answer(module, request)
+                raise_if_interrupted()
+                client.send(reply)

@@ -2,14 +2,17 @@
 
 import os
 import secrets
+import tempfile
 import threading
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import zmq
 from zmq.utils import z85
 
-from evadebench_configs.errors import InputError
+from evadebench_configs.errors import BenchError, InputError
+from evadebench_configs.outputs import claim_folder
 from evadebench_proto.module import ROLES
 from evadebench_proto.wire import Socket, open_socket
 
@@ -31,17 +34,58 @@ def key_files(folder: str | os.PathLike[str] | None) -> list[Path]:
     return [Path(folder, f"{holder}.{kind}") for holder in HOLDERS for kind in ("public", "secret")]
 
 
-def make_keys(folder: Path) -> None:
-    """Write a new pair for every role, readable by the owner only."""
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+def make_keys(folder: Path, force: bool = True) -> None:
+    """Write a new pair for every role, readable by the owner only: all of them, or none.
+
+    Args:
+        folder: Where to write them. It is made if need be.
+        force: Whether keys that are there may be replaced.
+    """
+    with suppress(OSError):  # `claim_folder` says why not.
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    names = [path.name for path in key_files(folder)]
+    try:
+        with claim_folder(folder, names, force=False) as present:
+            if present and not force:
+                raise InputError(
+                    f"{folder}: holds keys already. Pass --force to replace them on every machine."
+                )
+            with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder) as drafts:
+                _write_keys(Path(drafts))
+                _move_all_or_none(names, Path(drafts), folder)
+    except OSError as error:
+        raise BenchError(
+            f"{folder}: the keys cannot be written: {error.strerror}. Nothing was changed."
+        ) from None
+
+
+def _write_keys(folder: Path) -> None:
     for holder in HOLDERS:
-        for suffix, key in zip(("public", "secret"), zmq.curve_keypair(), strict=True):
-            path = folder / f"{holder}.{suffix}"
-            path.unlink(missing_ok=True)  # An old file would keep its permissions.
-            with os.fdopen(
-                os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb"
-            ) as file:
+        for kind, key in zip(("public", "secret"), zmq.curve_keypair(), strict=True):
+            path = folder / f"{holder}.{kind}"
+            path.touch(0o600)
+            with path.open("wb") as file:
                 file.write(key + b"\n")
+                file.flush()
+                os.fsync(file.fileno())  # Some file systems report a full disk no sooner.
+
+
+def _move_all_or_none(names: list[str], drafts: Path, folder: Path) -> None:
+    """Move files from `drafts` to `folder`. If that is cut short, put back what was there."""
+
+    def put_back(name: str) -> None:
+        with suppress(FileNotFoundError):
+            (drafts / f"{name}.old").replace(folder / name)
+
+    with ExitStack() as undo:
+        for name in names:
+            if os.path.lexists(folder / name):
+                undo.callback(put_back, name)
+                (folder / name).replace(drafts / f"{name}.old")
+            else:
+                undo.callback((folder / name).unlink, missing_ok=True)
+            (drafts / name).replace(folder / name)
+        undo.pop_all()
 
 
 def read_key(folder: Path, name: str) -> bytes:

@@ -8,7 +8,6 @@ import numpy as np
 import zmq
 from google.protobuf.message import DecodeError
 
-from evadebench_configs.errors import InputError
 from evadebench_proto.bench_pb2 import Advance, Envelope, Recognition, Vector, WorldState
 from evadebench_proto.module import Packet
 
@@ -18,7 +17,10 @@ MAX_FRAME_BYTES = 8 << 20
 MAX_BODIES = MAX_BOXES = 2000
 MAX_MAGNITUDE = 1e12  # Far beyond any real value, and small enough to square safely.
 OUTCOMES = ("escaped", "hit", "timeout")
-HEARTBEAT_MS, HEARTBEAT_LIMIT_MS = 1000, 15_000  # A partition shorter than the limit is survived.
+ROLE_TAKEN = "that role is taken."  # The one refusal that holds for a single run only.
+KEEPALIVE_PERIOD = 5  # [s]
+# TCP doubles its wait between retries, so a cut of 15 s can keep a link silent for over 30.
+SILENCE_LIMIT = 45  # [s]
 
 
 class BadMessage(ValueError):
@@ -30,17 +32,20 @@ def open_socket(kind: int) -> Socket:
     socket: Socket = zmq.Context.instance().socket(kind)
     socket.setsockopt(zmq.LINGER, 0)
     socket.setsockopt(zmq.MAXMSGSIZE, MAX_FRAME_BYTES)
-    socket.setsockopt(zmq.HEARTBEAT_IVL, HEARTBEAT_MS)
-    socket.setsockopt(zmq.HEARTBEAT_TIMEOUT, HEARTBEAT_LIMIT_MS)
     return socket
 
 
-def endpoint(address: str) -> str:
-    """Return ZeroMQ's name for a user's HOST:PORT."""
-    host, _, port = address.removeprefix("tcp://").rpartition(":")
-    if not host or set(host) & set(" /;") or not port.isdecimal() or not 0 < int(port) < 65536:
-        raise InputError(f'"{address}" is no address. Write HOST:PORT, such as lab-1:7400.')
-    return f"tcp://{host}:{port}"
+def detect_lost_machines(socket: Socket) -> None:
+    """Make a socket's later connections close if the other machine stops answering.
+
+    The test is TCP's, which the other machine's kernel answers even for a suspended process.
+    ZeroMQ's heartbeats would call that process dead, and abort libzmq when a queue is full.
+    """
+    socket.setsockopt(zmq.TCP_KEEPALIVE, 1)
+    socket.setsockopt(zmq.TCP_KEEPALIVE_IDLE, KEEPALIVE_PERIOD)
+    socket.setsockopt(zmq.TCP_KEEPALIVE_INTVL, KEEPALIVE_PERIOD)
+    socket.setsockopt(zmq.TCP_KEEPALIVE_CNT, SILENCE_LIMIT // KEEPALIVE_PERIOD)
+    socket.setsockopt(zmq.TCP_MAXRT, 1000 * SILENCE_LIMIT)
 
 
 def send(

@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evadebench_configs.errors import InputError
 from evadebench_proto import wire
 from evadebench_proto.bench_pb2 import Envelope
 from support import ROOT
@@ -51,12 +50,6 @@ def test_any_bytes_are_a_valid_message_or_are_refused(frames):
     with suppress(wire.BadMessage):
         packet = wire.decode(frames)
         assert len(frames) == 1 + (packet.pixels is not None)
-
-
-@pytest.mark.parametrize("address", ["lab", ":80", "lab:0", "lab:70000", "ipc://x:1", "a;b:1"])
-def test_an_address_is_a_host_and_a_port(address):
-    with pytest.raises(InputError, match="HOST:PORT"):
-        wire.endpoint(address)
 
 
 @pytest.mark.parametrize("folder", ["proto", "configs"])

@@ -28,12 +28,11 @@ def module(
     device: options.Device = "auto",
 ) -> None:
     """Serve one module to a bench, run after run."""
+    from evadebench.progress import tell
     from evadebench_proto import host
+    from evadebench_proto.interruption import heeding_interrupts
 
     token = host.take_token()
-    from evadebench.links.local import Models
-    from evadebench.progress import tell
-
     _check_role(role)
     for option, given, owner in (
         ("policy", policy, "decision"),
@@ -41,7 +40,10 @@ def module(
     ):
         if given and role != owner:
             raise InputError(f"--{option} belongs to the {owner} module.")
-    served = Models(policy, detector, device).local_link().build(role)
+    with heeding_interrupts():
+        from evadebench.links.local import Models
+
+        served = Models(policy, detector, device).local_link().build(role)
     host.serve(served, role, connect, keys, token, (lambda _: None) if token else tell)
 
 
@@ -49,11 +51,7 @@ def keys(folder: Annotated[Path, Argument(metavar="DIR")], force: options.Force 
     """Make the keys that remote modules and consoles need."""
     from evadebench_proto.keys import HOLDERS, files_for, make_keys
 
-    if not force and any((folder / name).exists() for one in HOLDERS for name in files_for(one)):
-        raise InputError(
-            f"{folder}: holds keys already. Pass --force to replace them on every machine."
-        )
-    make_keys(folder)
+    make_keys(folder, force)
     results.lines(
         f"Made keys in {folder}. Copy to a folder on each machine only what its role needs:"
     )

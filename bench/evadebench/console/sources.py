@@ -19,7 +19,8 @@ from evadebench_proto.bench_pb2 import Envelope
 from evadebench_proto.client import Client
 from evadebench_proto.journal_pb2 import ConsoleMessage, News, Order, RunHeader, Watch
 
-RETRY, SILENCE = 0.3, 3.0  # [s] before asking again, and before the bench counts as lost
+RETRY = 0.3  # [s] before asking again
+SILENCE = 3.0  # [s] before a bench is shown as silent
 READING = 0.015  # [s] of each redraw that go to reading a long recording
 _ADVANCE_LIMIT = 0.25  # [s]; playback does not leap after the window has been held up
 
@@ -61,8 +62,11 @@ class LiveSource(Source):
     """A bench, which it asks for what is new, one question at a time."""
 
     def __init__(self, client: Client) -> None:
-        self._client, self._run, self._since = client, "", 0
-        self._asked, self._heard = -RETRY, time.monotonic()
+        self._client = client
+        self._run = ""
+        self._since = 0
+        self._asked = -RETRY
+        self._heard = time.monotonic()
         self.trouble = f"Looking for the bench at {client.address}."
 
     def _ask(self, *orders: Order) -> None:
@@ -71,7 +75,8 @@ class LiveSource(Source):
         self._asked = time.monotonic()
 
     def poll(self) -> None:
-        client, answered = self._client, False
+        client = self._client
+        answered = False
         client.check()
         while client.socket.poll(0):
             data = wire.receive(client.socket)[0].bytes
@@ -81,17 +86,24 @@ class LiveSource(Source):
                 if (message := ConsoleMessage.FromString(data)).HasField("news"):
                     self._hear(message.news)
                     answered = True
+                    client.admitted = client.connected
             except (DecodeError, wire.BadMessage, ValueError, TypeError, LookupError):
                 raise InputError(
                     f"{client.address} sent what no bench of this version does."
                 ) from None
         now = time.monotonic()
-        if client.connected and (answered or now - self._asked > RETRY):
+        silence = now - self._heard
+        # Ask a silent bench ever more seldom, so that questions do not pile up while it is paused.
+        patience = max(RETRY, silence / 2) if client.admitted else RETRY
+        if client.connected and (answered or now - self._asked > patience):
             if not answered:
                 client.greet()
             self._ask()
-        if self._run and not self.result and (not client.connected or now - self._heard > SILENCE):
-            self.trouble = f"The bench at {client.address} is lost. Looking for it."
+        if self._run and not self.result:
+            if not client.admitted:
+                self.trouble = f"The bench at {client.address} is lost. Looking for it."
+            elif silence > SILENCE:
+                self.trouble = f"The bench at {client.address} is silent. Waiting for it."
         self.may_control &= client.connected and not self.result
 
     def _hear(self, news: News) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import signal
 import socket
 import subprocess
 import sys
@@ -14,6 +15,8 @@ from typing import IO
 from evadebench.links.network import NetworkLink
 from evadebench.links.port import Notify, Port
 from evadebench_configs.errors import InputError, suggest
+from evadebench_configs.interrupts import keeping_interrupts
+from evadebench_proto.addresses import EVERY_INTERFACE, Address
 from evadebench_proto.client import TOKEN_VARIABLE
 
 Process = subprocess.Popen[bytes]
@@ -45,9 +48,29 @@ class Placement:
 
     def join_command(self, *words: str) -> str:
         """Return what to type on another machine to reach this bench."""
-        host, _, port = str(self.listen).rpartition(":")
-        address = f"{socket.gethostname() if host in ('*', '0.0.0.0') else host}:{port}"
-        return shlex.join(("evadebench", *words, "--connect", address, "--keys", str(self.keys)))
+        address = Address.parse(str(self.listen))
+        if address.host in EVERY_INTERFACE:
+            address = Address(socket.gethostname(), address.port)
+        options = ("--connect", str(address), "--keys", str(self.keys))
+        return shlex.join(("evadebench", *words, *options))
+
+
+@contextmanager
+def _holding_back_interrupts() -> Iterator[None]:
+    """Put off a Ctrl-C to the end of the block. A process started in it never gets one.
+
+    The terminal sends Ctrl-C to our children too, and one that was still importing would print a
+    traceback and be reported dead.
+    """
+    if sys.platform == "win32":
+        yield
+        return
+    usual_mask = signal.pthread_sigmask(signal.SIG_BLOCK, ())
+    try:
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, usual_mask)
 
 
 def spawn(arguments: Sequence[str], token: str, output: int | IO[bytes] = 2) -> Process:
@@ -61,19 +84,14 @@ def spawn(arguments: Sequence[str], token: str, output: int | IO[bytes] = 2) -> 
         for key, value in os.environ.items()
         if not (key.startswith("QT_") and "cv2" in value)
     }
-    return subprocess.Popen(
-        (
-            sys.executable,
-            "-P",
-            "-m",
-            "evadebench",
-            *arguments,
-        ),  # -P: no imports from the user's folder
-        stdin=subprocess.PIPE,
-        stdout=output,
-        stderr=output,
-        env=ONE_THREAD | inherited | {TOKEN_VARIABLE: token},
-    )
+    with _holding_back_interrupts():
+        return subprocess.Popen(
+            (sys.executable, "-P", "-m", "evadebench", *arguments),  # -P: not the user's folder
+            stdin=subprocess.PIPE,
+            stdout=output,
+            stderr=output,
+            env=ONE_THREAD | inherited | {TOKEN_VARIABLE: token},
+        )
 
 
 def start(port: Port, role: str, *arguments: str) -> Process:
@@ -98,7 +116,8 @@ def connect(
 ) -> Iterator[tuple[NetworkLink, Port]]:
     """Open the port, start each module that is not remote, and say how to start the others."""
     placement.check(roles)
-    with ExitStack() as stack:
+    # pyzmq looks for signals as it frees a message, where Python discards what is raised.
+    with keeping_interrupts(), ExitStack() as stack:
         port = stack.enter_context(closing(Port(notify, placement.listen, placement.keys)))
         link = NetworkLink(port, notify)
         for role in roles:

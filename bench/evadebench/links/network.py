@@ -32,15 +32,25 @@ class _Seat:
     prepared: bool = False
     owed: int = 0
     expected: str = ""
-    since: float = 0.0  # when it was asked, or went missing
+    unsent: Packet | None = None  # the request, while the queue to the module is full
+    since: float = 0.0  # [s] on the port's clock, when it was asked or went missing
     reply: Packet | None = None
+
+    def reset(self) -> None:
+        """Forget the request in hand, and that the module has had its Setup."""
+        self.prepared = False
+        self.owed = 0
+        self.unsent = None
+        self.reply = None
 
 
 class NetworkLink(Link):
     """Requests and replies through a port. A remote scene or detector may leave and come back."""
 
     def __init__(self, port: Port, notify: Notify) -> None:
-        self._port, self._notify = port, notify
+        self._port = port
+        self._notify = notify
+        self._clock = port.clock
         self._seats: dict[str, _Seat] = {}
         self._peers: dict[bytes, Peer] = {}
         self._requests = time.time_ns()  # So that no reply from an earlier bench can match.
@@ -61,20 +71,20 @@ class NetworkLink(Link):
 
     def expect(self, role: str, process: Popen[bytes] | None = None) -> None:
         """Keep a seat for a module: one that was just started, or one that will connect."""
-        self._seats[role] = _Seat(
-            role, process, who=f"The {role} module", since=time.perf_counter()
-        )
+        self._seats[role] = _Seat(role, process, who=f"The {role} module", since=self._clock.now())
 
     def prepare(self, roles: Sequence[str], setup: Setup, answer_limit: float) -> dict[str, Member]:
-        self._setup, self._limit = setup, answer_limit
+        self._setup = setup
+        self._limit = answer_limit
         seats = [self._seats[role] for role in roles]
         for seat in seats:
-            seat.ready, seat.prepared, seat.owed, seat.reply = None, False, 0, None
+            seat.ready = None
+            seat.reset()
         while waiting := [seat for seat in seats if not (seat.peer and seat.reply)]:
             for seat in waiting:
                 if seat.peer and not seat.owed:
                     self._ask(seat, Packet(Envelope(setup=setup)), "ready")
-                if seat.process and time.perf_counter() - seat.since > SLOW_START:
+                if seat.process and self._clock.now() - seat.since > SLOW_START:
                     self._port.notify_once(
                         "Still starting: a first run compiles, for about half a minute."
                     )
@@ -84,7 +94,9 @@ class NetworkLink(Link):
             assert seat.peer
             assert seat.reply
             ready = seat.reply.envelope.ready
-            seat.ready, seat.prepared, seat.reply = ready, True, None
+            seat.ready = ready
+            seat.prepared = True
+            seat.reply = None
             members[seat.role] = Member(host=seat.peer.host, pid=seat.peer.pid, ready=ready)
         return members
 
@@ -92,7 +104,8 @@ class NetworkLink(Link):
         seat = self._seats[role]
         while True:
             if seat.reply:
-                reply, seat.reply = seat.reply, None
+                reply = seat.reply
+                seat.reply = None
                 if seat.prepared:
                     return reply
                 self._resume(seat, reply)
@@ -120,11 +133,18 @@ class NetworkLink(Link):
         self._notify(f"{seat.who} is back, and the run goes on.")
 
     def _ask(self, seat: _Seat, packet: Packet, expected: str) -> None:
+        self._requests += 1
+        packet.envelope.request = self._requests
+        seat.owed = self._requests
+        seat.expected = expected
+        seat.reply = None
+        seat.since = self._clock.now()
+        self._send(seat, packet)
+
+    def _send(self, seat: _Seat, packet: Packet) -> None:
         assert seat.peer
-        packet.envelope.request = self._requests = self._requests + 1
-        seat.owed, seat.expected, seat.reply = self._requests, expected, None
-        seat.since = time.perf_counter()
-        if not self._port.send(seat.peer, packet):
+        seat.unsent = None if self._port.send(seat.peer, packet) else packet
+        if not self._port.is_connected(seat.peer):
             self._lose(seat)
 
     def _pump(self, seconds: float) -> None:
@@ -137,12 +157,11 @@ class NetworkLink(Link):
                 self._hear(self._seats[peer.role], frames)
             elif self.on_console and peer.role not in ROLES:
                 self.on_console(peer, frames[1].bytes)
-        if (now := time.perf_counter()) - self._checked >= CHECK_PERIOD:
-            stalled, self._checked = now - self._checked > 10 * CHECK_PERIOD, now
-            self._port.report_handshakes()
+        if (now := self._clock.now()) - self._checked >= CHECK_PERIOD:
+            self._checked = now
+            self._port.check_connections()
             for seat in self._seats.values():
-                # If the bench itself stood still, the answer may be waiting unread.
-                self._check(seat, 0 if stalled else now - seat.since)
+                self._check(seat, now - seat.since)
 
     def _welcome(self, frames: list[zmq.Frame]) -> None:
         if not (peer := self._port.admit(frames)):
@@ -156,9 +175,11 @@ class NetworkLink(Link):
                 }
                 self._peers[peer.identity] = peer
             return
+        if seat.peer:  # The newcomer may be that same module, restarted.
+            self._port.check_connections()
         self._check(seat, 0)
         if seat.peer or peer.role in self._port.tokens:
-            self._port.refuse(peer, "that role is taken")
+            self._port.refuse(peer, wire.ROLE_TAKEN)
             return
         self._peers[peer.identity] = seat.peer = peer
         seat.who = f"The {seat.role} module on {peer.host}"
@@ -177,7 +198,8 @@ class NetworkLink(Link):
         if not unnumbered_failure and not (seat.owed and reply.envelope.request == seat.owed):
             self.dropped_replies += 1
             return
-        seat.owed, seat.reply = 0, unless_failed(seat.who, reply)
+        seat.reply = unless_failed(seat.who, reply)
+        seat.owed = 0
         if kind != seat.expected:
             raise ModuleFault(seat.who, "sent a bad message", f"{kind} in place of {seat.expected}")
 
@@ -190,6 +212,8 @@ class NetworkLink(Link):
             limit = max(self._limit, SETUP_LIMIT) if seat.expected == "ready" else self._limit
             if waited > limit:
                 raise ModuleFault(seat.who, "stopped answering", f"nothing came for {limit:g} s")
+            if seat.unsent:
+                self._send(seat, seat.unsent)
         elif not seat.peer and seat.process and waited > SETUP_LIMIT:
             raise ModuleFault(seat.who, "did not start", f"nothing came for {SETUP_LIMIT:g} s")
         elif not seat.peer and seat.ready is not None and waited > self._limit:
@@ -198,8 +222,9 @@ class NetworkLink(Link):
     def _lose(self, seat: _Seat) -> None:
         assert seat.peer
         del self._peers[seat.peer.identity]
-        seat.peer, seat.prepared, seat.owed, seat.reply = None, False, 0, None
-        seat.since = time.perf_counter()
+        seat.peer = None
+        seat.reset()
+        seat.since = self._clock.now()
         if seat.process or (seat.role == "decision" and seat.ready is not None):
             raise ModuleFault(seat.who, "died" if seat.process else "left")
         self._notify(f"{seat.who} left at tick {self.tick}. Waiting for it to come back.")

@@ -3,7 +3,6 @@
 import hmac
 import os
 import secrets
-import socket as sockets
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,8 +11,10 @@ from pathlib import Path
 import zmq
 from zmq.utils.monitor import recv_monitor_message
 
+from evadebench.links.clock import ListeningClock
 from evadebench_configs.errors import InputError
 from evadebench_proto import wire
+from evadebench_proto.addresses import Address
 from evadebench_proto.bench_pb2 import PROTOCOL_VERSION, Envelope, Failure, Hello
 from evadebench_proto.keys import CLIENTS, Doorkeeper
 from evadebench_proto.module import Packet, this_version
@@ -23,6 +24,11 @@ AWAKE = 0.001  # [s]
 _EVENTS, _READABLE = int(zmq.EVENTS), int(zmq.POLLIN)
 _give_way = getattr(os, "sched_yield", lambda: time.sleep(0))  # On Windows, the second does that.
 MOST_NOTICES = 100  # different ones; a stranger must not be able to flood the terminal
+QUEUE = 16  # [messages] held for, or from, one connection; this bounds what a flood can cost
+# A peer with keys may use ZeroMQ's heartbeats, and leave a suspended bench after some 15 s.
+# libzmq aborts if it then finds those heartbeats behind a full queue, so all that came must fit.
+KEYED_QUEUE = 128  # [messages] from one connection
+CLOSING_TIME = 2.0  # [s] within which a connection that closed stops taking messages
 
 
 @dataclass(frozen=True)
@@ -36,18 +42,31 @@ class Peer:
 
 
 class Port:
-    """A ROUTER on a free loopback port for processes with a token, and on any address for keys."""
+    """A ROUTER on a free loopback port for processes with a token, and on any address for keys.
+
+    Args:
+        notify: Takes each line for the user.
+        listen: The HOST:PORT for peers with keys, if any may come.
+        keys: The folder with the bench's secret key and each role's public one.
+    """
 
     def __init__(self, notify: Notify, listen: str | None = None, keys: Path | None = None) -> None:
         if listen and not keys:
             raise InputError('--listen needs --keys DIR. Make keys with "evadebench keys DIR".')
         self.tokens: dict[str, str] = {}  # by role; each admits one connection, once
-        self._notify, self._said = notify, set[str]()
+        self.clock = ListeningClock()
+        self._notify = notify
+        self._said: set[str] = set()
+        self._connected: set[bytes] = set()  # the identities of admitted peers
+        self._in_doubt_until = 0.0  # [s] on the clock
         self._doorkeeper: Doorkeeper | None = None
         self._socket = wire.open_socket(zmq.ROUTER)
         self._socket.setsockopt(zmq.ROUTER_MANDATORY, 1)
-        self._socket.setsockopt(zmq.RCVHWM, 16)
-        self._monitor = self._socket.get_monitor_socket(zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL)
+        self._socket.setsockopt(zmq.RCVHWM, QUEUE)
+        self._socket.setsockopt(zmq.SNDHWM, QUEUE)
+        self._monitor = self._socket.get_monitor_socket(
+            zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL | zmq.EVENT_DISCONNECTED
+        )
         self._patience = -1
         try:
             # Each address keeps the options that the socket had when it was bound.
@@ -59,14 +78,15 @@ class Port:
             raise
 
     def _listen(self, address: str, keys: Path) -> None:
-        host, _, number = wire.endpoint(address).removeprefix("tcp://").rpartition(":")
+        resolved = Address.parse(address).resolve_for_listening()
         self._doorkeeper = Doorkeeper(keys, self.notify_once)
         self._doorkeeper.guard(self._socket)
+        wire.detect_lost_machines(self._socket)
+        self._socket.setsockopt(zmq.RCVHWM, KEYED_QUEUE)
+        self._socket.setsockopt(zmq.IPV6, resolved.is_ipv6)
         try:
-            self._socket.bind(
-                f"tcp://{host if host == '*' else sockets.gethostbyname(host)}:{number}"
-            )
-        except (OSError, zmq.ZMQError) as error:
+            self._socket.bind(resolved.endpoint)
+        except zmq.ZMQError as error:
             raise InputError(f"Cannot listen on {address}: {error.strerror}.") from None
 
     def issue_token(self, role: str) -> str:
@@ -100,11 +120,21 @@ class Port:
         while not self._socket.getsockopt(_EVENTS) & _READABLE and time.perf_counter() < end:  # type: ignore[operator]
             _give_way()
 
-    def report_handshakes(self) -> None:
-        """Tell the user of connections that failed before they could name a key."""
+    def check_connections(self) -> None:
+        """Find the peers that have left, and report connections that failed to name a key.
+
+        ZeroMQ says that a connection closed, but not whose. So for a while after that, each peer
+        is sent a message that asks for nothing. At other times none is, since they would pile up
+        at a peer that is suspended.
+        """
         while self._monitor.poll(0):
-            recv_monitor_message(self._monitor)
-            self.notify_once("Refused a connection that did not use this bench's bench.public.")
+            if recv_monitor_message(self._monitor)["event"] == zmq.EVENT_DISCONNECTED:
+                self._in_doubt_until = self.clock.now() + CLOSING_TIME
+            else:
+                self.notify_once("Refused a connection that did not use this bench's bench.public.")
+        if self.clock.now() < self._in_doubt_until:
+            for identity in list(self._connected):
+                self._send(identity, b"")
 
     def admit(self, frames: list[zmq.Frame]) -> Peer | None:
         """Return the sender of a valid Hello. A key's probe is echoed, and all else ignored."""
@@ -116,7 +146,7 @@ class Port:
             return None
         if keyed in CLIENTS and envelope.HasField("probe"):
             envelope.probe.protocol, envelope.probe.version = PROTOCOL_VERSION, this_version()
-            self.send(Peer(identity, keyed, "", 0), Packet(envelope))
+            self._send(identity, Packet(envelope))
         hello = envelope.hello
         token = self.tokens.get(hello.role, "")
         has_token = bool(token) and hmac.compare_digest(token.encode(), hello.token.encode())
@@ -124,33 +154,40 @@ class Port:
             return None
         peer = Peer(identity, _printable(hello.role), _printable(hello.host), hello.pid)
         if not has_token and keyed != hello.role:
-            self.refuse(peer, f'its key is for the role "{keyed}"')
+            self.refuse(peer, f'its key is for the role "{keyed}".')
         elif hello.protocol != PROTOCOL_VERSION:
             self.refuse(
-                peer, f"it speaks protocol {hello.protocol}, and the bench {PROTOCOL_VERSION}"
+                peer, f"it speaks protocol {hello.protocol}, and the bench {PROTOCOL_VERSION}."
             )
         else:
             if has_token:
                 del self.tokens[hello.role]
+            self._connected.add(identity)
             return peer
         return None
 
     def refuse(self, peer: Peer, reason: str) -> None:
         """Turn a peer away, and say why on both sides."""
-        self.notify_once(f"Refused a {peer.role} on {peer.host}: {reason}.")
-        self.send(peer, Packet(Envelope(failure=Failure(message=f"{reason}."))))
+        self._connected.discard(peer.identity)
+        self.notify_once(f"Refused a {peer.role} on {peer.host}: {reason}")
+        self.send(peer, Packet(Envelope(failure=Failure(message=reason))))
 
     def send(self, peer: Peer, message: Packet | bytes) -> bool:
-        """Send, never waiting, and return whether the peer is still connected."""
+        """Send, never waiting. Return False if the peer has left, or its queue is full."""
+        return self._send(peer.identity, message)
+
+    def _send(self, identity: bytes, message: Packet | bytes) -> bool:
         try:
-            wire.send(self._socket, message, peer.identity, int(zmq.NOBLOCK))
+            wire.send(self._socket, message, identity, int(zmq.NOBLOCK))
         except zmq.ZMQError as error:
-            return error.errno == zmq.EAGAIN
+            if error.errno != zmq.EAGAIN:
+                self._connected.discard(identity)
+            return False
         return True
 
     def is_connected(self, peer: Peer) -> bool:
-        """Find out by sending a message that asks for nothing."""
-        return self.send(peer, b"")
+        """Return whether an admitted peer was still there at the last send or check."""
+        return peer.identity in self._connected
 
     def close(self) -> None:
         """Free the addresses."""

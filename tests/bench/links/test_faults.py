@@ -250,7 +250,7 @@ def test_a_token_admits_one_connection_in_its_own_role():
     port = Port(print)
     token = port.issue_token("scene")
     with wire.open_socket(zmq.DEALER) as client:
-        client.connect(wire.endpoint(port.local_address))
+        client.connect(f"tcp://{port.local_address}")
 
         def admitted(role, given):
             wire.send(client, Packet(Envelope(hello={"protocol": 1, "role": role, "token": given})))

@@ -16,6 +16,7 @@ from support import EVADEBENCH, wait_until
 
 MACHINES = ("bench", *ROLES)
 BENCH = "10.77.0.1"
+CUT = 14  # [s]; the manual promises up to 15
 SMALL = {"sensor.width": 64, "sensor.height": 64}
 
 
@@ -117,7 +118,7 @@ def test_four_machines_give_the_digest_of_one_process(spawn, short, keys, tmp_pa
     if fault == "partition":
         wait_until(lambda: recording.exists() and recording.stat().st_size > 20_000)
         drop("bench")
-        time.sleep(3)
+        time.sleep(CUT)
         shell("bench", "nft", "flush", "ruleset")
     output, errors = bench.communicate(timeout=300)
     assert bench.returncode == 0, errors
@@ -127,6 +128,6 @@ def test_four_machines_give_the_digest_of_one_process(spawn, short, keys, tmp_pa
         "none": ("p50", 0),
         "loss": ("max", 5),
         "delay": ("p50", 120),
-        "partition": ("max", 2900),
+        "partition": ("max", 1000 * CUT - 100),
     }[fault]
     assert result["latency_ms"]["link"][felt[0]] > felt[1]
