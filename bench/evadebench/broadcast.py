@@ -45,6 +45,7 @@ class Broadcast(Watcher, Operator):
         self.events: list[Event] = []  # ordered, and not yet fired
         self._result = self._failure = ""
         self._served: dict[Peer, bool] = {}  # by console: whether it has the result
+        self._sent_result: set[Peer] = set()
         link.on_console = self._hear
 
     def tick(self, tick: Tick) -> None:
@@ -100,7 +101,11 @@ class Broadcast(Watcher, Operator):
                         self._holder = peer
             reply = ConsoleMessage(news=self._news(message.watch))
             reply.news.may_control = may_control
-            self._served[peer] = bool(reply.news.result_json)
+            # A slow console loses what it has not read when the bench closes. So it has the
+            # result only once it asks again, and lacks no tick.
+            self._served[peer] = peer in self._sent_result and not reply.news.ticks
+            if reply.news.result_json:
+                self._sent_result.add(peer)
             self._port.send(peer, reply.SerializeToString())
 
     def _obey(self, order: Order) -> None:

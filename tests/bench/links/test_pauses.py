@@ -165,6 +165,20 @@ def test_a_console_tells_a_silent_bench_from_a_lost_one(
         wait_until(lambda: console.poll() or "is lost" in console.trouble)
 
 
+def test_a_slow_console_gets_the_result_before_the_bench_closes(address, keys):
+    options = {"listen": address, "keys": keys, "wait_for_console": True}
+    with (
+        ThreadPoolExecutor() as pool,
+        closing(sources.LiveSource(Client("watcher", address, keys))) as console,
+    ):
+        run = pool.submit(evadebench.run, "orbit", policy="sogl", **options)
+        while not run.done():
+            console.poll()
+            time.sleep(0.5)
+        console.poll()
+        assert console.result.digest == run.result().digest
+
+
 class Stubborn:
     """A module that gets a Ctrl-C as it sets up, and catches it."""
 
