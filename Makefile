@@ -1,17 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test bench proto docs
+.PHONY: demo test floors bench proto docs
 
 demo: .venv/.base
 	$(BIN)/evadebench run head-on --picture demo.png --force
 
-test: .venv/.dev
+test: .venv/.dev .venv/.floors
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest
+	$(MAKE) floors
+
+# The base install alone, at the lowest versions that pyproject.toml allows.
+floors: .venv/.floors
+	NUMBA_CACHE_DIR=$(CURDIR)/.venv/floors/cache .venv/floors/bin/pytest tests/test_base_install.py
 
 bench: .venv/.peers
 	$(BIN)/python -m benchmarks $(ARGS)
@@ -32,4 +37,10 @@ $(BIN)/python:
 
 .venv/.dev .venv/.peers: .venv/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@
+
+.venv/.floors: pyproject.toml | $(BIN)/python
+	$(PYTHON) -m venv --clear .venv/floors
+	$(PYTHON) tests/floors.py > .venv/floors/floors.txt
+	.venv/floors/bin/python -m pip install --quiet -r .venv/floors/floors.txt --editable . hypothesis psutil pytest
 	touch $@
