@@ -2,15 +2,12 @@
 
 import hashlib
 import os
-import random
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from evadebench.progress import Report, progress_bar
 from evadebench.studies.training_folder import (
@@ -27,6 +24,7 @@ from evadebench.studies.training_folder import (
 from evadebench_configs.errors import BenchError, InputError, require_extra
 from evadebench_configs.fields import check_seed
 from evadebench_configs.flares import Sensor
+from evadebench_configs.generators import keeping_generators
 from evadebench_configs.models import ModelFile
 from evadebench_configs.outputs import PathLike, write_text
 from evadebench_configs.recipe import (
@@ -109,9 +107,7 @@ def _borrowing_the_process(threads: int) -> Iterator[None]:
     import torch
 
     with ExitStack() as undo:
-        undo.enter_context(torch.random.fork_rng(range(torch.cuda.device_count())))
-        undo.callback(random.setstate, random.getstate())
-        undo.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
+        undo.enter_context(keeping_generators())
         undo.callback(
             torch.use_deterministic_algorithms,
             torch.are_deterministic_algorithms_enabled(),
