@@ -1,12 +1,23 @@
 """A policy that ships, or that `train` writes, gives a finite action whatever it observes."""
 
+import hashlib
+import json
+from pathlib import Path
+
 import numpy as np
 import onnx
 import pytest
 
+import evadebench_decision
 from evadebench.studies.training import train
 from evadebench_configs.models import ModelFile, open_session
+from evadebench_configs.policy import PolicySource
+from evadebench_configs.scenario import load_scenario
+from evadebench_decision.games import GAMES
 from evadebench_decision.learning.export import guard_action
+from evadebench_decision.policies import load_policy
+
+MODELS = Path(evadebench_decision.__file__).parent / "models"
 
 
 def observations(size):
@@ -49,3 +60,29 @@ def test_a_trained_policy_gives_finite_actions(tmp_path, recipe):
     small = {"rounds": 1, "episodes_per_round": 2, "evaluation_runs": 1, "hidden": [8]}
     train(recipe, tmp_path, settings=small | {"scenarios": [{"extends": "head-on"}]})
     assert np.isfinite(actions_of(tmp_path / "policy.onnx")).all()
+
+
+@pytest.mark.parametrize("name", ["learned", "paper"])
+@pytest.mark.parametrize(("game", "scenario"), [("flares", "head-on"), ("orbit", "orbit")])
+def test_a_shipped_policy_gives_finite_actions(game, scenario, name):
+    assert np.isfinite(actions_of(MODELS / f"{game}-{name}.onnx")).all()
+    resolved = load_scenario(scenario)
+    engagement = GAMES[game].engagement(resolved)
+    decide = load_policy(PolicySource(name), engagement).build(resolved, None)
+    rows = observations(len(engagement.observation_names))
+    assert np.isfinite([decide(row) for row in rows]).all()  # through any filter too
+
+
+@pytest.mark.parametrize("name", ["flares-learned", "flares-paper", "orbit-learned", "orbit-paper"])
+def test_a_shipped_policy_acts_as_the_file_that_it_replaced_wherever_that_was_finite(name):
+    card = json.loads((MODELS / f"{name}.json").read_text())
+    shipped = MODELS / f"{name}.onnx"
+    retired = MODELS / "retired" / f"{name}-{card['replaces']['sha256'][:12]}.onnx"
+    assert hashlib.sha256(shipped.read_bytes()).hexdigest() == card["sha256"]
+    assert hashlib.sha256(retired.read_bytes()).hexdigest() == card["replaces"]["sha256"]
+    old = actions_of(retired)
+    new = actions_of(shipped)
+    finite = np.isfinite(old).all(axis=1)
+    assert 0 < finite.sum() < len(finite)
+    assert new[finite].tobytes() == old[finite].tobytes()
+    assert not new[~finite].any()
