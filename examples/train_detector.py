@@ -11,8 +11,10 @@ from pathlib import Path
 
 from evadebench_detector.offline import confine_ultralytics
 
-frames, epochs, file = Path(sys.argv[1]).resolve(), int(sys.argv[2]), sys.argv[3]
-confine_ultralytics(frames / "settings")  # Optional: it keeps ultralytics off the network.
+frames = Path(sys.argv[1]).resolve()
+epochs = int(sys.argv[2])
+file = sys.argv[3]
+confine_ultralytics(frames / "settings")  # Or ultralytics reports, and may upload the model.
 
 from ultralytics import YOLO  # noqa: E402
 
@@ -22,7 +24,7 @@ model.train(
     epochs=epochs,
     imgsz=256,
     project=frames / "runs",
-    amp=False,
+    amp=False,  # Its check downloads a model.
     plots=False,
 )
 shutil.copy(model.export(format="onnx", imgsz=256, simplify=False), file)

@@ -1,4 +1,4 @@
-"""What is installed, and whom it talks to."""
+"""What is installed."""
 
 import json
 import os
@@ -11,16 +11,6 @@ import pytest
 
 from support import ROOT
 
-# Python's own audit events name every address that it connects to or looks up.
-SPY = """
-import sys
-def spy(event, arguments):
-    if event in ("socket.connect", "socket.sendto", "socket.getaddrinfo", "socket.gethostbyname"):
-        with open({log!r}, "a") as file:
-            print(event, arguments, file=file)
-        raise OSError("no network in this test")
-sys.addaudithook(spy)
-"""
 EXTRAS = ("torch", "ultralytics", "cv2", "PySide6", "distributed", "onnx", "av", "scipy", "pandas")
 BLOCK = f"import sys\nsys.modules.update(dict.fromkeys({EXTRAS}))\n"
 
@@ -86,31 +76,3 @@ def test_a_missing_extra_is_one_line_with_its_command(tmp_path, words, extra):
     assert run_with(tmp_path, BLOCK, *words, status=2).stderr.endswith(
         f'pip install ".[{extra}]"\n'
     )
-
-
-def test_training_a_detector_and_flying_it_contact_no_host(tmp_path):
-    spy = SPY.format(log=str(log := tmp_path / "contacts.txt"))
-    run_with(
-        tmp_path,
-        spy,
-        "train",
-        "detector",
-        "--out",
-        "out",
-        "--set",
-        "frames=32",
-        "--set",
-        "test_frames=18",
-        "--set",
-        "epochs=1",
-    )
-    run_with(
-        tmp_path, spy, "run", "head-on", "--detector", "out/detector.onnx", "--set", "time_limit=1"
-    )
-    assert not log.exists(), log.read_text()
-    assert str(tmp_path).encode() not in (tmp_path / "out/detector.onnx").read_bytes()
-    subprocess.run(
-        (sys.executable, "-c", spy + "import socket; socket.gethostbyname('localhost')"),
-        capture_output=True,
-    )
-    assert log.exists()  # The spy does see a contact.

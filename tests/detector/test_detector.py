@@ -12,7 +12,8 @@ from evadebench_configs.errors import InputError
 from evadebench_configs.flares import Sensor
 from evadebench_configs.models import ModelFile
 from evadebench_detector import shipped_detector
-from evadebench_detector.inference import Detector, suppress
+from evadebench_detector.decoding import suppress
+from evadebench_detector.inference import Detector
 from evadebench_detector.scoring import Match, Truth, average_precision, match, score
 from evadebench_proto.bench_pb2 import Box
 from evadebench_scene.dataset import write_dataset

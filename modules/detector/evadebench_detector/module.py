@@ -14,22 +14,26 @@ class DetectorModule:
     """A pure function of one frame, so it can restart in mid-run."""
 
     def __init__(self, model: ModelFile | None = None, device: str = "auto") -> None:
-        self._model, self._device = model or shipped_detector(), device
-        self._size = (0, 0)
+        """Serve a model, or else the shipped one, on "cpu", "cuda" or "auto"."""
+        self._model = model or shipped_detector()
+        self._device = device
+        self._detector: Detector | None = None
 
     def prepare(self, setup: Setup) -> Ready:
         """Open the model for the run's frame size, which is all that it is told."""
         scenario = scenario_from_json(setup.scenario_json)
         if not isinstance(scenario, FlareScenario):
             raise InputError(f'The "{scenario.engagement}" engagement has no detector.')
-        size = (scenario.sensor.width, scenario.sensor.height)
-        if size != self._size:
-            self._detector, self._size = Detector(self._model, *size, self._device), size
+        sensor = scenario.sensor
+        if self._detector is None:
+            self._detector = Detector(self._model, sensor.width, sensor.height, self._device)
+        self._detector.prepare(sensor.width, sensor.height)
         model = Model(name=self._model.name, sha256=self._model.sha256)
         return Ready(model=model, device=self._detector.device, runtime=this_runtime())
 
     def step(self, request: Packet) -> Packet:
         """Recognise one frame."""
+        assert self._detector is not None
         assert request.pixels is not None
         recognition = self._detector.recognise(request.pixels)
         recognition.tick = request.envelope.frame.tick

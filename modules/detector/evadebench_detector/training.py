@@ -7,8 +7,9 @@ import io
 import itertools
 import os
 import warnings
-from collections.abc import Callable
-from contextlib import redirect_stdout
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +19,12 @@ from ultralytics import YOLO
 from ultralytics.data import build_yolo_dataset
 from ultralytics.models.yolo.detect import DetectionTrainer
 from ultralytics.nn.tasks import DetectionModel
+from ultralytics.utils import LOGGER
 from ultralytics.utils.loss import v8DetectionLoss
+from ultralytics.utils.torch_utils import strip_optimizer
 
-from evadebench_configs.outputs import replacing
+from evadebench_configs.errors import BenchError, InputError
+from evadebench_configs.outputs import replacing, write_bytes
 from evadebench_configs.recipe import DetectorRecipe
 from evadebench_detector.scoring import read_truth
 
@@ -68,11 +72,67 @@ class PlainFrameTrainer(DetectionTrainer):
         settings: Any = self.args
         return build_yolo_dataset(settings, img_path, batch or 1, self.data, "val", rect=False)
 
+    def save_model(self) -> Any:
+        """Replace the last checkpoint only with a whole one. No other is used, or kept."""
+        last = self.last
+        with replacing(last) as draft:
+            self.last = draft
+            self.best = draft
+            try:
+                return super().save_model()  # type: ignore[no-untyped-call]
+            finally:
+                self.last = last
+
+    def final_eval(self) -> None:
+        """Mark the checkpoint as finished. The bench scores the exported model itself."""
+        with replacing(self.last) as draft:
+            try:
+                strip_optimizer(self.last, str(draft))
+            except RuntimeError:  # This is how torch reports a failed write.
+                raise BenchError(f"{self.last}: cannot be written. Is the disk full?") from None
+
+
+def _is_finished(checkpoint: Path, epochs: int) -> bool:
+    """Return whether a checkpoint is of a training's last epoch. Refuse a damaged one."""
+    try:
+        with zipfile.ZipFile(checkpoint) as archive:  # torch does not check the checksums.
+            if archive.testzip():
+                raise ValueError("a checksum is wrong")
+        epoch = int(YOLO(checkpoint).ckpt["epoch"])  # from 0; or -1 once it is marked as finished
+    except Exception:  # Unpickling can raise anything.
+        raise InputError(
+            f"{checkpoint}: is damaged. Delete it, to train again from the first epoch."
+        ) from None
+    return epoch in (-1, epochs - 1)
+
+
+@contextmanager
+def _quietly_writing_in(folder: Path) -> Iterator[None]:
+    """Hide ultralytics' own bars and log, and name the folder if a write fails."""
+    was_disabled = LOGGER.disabled
+    LOGGER.disabled = True
+    try:
+        with redirect_stdout(io.StringIO()):
+            yield
+    except OSError as error:
+        where = error.filename or folder
+        raise BenchError(f"{where}: cannot be written: {error.strerror or error}.") from None
+    finally:
+        LOGGER.disabled = was_disabled
+
 
 def train(
     recipe: DetectorRecipe, frames: Path, out: Path, seed: int, report: Callable[[int, int], None]
 ) -> Path:
-    """Train on a data set folder, going on from the last epoch saved; return the ONNX file."""
+    """Train a detector, going on from the last epoch saved, and return its ONNX file.
+
+    Args:
+        recipe: How to train.
+        frames: The data set's folder.
+        out: The folder for the checkpoint and the ONNX file.
+        seed: Of the first weights, and of the order of the frames.
+        report: Called with the number of batches done, and the number in all.
+    """
     last = out.resolve() / "yolo" / "weights" / "last.pt"
     visibility = {
         image: [min(truth.contrast / recipe.full_contrast, 1.0) for truth in objects]
@@ -82,7 +142,8 @@ def train(
     def start(trainer: Any) -> None:
         trainer.model.criterion = GradedLoss(trainer.model, visibility)
         # Muon alone, without its share of SGD: in 2 epochs, mAP50 0.77 against AdamW's 0.63.
-        trainer.optimizer.muon, trainer.optimizer.sgd = 1.0, 0.0
+        trainer.optimizer.muon = 1.0
+        trainer.optimizer.sgd = 0.0
         trainer.model.to(memory_format=torch.channels_last)
         torch.set_num_threads(recipe.threads or os.cpu_count() or 1)
 
@@ -92,13 +153,11 @@ def train(
         each = len(trainer.train_loader)
         report(trainer.start_epoch * each + next(batches), recipe.epochs * each)
 
-    # A finished run's checkpoint has lost its optimiser, and has epoch -1.
-    saved = YOLO(last) if last.exists() else None
-    if not saved or saved.ckpt["epoch"] >= 0:
+    def learn(resume: bool) -> None:
         trainer: Any = PlainFrameTrainer(
             overrides={
-                "model": str(last if saved else ARCHITECTURE),
-                "resume": str(last) if saved else False,
+                "model": str(last if resume else ARCHITECTURE),
+                "resume": str(last) if resume else False,
                 "data": str(frames.resolve() / "data.yaml"),
                 "project": str(out.resolve()),
                 "name": "yolo",
@@ -124,9 +183,14 @@ def train(
         )
         trainer.add_callback("on_train_start", start)
         trainer.add_callback("on_train_batch_end", advance)
-        with redirect_stdout(io.StringIO()):  # Its own bars would break up ours.
-            trainer.train()
-    return export(last, out / "detector.onnx")
+        trainer.train()
+
+    with _quietly_writing_in(out / "yolo"):
+        if not last.exists():
+            learn(resume=False)
+        elif not _is_finished(last, recipe.epochs):
+            learn(resume=True)
+        return export(last, out / "detector.onnx")
 
 
 def export(weights: Path, path: Path) -> Path:
@@ -137,6 +201,5 @@ def export(weights: Path, path: Path) -> Path:
         )
     kept = {entry.key: entry.value for entry in model.metadata_props if entry.key in KEPT_METADATA}
     onnx.helper.set_model_props(model, kept | {"iou": str(MOST_OVERLAP)})
-    with replacing(path) as draft:
-        draft.write_bytes(model.SerializeToString())
+    write_bytes(path, model.SerializeToString())
     return path
