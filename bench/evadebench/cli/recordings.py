@@ -51,6 +51,8 @@ def replay(
         None,
     )
     with Reader(file) as reader:
+        if verify or live:
+            reader.require_frames()
         if verify:
             comparison = replaying.verify(reader, models)
         elif live:
@@ -77,7 +79,7 @@ def export(
     force: options.Force = False,
 ) -> None:
     """Write a recording as a table, a video or a picture."""
-    from evadebench.progress import progress_bar
+    from evadebench.progress import progress_bar, tell
     from evadebench.recording import exporting
     from evadebench.recording.loading import load
     from evadebench_configs.outputs import claim
@@ -88,6 +90,9 @@ def export(
         progress_bar("Export", out.suffix.lower() == ".mp4") as report,
     ):
         exporting.export(recording, path, report)
+        shortcomings = exporting.shortcomings(recording, out)
+    for line in shortcomings:
+        tell(line)
     results.lines(f"Saved {out}")
 
 

@@ -36,20 +36,43 @@ def _table(recording: Recording, path: Path) -> None:
 def _picture(recording: Recording, path: Path) -> None:
     from evadebench.picture import Picture
 
-    picture, tally = Picture(recording.header), Tally(recording.header)
+    picture = Picture(recording.header)
+    tally = Tally(recording.header)
     for tick in recording.ticks(pictures=False):
+        if recording.lost_frames:
+            tick.recognition = None  # So no frame is chosen to show its boxes on.
         picture.tick(tick)
         tally.tick(tick)
     picture.save(path, tally.result(), recording.tick)
 
 
 def export(recording: Recording, path: Path, report: Report) -> None:
-    """Write the kind of file that the suffix names."""
+    """Write a recording to a claimed path, as the kind of file that its suffix names.
+
+    `report` is called with the tick that a video has reached, and the last.
+    """
     suffix = path.suffix.lower()
     if suffix == ".mp4":
         require_extra("console", "av")
         from evadebench.recording.video import write_video
 
         write_video(recording, path, report)
+    elif suffix == ".csv":
+        _table(recording, path)
     else:
-        (_table if suffix == ".csv" else _picture)(recording, path)
+        _picture(recording, path)
+
+
+def shortcomings(recording: Recording, path: Path) -> list[str]:
+    """Return a line for each thing that an export of a recording to a path lacks."""
+    lines = []
+    last = recording.tick(recording.last_tick, pictures=False).world
+    if not last.ending.outcome:
+        seconds = last.tick * recording.scenario.tick
+        lines.append(
+            f"Incomplete: {recording.path} was cut short at tick {last.tick} ({seconds:.2f} s), "
+            f"and {path} ends there too."
+        )
+    if recording.lost_frames and path.suffix.lower() != ".csv":
+        lines.append(f"{recording.path} has lost its frames, so {path} shows none.")
+    return lines

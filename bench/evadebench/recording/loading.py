@@ -91,6 +91,7 @@ class Recording(Reader):
 
     def frame(self, tick: int) -> Pixels | None:
         """Return the grey levels that the detector got at a tick, if it got any."""
+        self.require_frames()
         seen = self.tick(tick).seen
         return seen.pixels if seen else None
 

@@ -4,7 +4,7 @@ import os
 import queue
 import threading
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from google.protobuf.descriptor import FileDescriptor
@@ -15,18 +15,21 @@ from mcap.writer import Writer
 
 from evadebench.recording import foxglove, topics
 from evadebench.tick import Tick, Watcher
-from evadebench_configs.errors import BenchError, InputError
+from evadebench_configs.errors import BenchError
+from evadebench_configs.outputs import replacing
 from evadebench_configs.scenario import scenario_from_json
 from evadebench_proto.journal_pb2 import RunHeader
 
 SYNC_PERIOD = 0.4  # [s] of wall time that a crash can lose
-CHUNK_BYTES, CHUNK_TICKS = 2 << 20, 500  # They bound the work of a seek.
+CHUNK_BYTES = 2 << 20  # This and the next bound the work of a seek.
+CHUNK_TICKS = 500
 BACKLOG = 64  # [ticks]; beyond it the run waits, rather than lose any
 
 
 def _schema(kind: type[Message]) -> bytes:
     """Return the descriptors of a message's file, after those that it imports."""
-    files, added = FileDescriptorSet(), set[str]()
+    files = FileDescriptorSet()
+    added: set[str] = set()
 
     def add(file: FileDescriptor) -> None:
         if file.name not in added:
@@ -40,16 +43,21 @@ def _schema(kind: type[Message]) -> bytes:
 
 
 class Recorder(Watcher):
-    """Writes whole ticks, pictures before numbers, so a cut file ends in a tick that has both."""
+    """Writes whole ticks, pictures before numbers, so a cut file ends in a tick that has both.
+
+    No file is touched before the first tick. A new one is written in place, so that it outlives a
+    crash. An old one is replaced only once all that was flown has been written beside it.
+    """
 
     def __init__(self, path: Path, header: RunHeader) -> None:
-        self._path, self._began = path, time.time_ns()
+        """Record the run that a header describes, to a path that has been claimed."""
+        self._path = path
+        self._replaces = path.exists()
+        self._began = time.time_ns()
         self._tick = topics.nanoseconds(scenario_from_json(header.setup.scenario_json).tick)
-        try:
-            self._file = path.open("wb")
-        except OSError as error:
-            raise InputError(f"{path}: cannot be written: {error.strerror}.") from None
         self._queue: queue.Queue[Tick | None] = queue.Queue(BACKLOG)
+        self._open = True  # until the queue gives None
+        self._has_ticks = False
         self._failure: Exception | None = None
         self._thread = threading.Thread(target=self._work, args=(header,), daemon=True)
         self._thread.start()
@@ -65,24 +73,42 @@ class Recorder(Watcher):
         self._raise_any_failure()
 
     def _raise_any_failure(self) -> None:
-        if self._failure:
+        if not self._failure:
+            return
+        if isinstance(self._failure, BenchError):
+            message = str(self._failure)
+        else:
             reason = getattr(self._failure, "strerror", None) or self._failure
-            raise BenchError(
-                f"{self._path}: cannot be written: {reason}. What it holds can be replayed."
-            )
+            message = f"{self._path}: cannot be written: {reason}."
+        if self._replaces:
+            message += " The file that was there is kept."
+        elif self._has_ticks:
+            message += " What it holds can be replayed."
+        raise BenchError(message)
 
     def _work(self, header: RunHeader) -> None:
-        self._open = True
+        first = self._queue.get()
+        if first is None:
+            return
+        destination = replacing(self._path) if self._replaces else nullcontext(self._path)
         try:
-            with self._file:
+            with destination as path, path.open("wb") as self._file:
                 self._start(header)
+                self._write([first])
+                self._has_ticks = True
                 while self._open:
                     self._write(self._gather())
                 self._writer.finish()
+                self._sync()
         except Exception as error:  # The run's thread reports it.
             self._failure = error
             while self._open and self._queue.get():
                 pass
+
+    def _sync(self) -> None:
+        self._file.flush()
+        os.fsync(self._file.fileno())
+        self._synced = time.monotonic()
 
     def _start(self, header: RunHeader) -> None:
         self._writer = writer = Writer(self._file, chunk_size=1 << 62)  # We end the chunks.
@@ -106,7 +132,8 @@ class Recorder(Watcher):
     def _gather(self) -> list[Tick]:
         """Wait for a chunk's worth of ticks, or until those in hand have waited long enough."""
         ticks: list[Tick] = []
-        size, deadline = 0, time.monotonic() + SYNC_PERIOD
+        size = 0
+        deadline = time.monotonic() + SYNC_PERIOD
         with suppress(queue.Empty):
             while size < CHUNK_BYTES and len(ticks) < CHUNK_TICKS:
                 if not (tick := self._queue.get(timeout=max(deadline - time.monotonic(), 0))):
@@ -123,10 +150,8 @@ class Recorder(Watcher):
         for messages_of in (self._pictures, self._numbers):
             for tick in ticks:
                 number = tick.world.tick
-                simulated, wall = (
-                    number * self._tick,
-                    self._began + topics.nanoseconds(tick.report.wall_s),
-                )
+                simulated = number * self._tick
+                wall = self._began + topics.nanoseconds(tick.report.wall_s)
                 for topic, message in messages_of(tick).items():
                     if message is not None:
                         data = message.SerializeToString()
@@ -135,8 +160,7 @@ class Recorder(Watcher):
                         )
             self._writer.flush()
         if ticks and time.monotonic() - self._synced > SYNC_PERIOD / 2:
-            os.fsync(self._file.fileno())
-            self._synced = time.monotonic()
+            self._sync()
 
     def _pictures(self, tick: Tick) -> dict[str, Message | None]:
         seconds, nanos = divmod(tick.world.tick * self._tick, 10**9)

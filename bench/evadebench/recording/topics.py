@@ -11,14 +11,16 @@ from evadebench_proto.journal_pb2 import RunHeader, TickReport
 FORMAT = 1
 METADATA = "evadebench"  # the name of the record that holds the format
 
-HEADER, WORLD, FRAME = "/bench/header", "/decision/world", "/scene/frame"
-RECOGNITION, ADVANCE, REPORT = "/detector/recognition", "/bench/advance", "/bench/tick"
-IMAGE, SEEN, BOXES, TRACKS = (
-    "/scene/image",
-    "/detector/image",
-    "/detector/boxes",
-    "/decision/tracks",
-)
+HEADER = "/bench/header"
+WORLD = "/decision/world"
+FRAME = "/scene/frame"
+RECOGNITION = "/detector/recognition"
+ADVANCE = "/bench/advance"
+REPORT = "/bench/tick"
+IMAGE = "/scene/image"
+SEEN = "/detector/image"
+BOXES = "/detector/boxes"
+TRACKS = "/decision/tracks"
 
 # Pictures lie in chunks of their own, so that the numbers can be read without unpacking them.
 NUMBERS: dict[str, type[Message]] = {

@@ -18,6 +18,7 @@ RATE = 20  # frames a second, in real time
 PANEL, FOOT, MARGIN = 512, 96, 30  # [pixels]
 CAPTION_SECONDS = 3.0
 _INK = "#e8e8e8"
+_WARNING = "#ffe600"
 
 
 class _Painter:
@@ -82,11 +83,11 @@ class _Painter:
             (f"{time:.2f} s", *(f"{one.name} {value:.4g}" for one, value in values))
         )
         recent = [text for at, text in recording.events if 0 <= time - at + 1e-9 < CAPTION_SECONDS]
-        caption = (
-            recording.result.verdict
-            if tick.world.tick == recording.last_tick
-            else "; ".join(recent[-2:])
-        )
+        caption = "; ".join(recent[-2:])
+        if not recording.result.complete:  # In every picture, since few watch to the end.
+            self._write(image, (self._left + 10, PANEL - 22), recording.result.verdict, _WARNING)
+        elif tick.world.tick == recording.last_tick:
+            caption = recording.result.verdict
         self._write(image, (10, PANEL + 6), f"{recording.result.title}\n{status}", "#a8b0b8")
         self._write(image, (10, PANEL + 50), textwrap.fill(caption, 120, max_lines=2))
         return image
