@@ -47,7 +47,7 @@ while True:
     started, request = time.perf_counter(), protocol.Envelope.FromString(header)
     reply = protocol.Envelope(request=request.request)
     match request.WhichOneof("body"):
-        case "failure":
+        case "failure" if request.failure.message != "that role is taken.":
             sys.exit(f"The bench refused: {request.failure.message}")
         case "setup":
             reply.ready.model.name = "white-counter"

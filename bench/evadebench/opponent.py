@@ -67,6 +67,7 @@ def _of_flares(scenario: FlareScenario, modules: Mapping[str, Ready]) -> list[st
         key = "spread.missile_speed"
         speeds: Sequence[float] = scenario.spread.missile_speed
     else:
+        assert scenario.missile
         key = "missile.speed"
         speeds = [scenario.missile.speed]
     if min(speeds) < MISSILE_SPEEDS[0] or max(speeds) > MISSILE_SPEEDS[1]:

@@ -52,7 +52,7 @@ def _forest(
     names: Sequence[str], estimates: Sequence[tuple[float, Interval]]
 ) -> tuple[Figure, Axes]:
     """Return a figure with one named line for each estimate, tall enough for the whole names."""
-    labels = [wrapped(name, 70) for name in names]
+    labels = [wrapped(name, 160) for name in names]
     text_lines = max(label.count("\n") + 1 for label in labels)
     figure, (axes,) = panels([""], 0.5 + (0.1 + 0.15 * text_lines) * len(labels))
     figure.set_figwidth(4 + width_of(labels))

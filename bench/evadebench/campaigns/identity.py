@@ -24,7 +24,7 @@ class Identity(NamedTuple):
 
     models: dict[str, str]  # the opponent's name, each model's hash, and what runs them
     imports_sha256: str = ""  # of what a Python policy imports from beside it
-    is_retired: bool = False  # The policy is one that an earlier release shipped.
+    retired_as: str = ""  # NAME@HASH, if the policy is one that only an earlier release shipped
     fault: str = ""  # how the policy hung or died as it was loaded, if it did
 
 
@@ -85,9 +85,9 @@ class Inspector:
                 setup = Setup(scenario_json=scenario.model_dump_json(exclude={"events"}))
                 self._detector_ready = self._detector.prepare(setup)
             modules["detector"] = self._detector_ready
-        is_retired = source.is_shipped and policy.name != source.name
+        retired_as = policy.name if source.is_shipped and policy.name != source.name else ""
         models = models_of(scenario, modules)
-        return Identity(models, policy.imports_sha256, is_retired, policy.fault)
+        return Identity(models, policy.imports_sha256, retired_as, policy.fault)
 
     def _open(self, source: PolicySource, scenario: Scenario) -> _Opened:
         if not (source.file and source.attribute):

@@ -162,8 +162,8 @@ def _differences(
     for key in ("scenario", "point", "first_seed"):
         if getattr(old, key) != getattr(now, key):
             yield key
-    for key in ("policy", "member"):
-        if _bare(getattr(old, key)) != _bare(getattr(now, key)):
+    for key in ("policy", "member"):  # Format 1 did not mark a user's name for a policy.
+        if getattr(old, key).removesuffix(OWN_MARK) != getattr(now, key).removesuffix(OWN_MARK):
             yield key
     theirs = old.models | {"imports_sha256": old.imports_sha256}
     ours = now.models | {"imports_sha256": now.imports_sha256}
@@ -185,9 +185,3 @@ def _differences(
     for key in {**now.settings, **old.settings}:
         if old.settings.get(key) != now.settings.get(key):
             yield key
-
-
-def _bare(name: str) -> str:
-    """Drop the marks that a name may have gained since. Hashes tell the policies apart."""
-    stem, _, digits = name.removesuffix(OWN_MARK).rpartition("@")
-    return stem if stem and digits.isalnum() else name.removesuffix(OWN_MARK)

@@ -19,7 +19,7 @@ from evadebench_configs.fields import check_seed
 from evadebench_configs.loader import plain
 from evadebench_configs.models import ModelFile
 from evadebench_configs.outputs import PathLike
-from evadebench_configs.policy import HASH_DIGITS, TRAINED, PolicySource
+from evadebench_configs.policy import TRAINED, PolicySource
 from evadebench_configs.scenario import (
     FIRST_RELEASE,
     SCENARIOS,
@@ -136,8 +136,8 @@ def _earlier_defaults(scenario: Scenario, stored: StoredCell) -> dict[str, objec
 def _with_stored_model(entrant: Entrant, stored: StoredCell) -> Entrant:
     """Let a shipped name mean the model that it meant when the campaign began."""
     source = entrant.source
-    name = stored.member.partition("@")[0]
-    if source.is_shipped and source.name == name and name in TRAINED and not source.sha256:
+    is_by_name_alone = source.is_shipped and source.name in TRAINED and not source.sha256
+    if is_by_name_alone and entrant.label == stored.policy:
         return replace(entrant, source=replace(source, sha256=stored.models["policy_sha256"]))
     return entrant
 
@@ -171,7 +171,8 @@ def make_plan(request: Request, stored: Manifest | None = None) -> Plan:
                         entrant = _with_stored_model(entrant, stored_cell)
                     flown = scenario.model_copy(update=earlier)
                     identity = inspector.identify(flown, entrant.source)
-                    entrant = _named_as_flown(entrant, identity)
+                    if identity.retired_as:
+                        entrant = replace(entrant, typed=identity.retired_as)
                     cell = Cell(
                         name=name,
                         point=point,
@@ -185,15 +186,6 @@ def make_plan(request: Request, stored: Manifest | None = None) -> Plan:
                     )
                     cells.append(cell)
     return Plan(tuple(cells), detector, request.device, tuple(inputs))
-
-
-def _named_as_flown(entrant: Entrant, identity: Identity) -> Entrant:
-    """Call an earlier release's model NAME@HASH, so that it is not taken for today's."""
-    if not identity.is_retired:
-        return entrant
-    name = f"{entrant.source.name}@{identity.models['policy_sha256'][:HASH_DIGITS]}"
-    label = name if entrant.label == entrant.source.name else entrant.label
-    return replace(entrant, label=label, typed=name)
 
 
 def _arguments(source: ScenarioSource, entrant: Entrant, request: Request) -> tuple[str, ...]:

@@ -80,8 +80,8 @@ def write_report(folder: Path, summary: Summary) -> Path:
         "members. A timeout or an error counts as a run that did not escape. runs.csv has every "
         "run, and manifest.json the settings, seeds and model hashes."
     )
-    for policy in dict.fromkeys(row.policy for row in rows if not row.repeats):
-        page.text(f"{policy} does not repeat: a seed that was flown again gave another run.")
+    for note in summary.notes:
+        page.text(note)
     page.heading("Escape rates")
     results_table(page, rows)
     with styled():

@@ -80,11 +80,8 @@ def fly_plan(
         summary = Summary(plan, store.read(total), unrepeatable)
         if publish:
             publish(folder, summary)
-    for name in dict.fromkeys(plan.cells[index].policy.name for index in sorted(unrepeatable)):
-        tell(
-            f'The policy "{name}" does not repeat: a seed that was flown again gave another run. '
-            "It may use an unseeded generator, the clock, or a file that changed meanwhile."
-        )
+    for note in summary.notes:
+        tell(note)
     return summary
 
 

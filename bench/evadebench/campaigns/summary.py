@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import combinations, islice
 from typing import Any, NamedTuple
@@ -87,6 +87,17 @@ class _Sums:
         self.totals: dict[str, float] = defaultdict(float)
         self.misses: Counter[int] = Counter()
         self.failures: list[Failure] = []
+
+    def notes(self) -> Iterator[str]:
+        """Yield what a reader of the cell's figures must know besides."""
+        name = self.cell.policy.name
+        if not self.repeats:
+            yield (
+                f'The policy "{name}" does not repeat: a seed that was flown again gave another '
+                "run. It may use an unseeded generator, the clock, or a file that changed."
+            )
+        if self.cell.identity.retired_as:
+            yield f'"{self.cell.label}" is an earlier release\'s: {self.cell.identity.retired_as}.'
 
     def add(self, run: int, flown: Flown) -> None:
         self.outcomes[flown.outcome] += 1
@@ -178,6 +189,7 @@ class Summary:
                 if failure.raised:
                     first_errors.setdefault(part.cell.policy.name, failure)
         self.first_errors = list(first_errors.values())  # one for each policy that has any
+        self.notes = list(dict.fromkeys(note for part in sums for note in part.notes()))
         self.differences = []
         seeds = number // len(sums)
         for (a, b), (total, squares) in zip(pairs, moments.T.tolist(), strict=True):

@@ -28,11 +28,14 @@ def unless_failed(who: str, reply: Packet) -> Packet:
     if not reply.envelope.HasField("failure"):
         return reply
     failure = reply.envelope.failure
-    raise (
-        InputError(failure.message)
-        if failure.bad_input
-        else ModuleFault(who, "failed", failure.message)
-    )
+    if not failure.bad_input:
+        raise ModuleFault(who, "failed", failure.message)
+    if failure.message.startswith("The set-up: "):  # The bench has accepted that scenario.
+        raise InputError(
+            f"{who} is of another evadebench version, and cannot read this one's scenario. "
+            f"Install the same version on every machine.\n{failure.message}"
+        )
+    raise InputError(failure.message)
 
 
 class Link(ABC):

@@ -180,7 +180,7 @@ def test_a_policy_that_does_not_repeat_is_named_and_can_still_go_on(tmp_path, ca
         rows = fly(tmp_path, text, runs, others=["random"])
         assert [(row.runs, row.repeats) for row in rows] == [(runs, False), (runs, True)]
         assert '"own.py:policy" does not repeat' in capfd.readouterr().err
-        assert "own.py:policy does not repeat" in rows.report.read_text()
+        assert "own.py:policy&quot; does not repeat" in rows.report.read_text()
 
 
 def test_no_policy_of_the_users_takes_a_shipped_name(tmp_path):
