@@ -159,7 +159,7 @@ class FlareScenario(ScriptedScenario):
     """North and east scale from the "missile", or from the "origin", which scales [spread] too."""
     seeker: Seeker = "image"
     """What recognises the aircraft: "image" (scene and detector), "fitted" or "ideal"."""
-    fit: Fit = "fitted-1"
+    fit: Fit = "fitted-2"
     """The version of the "fitted" seeker."""
     aircraft: Aircraft
     missile: Missile | None = None

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from evadebench_configs.complaints import complain
+from evadebench_configs.complaints import complain, missing
 from evadebench_configs.errors import InputError, suggest
 from evadebench_configs.fields import Settings
 
@@ -68,6 +68,8 @@ class Document:
 
     def choose(self, key: str, schemas: Mapping[str, ChoiceT], default: str = "") -> ChoiceT:
         """Return the schema that a key's value names."""
+        if key not in self.values and not default:
+            raise InputError(f"{self.name}: {missing(key)}. {suggest('', schemas)}")
         name = str(self.values.get(key, default))
         if name not in schemas:
             origin = self.origins.get((key,), self.name)

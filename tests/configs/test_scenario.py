@@ -247,5 +247,11 @@ def test_the_paper_recipes_hold_the_papers_tables():
     )
 
 
+def test_a_recipe_without_a_method_is_told_the_methods(tmp_path):
+    (tmp_path / "empty.toml").touch()
+    with pytest.raises(InputError, match=r'"method" is missing\..* ppo'):
+        load_recipe(tmp_path / "empty.toml")
+
+
 def test_the_reference_in_the_manual_is_current():
     assert (ROOT / "docs/scenario-reference.md").read_text("utf-8") == reference(), "run make docs"

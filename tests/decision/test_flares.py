@@ -1,20 +1,25 @@
+import hashlib
+import json
 import math
 import re
+from itertools import pairwise
 
 import gymnasium
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import special, stats
 from scipy.integrate import solve_ivp
 
 import evadebench
+from evadebench.environment import ImageLoop
 from evadebench_configs.errors import InputError
-from evadebench_configs.scenario import load_scenario
+from evadebench_configs.fields import EVALUATION_SEEDS
+from evadebench_configs.scenario import load_scenario, without_images
 from evadebench_decision import draws
 from evadebench_decision.engagement import FLYING, OVER
-from evadebench_decision.flares import dynamics, state
+from evadebench_decision.flares import dynamics, features, fitted, state
 from evadebench_decision.flares.baselines import BASELINES, HOLD
 from evadebench_decision.flares.engagement import Flares
 from evadebench_proto.bench_pb2 import WorldState
@@ -221,6 +226,49 @@ def test_a_run_is_the_same_alone_and_in_a_batch():
         assert (
             fly_all(started("spread", {"seeker": "fitted"}, seed=seed))[0] == together[seed]
         ).all()
+
+
+@pytest.mark.parametrize(
+    ("version", "sha256", "sizes"),
+    [
+        ("fitted-1", "6692ad39adef5507", (10, 24, 24, 1)),
+        ("fitted-2", "206223533ce8a5b3", (32, 48, 48, 1)),
+    ],
+)
+def test_each_fit_keeps_its_bytes_and_is_a_plain_network(version, sha256, sizes):
+    file = fitted.fit_file(version)
+    card = json.loads(file.with_stem(f"{version}-card").read_text())
+    assert hashlib.sha256(file.read_bytes()).hexdigest()[:16] == card["sha256"][:16] == sha256
+    game = started(settings={"seeker": "fitted", "fit": version})
+    fly_to(game, 215)
+    game.fly(DOWN, 216, -1.0)
+    fly_to(game, 235)
+    values = np.empty(features.FEATURES)
+    features.describe_view(game.runs[0], game.flares[0], values)
+    values = values[: sizes[0]]
+    weights = fitted.shipped_weights(version)
+    for inputs, outputs in pairwise(sizes):
+        layer, weights = np.split(weights, [(inputs + 1) * outputs])
+        logits = layer[:outputs] + values @ layer[outputs:].reshape(inputs, outputs)
+        values = np.maximum(logits, 0)
+    fly_to(game, 236)
+    assert game.runs["recognition"][0] == pytest.approx(special.expit(logits[0]), rel=1e-12)
+
+
+def test_the_fitted_seeker_follows_the_image_loop_after_an_early_release():
+    """Such a run is settled at the frame's edge, where fitted-1 was 8 points off."""
+    script = {"start_range": 3000, "velocity": [0, -30, 0]}
+    scenario = load_scenario("head-on", {"single": script})
+    loop = ImageLoop(scenario)
+    games = Flares(scenario, 60, loop), Flares(without_images(scenario), 60)
+    for game in games:
+        game.start(np.arange(60), EVALUATION_SEEDS.start + np.arange(60))
+        policies = [BASELINES["single"](scenario, None) for _ in range(60)]
+        while (game.runs["outcome"] == FLYING).any():
+            pairs = zip(policies, game.observations, strict=True)
+            game.step(np.array([decide(seen) for decide, seen in pairs]), "escape")
+    image, fit = (game.escaped().sum() for game in games)
+    assert abs(fit - image) <= 2
 
 
 def releases(policy, settings):

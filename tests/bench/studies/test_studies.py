@@ -72,8 +72,27 @@ def test_a_report_judges_every_claim_and_has_a_row_for_the_users_policy(
 
 
 def test_the_fit_learns_the_image_loops_probability(tmp_path):
-    card = train("fitted", tmp_path, settings={"scenarios": ["head-on"], "runs": 60, "epochs": 150})
+    card = train(
+        "fitted", tmp_path, settings={"scenarios": ["head-on"], "runs": 150, "epochs": 150}
+    )
     assert card["rms_error"] < 0.6 * card["mean_probability"]
+
+
+@pytest.mark.parametrize("recipe", ["fitted", "scripts"])
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('extends = "head-on"\nsensor.field_of_view = 0.2', r"default \[sensor\] only"),
+        ('extends = "head-on"\nseeker = "ideal"', '"seeker" is "ideal"'),
+        ('extends = "table5-ii"', "events fire on the bench only"),
+        ('extends = "orbit"', "no flare scenario"),
+    ],
+)
+def test_a_fit_or_a_tuning_refuses_what_the_fit_does_not_stand_for(tmp_path, recipe, text, message):
+    (tmp_path / "mine.toml").write_text(text)
+    scenarios = ["head-on", str(tmp_path / "mine.toml")]
+    with pytest.raises(InputError, match=rf"mine\.toml: .*{message}"):
+        train(recipe, tmp_path / "out", settings={"scenarios": scenarios})
 
 
 def test_tuning_finds_a_single_flare_far_better_than_a_random_one(tmp_path):

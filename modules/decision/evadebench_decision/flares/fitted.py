@@ -1,6 +1,7 @@
 """The "fitted" seeker: a small network that stands in for the scene and the detector.
 
-`evadebench train fitted` fits it to the image loop's own output.
+`evadebench train fitted` fits it to the image loop's own output. Each version that was ever shipped
+stays, to the bit, because recordings and campaigns name it.
 """
 
 import json
@@ -15,19 +16,19 @@ from evadebench_configs.errors import InputError
 from evadebench_configs.flares import Fit, FlareScenario
 from evadebench_configs.scenario import load_scenario, without_images
 from evadebench_decision.engagement import Doubles, Record
-from evadebench_decision.flares.dynamics import THE_AIRCRAFT, VELOCITY, dot, triple
-from evadebench_decision.flares.seeker import in_frame, offset_of
-from evadebench_decision.flares.state import brightness_of
+from evadebench_decision.flares.features import FEATURES, OUTLINE, describe_outline, describe_view
 
-FILE = Path(__file__).parent.parent / "models" / "fitted.json"
-FEATURES, WIDTH = 10, 24
+WIDTH = 48  # of both hidden layers
 LAYER_SIZES = (FEATURES, WIDTH, WIDTH, 1)
 SCRATCH = FEATURES + 2 * WIDTH
+# fitted-1 is narrower, and compiled code knows it by its count of weights.
+_FIRST_WIDTH = 24
+_FIRST_WEIGHTS = (OUTLINE + 1) * _FIRST_WIDTH + (_FIRST_WIDTH + 1) * _FIRST_WIDTH + _FIRST_WIDTH + 1
 
 
 def fit_file(version: Fit) -> Path:
     """Return the shipped file of a version of the fitted seeker, as a scenario's `fit` names it."""
-    return FILE if version == "fitted-1" else FILE.with_name(f"{version}.json")
+    return Path(__file__).parent.parent / "models" / f"{version}.json"
 
 
 def scenario_for_fit(source: str) -> FlareScenario:
@@ -44,62 +45,56 @@ def scenario_for_fit(source: str) -> FlareScenario:
 
 @cache
 def shipped_weights(version: Fit) -> Doubles:
-    """Return, for each layer in turn, its biases and then the weights of each input."""
+    """Return, for each layer of a version, its biases and then the weights of each input."""
     return np.array(json.loads(fit_file(version).read_text())["weights"])
 
 
 @inlined
-def _falloff(distance_squared: float) -> float:
-    spread = 1 + 400 * distance_squared
-    return 1 / (spread * math.sqrt(spread))
+def _hidden_layer(weights: Doubles, inputs: Doubles, outputs: Doubles) -> Doubles:
+    """Fill `outputs` from the first of `weights`, and return the rest.
+
+    The inner loop runs over units, which vectorises and leaves the order of each unit's sum alone.
+    """
+    width = len(outputs)
+    for unit in range(width):
+        outputs[unit] = weights[unit]
+    for index in range(len(inputs)):
+        value = inputs[index]
+        row = weights[(index + 1) * width :]
+        for unit in range(width):
+            outputs[unit] += row[unit] * value
+    for unit in range(width):
+        outputs[unit] = max(outputs[unit], 0.0)
+    return weights[(len(inputs) + 1) * width :]
 
 
 @inlined
-def describe_view(run: Record, flares: Doubles, features: Doubles) -> None:
-    """Write what governs the detector's score for an aircraft in view, each of order 1."""
-    offset, velocity = offset_of(run, flares, THE_AIRCRAFT), triple(run.state, VELOCITY)
-    distance, speed = math.sqrt(dot(offset, offset)), math.sqrt(dot(velocity, velocity))
-    right, up = in_frame(run, offset)
-    glare, dazzle, inside = 0.0, 0.0, 0.0
-    for number in range(run.oldest, run.released):
-        to_flare = offset_of(run, flares, number)
-        x, y = in_frame(run, to_flare)
-        if math.isfinite(x):
-            power = brightness_of(flares, number, run.tick) * 1e6 / dot(to_flare, to_flare)
-            glare += power * _falloff((x - right) ** 2 + (y - up) ** 2)
-            beyond = max(abs(x), abs(y)) - 1
-            dazzle += power * _falloff(max(beyond, 0.0) ** 2)
-            inside += power * min(max(-10 * beyond, 0.0), 1.0)
-    features[0] = math.log(distance / 1500)
-    features[1] = dot(offset, velocity) / (distance * speed)
-    features[2] = 1 - features[1] ** 2
-    features[3], features[4] = abs(right), abs(up)
-    features[5] = math.log(glare + 1e-4) / 3 + 2
-    features[6], features[7] = math.log(dazzle + 3e-3) / 3, math.log(inside + 3e-3) / 3
-    features[8] = 3 * offset[1] / distance
-    features[9] = abs(run.turn_rate) * speed / 20
-
-
-@inlined
-def _hidden_layer(weights: Doubles, at: int, scratch: Doubles, inputs: int, outputs: int) -> None:
-    """Fill the scratch from `outputs` on from its values between `inputs` and `outputs`."""
-    for unit in range(WIDTH):
-        total = weights[at + unit]
-        for index in range(outputs - inputs):
-            total += weights[at + (index + 1) * WIDTH + unit] * scratch[inputs + index]
-        scratch[outputs + unit] = max(total, 0.0)
+def _network(weights: Doubles, scratch: Doubles, features: int, width: int) -> float:
+    """Return the probability for the features that the scratch starts with."""
+    first = scratch[features : features + width]
+    second = scratch[features + width : features + 2 * width]
+    weights = _hidden_layer(weights, scratch[:features], first)
+    weights = _hidden_layer(weights, first, second)
+    logit = weights[0]
+    for unit in range(width):
+        logit += weights[1 + unit] * second[unit]
+    return 1 / (1 + math.exp(-logit))
 
 
 @compiled
 def estimate(run: Record, flares: Doubles, weights: Doubles, scratch: Doubles) -> float:
-    """Return the recognition probability that the image loop gives on average in such a view."""
+    """Return the recognition probability that the image loop gives on average in such a view.
+
+    Args:
+        run: One RUN record.
+        flares: That run's flares.
+        weights: From `shipped_weights`.
+        scratch: Room for SCRATCH numbers, which are overwritten.
+    """
     if not run.aircraft_in_view:
         return 0.0
+    if len(weights) == _FIRST_WEIGHTS:
+        describe_outline(run, flares, scratch)
+        return _network(weights, scratch, OUTLINE, _FIRST_WIDTH)
     describe_view(run, flares, scratch)
-    second, third = (FEATURES + 1) * WIDTH, (FEATURES + WIDTH + 2) * WIDTH
-    _hidden_layer(weights, 0, scratch, 0, FEATURES)
-    _hidden_layer(weights, second, scratch, FEATURES, FEATURES + WIDTH)
-    total = weights[third]
-    for index in range(WIDTH):
-        total += weights[third + 1 + index] * scratch[FEATURES + WIDTH + index]
-    return 1 / (1 + math.exp(-total))
+    return _network(weights, scratch, FEATURES, WIDTH)
