@@ -140,6 +140,11 @@ class Tally(Watcher):
         for seconds in tick.world.policy_s:
             self._durations["policy"].add(seconds)
 
+    @property
+    def has_ticks(self) -> bool:
+        """Whether any tick has been flown."""
+        return bool(self._world.bodies)
+
     def result(self) -> RunResult:
         """Return the result so far."""
         header, ending = self._header, self._world.ending

@@ -140,11 +140,13 @@ def run(
                     watchers.append(_Progress(report, resolved))
                 Loop(link, resolved, first, watchers, pace, broadcast).fly()
         except BenchError as error:
-            note = f" The recording is whole up to there: {recording}" if recording else ""
+            message = str(error)
+            if recording and tally.has_ticks and str(recording) not in message:
+                message += f" The recording is whole up to there: {recording}"
             if broadcast:
                 broadcast.finish(tally.result(), str(error))
                 _stay_while_watched(link, window)
-            raise BenchError(f"{error}{note * (str(recording) not in str(error))}") from None
+            raise BenchError(message) from None
         result = tally.result()
         if broadcast:
             broadcast.finish(result)

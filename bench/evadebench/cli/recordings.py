@@ -51,8 +51,6 @@ def replay(
         None,
     )
     with Reader(file) as reader:
-        if verify or live:
-            reader.require_frames()
         if verify:
             comparison = replaying.verify(reader, models)
         elif live:

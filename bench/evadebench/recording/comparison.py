@@ -155,7 +155,9 @@ def compare(
         stop_at_first: Whether to end at the first difference.
         doubt_runtime: Whether a recording that names no onnxruntime counts as made by another.
     """
-    header, scenario = reader.header, reader.scenario
+    reader.require_frames()
+    header = reader.header
+    scenario = reader.scenario
     members = real.prepare(roles, header.setup, scenario.answer_limit)
     report, tolerance = Comparison(list(roles), []), EXACT
     for role, member in members.items():

@@ -162,6 +162,7 @@ def train(
                 "project": str(out.resolve()),
                 "name": "yolo",
                 "exist_ok": True,
+                "save_dir": str(out.resolve() / "yolo"),  # A copied checkpoint names its old one.
                 "seed": seed % 2**32,
                 "imgsz": 256,
                 "epochs": recipe.epochs,
