@@ -232,7 +232,7 @@ def test_a_run_is_the_same_alone_and_in_a_batch():
     ("version", "sha256", "sizes"),
     [
         ("fitted-1", "6692ad39adef5507", (10, 24, 24, 1)),
-        ("fitted-2", "206223533ce8a5b3", (32, 48, 48, 1)),
+        ("fitted-2", "ac6f30e67d93f908", (32, 32, 32, 1)),
     ],
 )
 def test_each_fit_keeps_its_bytes_and_is_a_plain_network(version, sha256, sizes):

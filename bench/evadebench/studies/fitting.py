@@ -34,7 +34,7 @@ WEIGHT_DECAY = 0.05
 def _sample(recipe: FitRecipe, seed: int, report: Report) -> tuple[TensorDataset, TensorDataset]:
     """Return features and the image loop's `p`: of frames to fit to, and of other runs' frames."""
     scenarios = [fitted.scenario_for_fit(name) for name in recipe.scenarios]
-    games = [Flares(load_scenario(one, {"fit": STEERING_FIT})) for one in scenarios]
+    games = [Flares(one.model_copy(update={"fit": STEERING_FIT})) for one in scenarios]
     loop = ImageLoop(load_scenario(scenarios[0], {"seeker": "image"}))  # All have the one sensor.
     random = np.random.default_rng(seed)
     training = []

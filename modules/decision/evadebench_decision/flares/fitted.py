@@ -18,7 +18,7 @@ from evadebench_configs.scenario import load_scenario, without_images
 from evadebench_decision.engagement import Doubles, Record
 from evadebench_decision.flares.features import FEATURES, OUTLINE, describe_outline, describe_view
 
-WIDTH = 48  # of both hidden layers
+WIDTH = 32  # of both hidden layers
 LAYER_SIZES = (FEATURES, WIDTH, WIDTH, 1)
 SCRATCH = FEATURES + 2 * WIDTH
 # fitted-1 is narrower, and compiled code knows it by its count of weights.
