@@ -61,7 +61,9 @@ def main():
     parser.add_argument("--out", type=Path, required=True, help="campaigns there are extended")
     arguments = parser.parse_args()
     runs = arguments.runs
-    print("| Situation | Flares | Image loop [%] |", *(f"{fit} less image |" for fit in FITS))
+    print(
+        "| Situation | Policy | Image loop [%] |", *(f"{fit} less image [points] |" for fit in FITS)
+    )
     print("|---" * (3 + len(FITS)) + "|")
     gaps = {fit: [] for fit in FITS}
     for situation, label, settings in cells():
