@@ -23,7 +23,7 @@ bench: .venv/.peers
 
 proto: .venv/.dev
 	$(BIN)/python -m grpc_tools.protoc -Iproto --python_out=proto --pyi_out=proto proto/*/*.proto
-	$(BIN)/python -m grpc_tools.protoc -Iconfigs --python_out=configs --pyi_out=configs configs/*/*.proto
+	$(BIN)/python -m grpc_tools.protoc -Iconfigs --python_out=configs --pyi_out=configs configs/*/*/*.proto
 
 docs: .venv/.dev
 	$(BIN)/python -m evadebench_configs.reference > docs/scenario-reference.md

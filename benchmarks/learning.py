@@ -18,7 +18,7 @@ from stable_baselines3 import TD3
 from stable_baselines3.common.noise import NormalActionNoise
 
 from benchmarks.timers import median_timer
-from evadebench_configs.models import ModelFile
+from evadebench_configs.support.models import ModelFile
 from evadebench_configs.recipe import load_recipe
 from evadebench_configs.scenario import load_scenario
 from evadebench_decision.learning.episodes import GymnasiumTask, ScenarioTask, fly_episodes

@@ -9,8 +9,8 @@ import numpy as np
 import evadebench
 from benchmarks.timers import median_timer
 from evadebench.links.local import Models
-from evadebench.loop import Loop, prepare
-from evadebench.tick import Watcher
+from evadebench.core.loop import Loop, prepare
+from evadebench.core.tick import Watcher
 from evadebench_configs.scenario import load_scenario
 from evadebench_detector import shipped_detector
 from evadebench_detector.inference import Detector

@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 
 from evadebench.links.local import LocalLink
-from evadebench_configs.errors import InputError
+from evadebench_configs.support.errors import InputError
 from evadebench_proto import wire
 from evadebench_proto.client import Client
 from evadebench_proto.module import answer

@@ -9,17 +9,17 @@ if TYPE_CHECKING:
     from evadebench.campaigns.running import campaign
     from evadebench.environment import make_env
     from evadebench.recording.loading import load
-    from evadebench.result import RunResult
+    from evadebench.core.result import RunResult
     from evadebench.running import run
-    from evadebench_configs.errors import BenchError, InputError
+    from evadebench_configs.support.errors import BenchError, InputError
 
 __all__ = ["BenchError", "InputError", "RunResult", "campaign", "load", "make_env", "run"]
 
 # Imported on first use, so that `--help` and each module's process load only what they need.
 _HOMES = {
-    "BenchError": "evadebench_configs.errors",
-    "InputError": "evadebench_configs.errors",
-    "RunResult": "evadebench.result",
+    "BenchError": "evadebench_configs.support.errors",
+    "InputError": "evadebench_configs.support.errors",
+    "RunResult": "evadebench.core.result",
     "campaign": "evadebench.campaigns.running",
     "load": "evadebench.recording.loading",
     "make_env": "evadebench.environment",

@@ -5,8 +5,8 @@ from typing import Any
 import gymnasium
 
 from evadebench.links.local import LocalLink, Models
-from evadebench_configs.models import ModelFile
-from evadebench_configs.outputs import PathLike
+from evadebench_configs.support.models import ModelFile
+from evadebench_configs.support.outputs import PathLike
 from evadebench_configs.scenario import Scenario, ScenarioSource, load_scenario
 from evadebench_proto.bench_pb2 import Envelope, Setup, WorldState
 from evadebench_proto.module import Packet

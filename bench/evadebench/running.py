@@ -6,21 +6,21 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from evadebench.broadcast import Broadcast
+from evadebench.console.broadcast import Broadcast
 from evadebench.links import launcher
 from evadebench.links.link import Link
 from evadebench.links.local import Models
-from evadebench.loop import Loop, prepare
-from evadebench.pacer import Pacer
+from evadebench.core.loop import Loop, prepare
+from evadebench.core.pacer import Pacer
 from evadebench.progress import Report, progress_bar, tell
-from evadebench.result import RunResult, Tally
-from evadebench.tick import Tick, Watcher
-from evadebench_configs.errors import BenchError, InputError
+from evadebench.core.result import RunResult, Tally
+from evadebench.core.tick import Tick, Watcher
+from evadebench_configs.support.errors import BenchError, InputError
 from evadebench_configs.fields import check_seed
-from evadebench_configs.generators import keeping_generators
-from evadebench_configs.interrupts import keeping_interrupts
-from evadebench_configs.outputs import PathLike, claim
-from evadebench_configs.policy import PolicyLike, find_policy
+from evadebench_configs.support.generators import keeping_generators
+from evadebench_configs.support.interrupts import keeping_interrupts
+from evadebench_configs.support.outputs import PathLike, claim
+from evadebench_decision.policies.sources import PolicyLike, find_policy
 from evadebench_configs.scenario import (
     SCENARIOS,
     Scenario,
@@ -126,7 +126,7 @@ def run(
             watchers.append(broadcast)
             broadcast.wait_for_console(lambda: wait_for_console or launcher.is_alive(window))
         if drawing:
-            from evadebench.picture import Picture
+            from evadebench.drawing.picture import Picture
 
             watchers.append(sketch := Picture(header))
         try:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, Strict
 
-from evadebench_configs.errors import InputError
+from evadebench_configs.support.errors import InputError
 
 MAX_SEED = 2**63 - 1
 VALIDATION_SEEDS = range(500_000, 1_000_000)  # For choosing among checkpoints and tunings.

@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from evadebench_configs.complaints import missing
+from evadebench_configs.validation import missing
 from evadebench_configs.fields import (
     FROM_LIST,
     ORDERED,

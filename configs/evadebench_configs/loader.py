@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from evadebench_configs.complaints import complain, missing
-from evadebench_configs.errors import InputError, suggest
+from evadebench_configs.validation import complain, missing
+from evadebench_configs.support.errors import InputError, suggest
 from evadebench_configs.fields import Settings
 
 MAX_FILE_BYTES = 2_000_000
@@ -85,7 +85,7 @@ class Document:
 
 
 @dataclass(frozen=True)
-class Shelf:
+class Catalogue:
     """The shipped documents of one kind, and the way to read them or a user's own."""
 
     kind: str

@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from evadebench_configs.errors import InputError
+from evadebench_configs.support.errors import InputError
 from evadebench_configs.fields import FROM_LIST, Fraction, Settings, between
-from evadebench_configs.loader import SETTINGS, Document, Shelf
+from evadebench_configs.loader import SETTINGS, Document, Catalogue
 from evadebench_configs.scenario import SCENARIOS, Scenario, load_scenario
 
 Count = Annotated[int, between(1, 10**10)]
@@ -150,7 +150,7 @@ AnyRecipe = (
     DetectorRecipe | FitRecipe | TuningRecipe | OffPolicyRecipe | OnPolicyRecipe | EvolutionRecipe
 )
 
-RECIPES = Shelf("recipe")
+RECIPES = Catalogue("recipe")
 METHODS: dict[str, type[AnyRecipe]] = {
     "ddpg": OffPolicyRecipe,
     "td3": OffPolicyRecipe,

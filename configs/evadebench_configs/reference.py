@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from evadebench_configs.complaints import tables
+from evadebench_configs.validation import tables
 from evadebench_configs.fields import Settings
 from evadebench_configs.flares import FlareScenario
 from evadebench_configs.orbit import OrbitScenario

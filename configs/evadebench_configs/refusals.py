@@ -6,7 +6,7 @@ These rules judge what a user asks for. What was recorded has flown, and is not 
 import math
 from collections.abc import Collection
 
-from evadebench_configs.errors import InputError
+from evadebench_configs.support.errors import InputError
 from evadebench_configs.flares import (
     AIRCRAFT_MASS,
     DRAWN_BY_SPREAD,

@@ -7,9 +7,9 @@ from os import PathLike
 from pathlib import Path
 from typing import TypeVar
 
-from evadebench_configs.errors import InputError, printable
+from evadebench_configs.support.errors import InputError, printable
 from evadebench_configs.flares import FlareScenario
-from evadebench_configs.loader import SETTINGS, Document, Shelf, plain
+from evadebench_configs.loader import SETTINGS, Document, Catalogue, plain
 from evadebench_configs.orbit import OrbitScenario
 from evadebench_configs.refusals import refuse_what_cannot_fly, refuse_what_spread_overrides
 from evadebench_configs.script import Event
@@ -19,7 +19,7 @@ ScenarioSource = str | PathLike[str] | Scenario
 ScenarioT = TypeVar("ScenarioT", bound=Scenario)
 Events = tuple[Event, ...]
 
-SCENARIOS = Shelf("scenario")
+SCENARIOS = Catalogue("scenario")
 SCHEMAS: dict[str, type[Scenario]] = {"flares": FlareScenario, "orbit": OrbitScenario}
 
 # Keys that came after the first release, with what that release flew. Every later release writes

@@ -4,7 +4,7 @@ import ipaddress
 import socket
 from typing import NamedTuple
 
-from evadebench_configs.errors import InputError, printable
+from evadebench_configs.support.errors import InputError, printable
 
 EVERY_INTERFACE = ("*", "0.0.0.0", "::")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import zmq
 from zmq.utils.monitor import recv_monitor_message
 
-from evadebench_configs.errors import InputError
+from evadebench_configs.support.errors import InputError
 from evadebench_proto import wire
 from evadebench_proto.addresses import Address
 from evadebench_proto.bench_pb2 import PROTOCOL_VERSION, Envelope, Hello

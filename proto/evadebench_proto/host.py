@@ -8,7 +8,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import NoReturn
 
-from evadebench_configs.errors import InputError
+from evadebench_configs.support.errors import InputError
 from evadebench_proto import wire
 from evadebench_proto.bench_pb2 import Envelope, Failure
 from evadebench_proto.client import TOKEN_VARIABLE, Client

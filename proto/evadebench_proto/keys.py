@@ -11,8 +11,8 @@ from pathlib import Path
 import zmq
 from zmq.utils import z85
 
-from evadebench_configs.errors import BenchError, InputError
-from evadebench_configs.outputs import claim_folder
+from evadebench_configs.support.errors import BenchError, InputError
+from evadebench_configs.support.outputs import claim_folder
 from evadebench_proto.module import ROLES
 from evadebench_proto.wire import Socket, open_socket
 

@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from evadebench_configs.errors import EvadebenchError, InputError
+from evadebench_configs.support.errors import EvadebenchError, InputError
 from evadebench_proto.bench_pb2 import Envelope, Failure, Frame, Ready, Setup
 
 Pixels = NDArray[np.uint8]

@@ -1,8 +1,8 @@
 """What `benchmarks.fuzz` has found."""
 
 import evadebench
-from evadebench.result import Tally
-from evadebench.tick import Tick
+from evadebench.core.result import Tally
+from evadebench.core.tick import Tick
 from evadebench_proto.bench_pb2 import WorldState
 from evadebench_proto.journal_pb2 import TickReport
 

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import evadebench
-from evadebench.opponent import FLARES_VERSION
-from evadebench.result import Tally
+from evadebench.core.opponent import FLARES_VERSION
+from evadebench.core.result import Tally
 from evadebench.studies.bait import best_tunings
 from evadebench.studies.study import shipped
-from evadebench.tick import Tick
+from evadebench.core.tick import Tick
 from evadebench_configs.fields import EVALUATION_SEEDS
 from evadebench_configs.flares import Sensor
 from evadebench_configs.scenario import load_scenario

@@ -9,7 +9,7 @@ import pytest
 
 import evadebench
 from evadebench import InputError
-from evadebench_configs.outputs import claim, write_text
+from evadebench_configs.support.outputs import claim, write_text
 from support import EVADEBENCH, command, wait_until
 
 QUICK = {"settings": {"seeker": "ideal", "time_limit": 1}, "in_process": True}

@@ -8,8 +8,8 @@ import pytest
 from PIL import Image
 
 import evadebench
-from evadebench.result import Durations
-from evadebench.thinned import Thinned
+from evadebench.core.result import Durations
+from evadebench.core.thinned import Thinned
 from support import SHORT, all_gone, as_json, command, wait_until
 
 

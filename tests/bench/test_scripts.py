@@ -5,8 +5,8 @@ import pytest
 
 import evadebench
 from evadebench.links.local import LocalLink
-from evadebench.loop import Loop, prepare
-from evadebench.result import Tally
+from evadebench.core.loop import Loop, prepare
+from evadebench.core.result import Tally
 from evadebench_configs.scenario import SCENARIOS, load_scenario
 from evadebench_proto.bench_pb2 import Setup
 from support import SHORT_TOML, command

@@ -10,14 +10,14 @@ CONSTANTS = "import numpy as np\nGAIN = 2.0\nTABLE = np.array([1.0, 2.0])\nPAIR 
 PHYSICS = """
 import constants
 from constants import GAIN
-from evadebench_configs.compiled import inlined
+from evadebench_configs.support.compiled import inlined
 @inlined
 def force(x):
     return GAIN * x + constants.TABLE[1] + sum([constants.PAIR[k] for k in range(2)]) + 0.5
 """
 FLIGHT = """
 import physics
-from evadebench_configs.compiled import compiled
+from evadebench_configs.support.compiled import compiled
 @compiled
 def fly(x):
     return physics.force(x)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evadebench_configs.errors import InputError
+from evadebench_configs.support.errors import InputError
 from evadebench_configs.loader import MAX_FILE_BYTES, parse_value
 from evadebench_configs.recipe import RECIPES, load_recipe
 from evadebench_configs.reference import reference

@@ -9,9 +9,9 @@ import onnx
 import pytest
 
 import evadebench_decision
-from evadebench.studies.training import train
-from evadebench_configs.models import ModelFile, open_session
-from evadebench_configs.policy import PolicySource
+from evadebench.training.running import train
+from evadebench_configs.support.models import ModelFile, open_session
+from evadebench_decision.policies.sources import PolicySource
 from evadebench_configs.scenario import load_scenario
 from evadebench_decision.games import GAMES
 from evadebench_decision.learning.export import guard_action

@@ -14,7 +14,7 @@ from scipy.integrate import solve_ivp
 
 import evadebench
 from evadebench.environment import ImageLoop
-from evadebench_configs.errors import InputError
+from evadebench_configs.support.errors import InputError
 from evadebench_configs.fields import EVALUATION_SEEDS
 from evadebench_configs.scenario import load_scenario, without_images
 from evadebench_decision import draws

@@ -7,8 +7,8 @@ import threadpoolctl
 import torch
 
 import evadebench
-from evadebench.studies.training import train
-from evadebench_configs.errors import InputError
+from evadebench.training.running import train
+from evadebench_configs.support.errors import InputError
 from evadebench_configs.recipe import load_recipe
 from evadebench_decision.learning.backprop import Passes, flatten
 from evadebench_decision.learning.episodes import GymnasiumTask, fly_episodes

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from onnx import TensorProto, helper, numpy_helper
 
 import evadebench
-from evadebench_configs.errors import InputError
-from evadebench_configs.models import ModelFile, open_session
+from evadebench_configs.support.errors import InputError
+from evadebench_configs.support.models import ModelFile, open_session
 from evadebench_detector import inference, shipped_detector
 from evadebench_detector.inference import Detector
 from evadebench_detector.module import DetectorModule

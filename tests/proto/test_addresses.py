@@ -5,10 +5,10 @@ from contextlib import closing
 
 import pytest
 
-from evadebench.doctor import check_link
+from evadebench.checks.doctor import check_link
 from evadebench.links.launcher import Placement
 from evadebench.links.port import Port
-from evadebench_configs.errors import InputError
+from evadebench_configs.support.errors import InputError
 from evadebench_configs.scenario import load_scenario
 from evadebench_proto.addresses import Address
 from evadebench_proto.client import Client

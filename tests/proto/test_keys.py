@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from evadebench_configs.errors import BenchError, InputError
+from evadebench_configs.support.errors import BenchError, InputError
 from evadebench_proto.keys import make_keys
 
 

@@ -54,14 +54,14 @@ def test_any_bytes_are_a_valid_message_or_are_refused(frames):
 
 @pytest.mark.parametrize("folder", ["proto", "configs"])
 def test_the_generated_code_is_current(tmp_path, folder):
-    sources = sorted(path.relative_to(ROOT) for path in ROOT.glob(f"{folder}/*/*.proto"))
+    sources = sorted(path.relative_to(ROOT) for path in ROOT.glob(f"{folder}/**/*.proto"))
     outputs = (f"--python_out={tmp_path}", f"--pyi_out={tmp_path}")
     subprocess.run(
         (sys.executable, "-m", "grpc_tools.protoc", f"-I{folder}", *outputs, *sources),
         cwd=ROOT,
         check=True,
     )
-    made = list(tmp_path.glob("*/*"))
+    made = list(tmp_path.rglob("*_pb2.*"))
     assert len(made) == 2 * len(sources)
     for path in made:
         committed = ROOT / folder / path.relative_to(tmp_path)

@@ -10,7 +10,7 @@ from evadebench.campaigns.dispatch import Dispatcher
 from evadebench.campaigns.plan import Cell, Plan
 from evadebench.campaigns.store import Store
 from evadebench.campaigns.worker import ERROR, Flown
-from evadebench_configs.errors import InputError
+from evadebench_configs.support.errors import InputError
 
 RUNS_BEFORE = 32  # of each cell with a Python policy, before a campaign goes on
 RUNS_AFTER = 4  # and when it has ended

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from evadebench.campaigns.engines import Engine
 from evadebench.campaigns.plan import Plan
 from evadebench.campaigns.worker import Batch, Flown, this_maker
-from evadebench_configs.errors import BenchError
+from evadebench_configs.support.errors import BenchError
 
 BATCH_SECONDS = 0.25
 TRIAL_RUNS = 5  # A cell whose policy hangs or dies in so many first runs is flown no further.

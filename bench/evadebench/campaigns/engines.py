@@ -13,7 +13,7 @@ from functools import partial
 from evadebench.campaigns.plan import Plan
 from evadebench.campaigns.worker import Batch, Flown, Worker, adopt, fly_adopted, this_maker
 from evadebench.supervision.parent import Stopped, Supervisor
-from evadebench_configs.errors import BenchError, InputError, require_extra
+from evadebench_configs.support.errors import BenchError, InputError, require_extra
 
 MOST_WORKERS = 1024
 CONNECT_LIMIT = 10  # [s]

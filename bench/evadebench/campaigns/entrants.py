@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from evadebench_configs.errors import InputError, printable
-from evadebench_configs.policy import PolicyLike, PolicySource, find_policy, own_name
+from evadebench_configs.support.errors import InputError, printable
+from evadebench_decision.policies.sources import PolicyLike, PolicySource, find_policy, own_name
 
 Policies = Sequence[PolicyLike] | Mapping[str, PolicyLike]
 

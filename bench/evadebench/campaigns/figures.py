@@ -11,8 +11,8 @@ from matplotlib.ticker import MaxNLocator
 
 from evadebench.campaigns.statistics import Interval
 from evadebench.campaigns.summary import LEAST_MISS, MISS_BINS_PER_DECADE, Difference, Row
-from evadebench.reports.page import Page
-from evadebench.reports.style import log_axis, look, one_legend, panels, width_of, wrapped
+from evadebench.drawing.page import Page
+from evadebench.drawing.style import log_axis, look, one_legend, panels, width_of, wrapped
 from evadebench_configs.writing import as_toml
 
 ROW_COLUMNS = (

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from functools import cache, partial
 from typing import NamedTuple, Self
 
-from evadebench.opponent import name_opponent
+from evadebench.core.opponent import name_opponent
 from evadebench.supervision import child
 from evadebench.supervision.parent import Stopped, Supervisor
 from evadebench_configs.flares import FlareScenario
-from evadebench_configs.models import ModelFile
-from evadebench_configs.policy import PolicySource
+from evadebench_configs.support.models import ModelFile
+from evadebench_decision.policies.sources import PolicySource
 from evadebench_configs.scenario import Scenario
 from evadebench_decision.flares.fitted import fit_file
 from evadebench_decision.games import GAMES

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from evadebench_configs.errors import InputError
-from evadebench_configs.models import ModelFile
-from evadebench_configs.outputs import write_text
-from evadebench_configs.policy import OWN_MARK
+from evadebench_configs.support.errors import InputError
+from evadebench_configs.support.models import ModelFile
+from evadebench_configs.support.outputs import write_text
+from evadebench_decision.policies.sources import OWN_MARK
 from evadebench_configs.scenario import scenario_from_json
 from evadebench_configs.script import Event
 

@@ -14,12 +14,12 @@ from evadebench.campaigns.entrants import Entrant, Policies, find_entrants, refu
 from evadebench.campaigns.identity import Identity, Inspector
 from evadebench.campaigns.manifest import Manifest, StoredCell
 from evadebench.links.local import Models
-from evadebench_configs.errors import InputError, printable
+from evadebench_configs.support.errors import InputError, printable
 from evadebench_configs.fields import check_seed
 from evadebench_configs.loader import plain
-from evadebench_configs.models import ModelFile
-from evadebench_configs.outputs import PathLike
-from evadebench_configs.policy import TRAINED, PolicySource
+from evadebench_configs.support.models import ModelFile
+from evadebench_configs.support.outputs import PathLike
+from evadebench_decision.policies.sources import TRAINED, PolicySource
 from evadebench_configs.scenario import (
     FIRST_RELEASE,
     SCENARIOS,

@@ -6,9 +6,9 @@ from pathlib import Path
 from evadebench.campaigns import figures
 from evadebench.campaigns.store import sweep_figure
 from evadebench.campaigns.summary import Row, Summary
-from evadebench.reports.page import Page, percent
-from evadebench.reports.style import styled
-from evadebench.reports.tables import write_csv
+from evadebench.drawing.page import Page, percent
+from evadebench.drawing.style import styled
+from evadebench.drawing.tables import write_csv
 from evadebench_configs.writing import as_toml
 
 MOST_LINES, MOST_PANELS, MOST_FAILURES = 60, 12, 200  # More could not be read. The CSVs have all.

@@ -16,10 +16,10 @@ from evadebench.campaigns.plan import MAX_RUNS, Plan, Request, make_plan
 from evadebench.campaigns.store import Store, open_store
 from evadebench.campaigns.summary import Row, Summary
 from evadebench.progress import Report, progress_bar, tell
-from evadebench_configs.errors import InputError
+from evadebench_configs.support.errors import InputError
 from evadebench_configs.fields import check_seed
-from evadebench_configs.outputs import PathLike
-from evadebench_configs.policy import PolicyLike
+from evadebench_configs.support.outputs import PathLike
+from evadebench_decision.policies.sources import PolicyLike
 from evadebench_configs.scenario import ScenarioSource
 
 

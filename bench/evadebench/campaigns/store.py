@@ -13,10 +13,10 @@ from evadebench.campaigns import manifest
 from evadebench.campaigns.manifest import Manifest
 from evadebench.campaigns.plan import Cell, Plan
 from evadebench.campaigns.worker import ERROR, Flown
-from evadebench.reports.tables import ENCODING, csv_text, write_csv
-from evadebench.result import FIGURES
-from evadebench_configs.errors import BenchError, InputError
-from evadebench_configs.outputs import claim_folder
+from evadebench.drawing.tables import ENCODING, csv_text, write_csv
+from evadebench.core.result import FIGURES
+from evadebench_configs.support.errors import BenchError, InputError
+from evadebench_configs.support.outputs import claim_folder
 from evadebench_proto.wire import OUTCOMES
 
 _FIGURES = ("escape-rates", "escape-against-flares", "miss-distances", "paired-differences")

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from evadebench.campaigns.identity import models_of
 from evadebench.campaigns.plan import Cell, Plan
 from evadebench.links.local import LocalLink
-from evadebench.loop import Loop
-from evadebench.result import figures_of
+from evadebench.core.loop import Loop
+from evadebench.core.result import figures_of
 from evadebench.supervision import child
-from evadebench_configs.errors import BenchError, EvadebenchError, printable
+from evadebench_configs.support.errors import BenchError, EvadebenchError, printable
 from evadebench_decision.module import DecisionModule
 from evadebench_proto.bench_pb2 import Ending, Setup
 from evadebench_proto.module import Module, this_platform, this_version

@@ -9,8 +9,8 @@ import typer
 from evadebench.cli import files, flying, machines, recordings, studies
 from evadebench.cli.options import BENCH_FAILED, results
 from evadebench.progress import tell
-from evadebench_configs.errors import EvadebenchError
-from evadebench_configs.interrupts import interrupt, keeping_interrupts
+from evadebench_configs.support.errors import EvadebenchError
+from evadebench_configs.support.interrupts import interrupt, keeping_interrupts
 
 INTERRUPTED = 130
 

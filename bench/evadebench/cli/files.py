@@ -9,12 +9,12 @@ from typer import Argument, Option
 
 from evadebench.cli import options
 from evadebench.cli.options import results, settings_of
-from evadebench_configs.errors import InputError
+from evadebench_configs.support.errors import InputError
 
 
 def list_() -> None:
     """Show the shipped scenarios, policies and recipes."""
-    from evadebench_configs.policy import shipped_policies
+    from evadebench_decision.policies.sources import shipped_policies
     from evadebench_configs.recipe import RECIPES
     from evadebench_configs.scenario import SCENARIOS, SCHEMAS
 
@@ -36,7 +36,7 @@ def new(
     force: options.Force = False,
 ) -> None:
     """Write a commented scenario to edit."""
-    from evadebench_configs.outputs import claim, write_text
+    from evadebench_configs.support.outputs import claim, write_text
     from evadebench_configs.scenario import SCENARIOS, load_scenario
     from evadebench_configs.writing import scenario_text
 
@@ -61,7 +61,7 @@ def dataset(
     from evadebench.progress import progress_bar
     from evadebench_configs.fields import check_seed
     from evadebench_configs.flares import FlareScenario
-    from evadebench_configs.outputs import claim_folder
+    from evadebench_configs.support.outputs import claim_folder
     from evadebench_configs.scenario import load_scenario
     from evadebench_scene.dataset import OUTPUTS, write_dataset
 

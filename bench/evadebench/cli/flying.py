@@ -85,8 +85,8 @@ def test(
 ) -> None:
     """Fly scenarios, and hold each to its [expect]."""
     from evadebench.links.local import Models
-    from evadebench.testing import files_of, find_scenarios, fly_cases, write_junit
-    from evadebench_configs.outputs import claim
+    from evadebench.checks.testing import files_of, find_scenarios, fly_cases, write_junit
+    from evadebench_configs.support.outputs import claim
 
     sources = find_scenarios(scenarios or ())
     models = Models(policy, detector)

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from evadebench.cli import options
 from evadebench.cli.options import results, settings_of
-from evadebench_configs.errors import InputError, suggest
+from evadebench_configs.support.errors import InputError, suggest
 
 RoleArgument = Annotated[str, Argument(metavar="decision|scene|detector")]
 
@@ -68,7 +68,7 @@ def time(
     json: options.Json = False,
 ) -> None:
     """Time a policy alone on this machine."""
-    from evadebench.timing import time_policy
+    from evadebench.checks.timing import time_policy
 
     timing = time_policy(scenario, policy, settings_of(set_))
     if json:
@@ -93,7 +93,7 @@ def doctor(
     """Check this installation, and its link to a bench."""
     from itertools import chain
 
-    from evadebench.doctor import check_installation, check_link
+    from evadebench.checks.doctor import check_installation, check_link
     from evadebench_configs.scenario import load_scenario
 
     resolved = load_scenario(scenario, settings_of(set_))
@@ -107,7 +107,7 @@ def check_module(
     keys: Annotated[Path, Option(metavar="DIR", help="Made by `evadebench keys`.")],
 ) -> None:
     """Test anyone's module against the protocol."""
-    from evadebench.conformance import check_conformance
+    from evadebench.checks.conformance import check_conformance
     from evadebench.links.launcher import Placement
 
     _check_role(role)

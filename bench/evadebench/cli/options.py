@@ -11,7 +11,7 @@ from typer import Argument, Exit, Option
 from evadebench.progress import discard_output
 
 if TYPE_CHECKING:
-    from evadebench.result import RunResult
+    from evadebench.core.result import RunResult
 
 EXPECTATION_FAILED, BENCH_FAILED = 1, 3
 

@@ -9,7 +9,7 @@ from typer import Argument, Exit, Option
 
 from evadebench.cli import options
 from evadebench.cli.options import EXPECTATION_FAILED, results
-from evadebench_configs.errors import InputError
+from evadebench_configs.support.errors import InputError
 
 RecordingArgument = Annotated[Path, Argument(help="A recording, from `run --record`.")]
 
@@ -37,7 +37,7 @@ def replay(
     from evadebench.links.launcher import Placement
     from evadebench.links.local import Models
     from evadebench.progress import progress_bar, tell
-    from evadebench.recording import replaying
+    from evadebench.replay import replaying
     from evadebench.recording.reader import Reader
 
     if verify and (live or listen):
@@ -78,9 +78,9 @@ def export(
 ) -> None:
     """Write a recording as a table, a video or a picture."""
     from evadebench.progress import progress_bar, tell
-    from evadebench.recording import exporting
+    from evadebench.replay import exporting
     from evadebench.recording.loading import load
-    from evadebench_configs.outputs import claim
+    from evadebench_configs.support.outputs import claim
 
     with (
         load(file) as recording,
@@ -105,7 +105,7 @@ def console(
 ) -> None:
     """Start, watch or replay runs in a window."""
     from evadebench.console.display import require_display
-    from evadebench_configs.outputs import claim
+    from evadebench_configs.support.outputs import claim
     from evadebench_proto.host import take_token
 
     if file and connect:

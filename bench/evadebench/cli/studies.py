@@ -8,7 +8,7 @@ from typer import Argument, Exit, Option
 
 from evadebench.cli import options
 from evadebench.cli.options import BENCH_FAILED, results, settings_of
-from evadebench_configs.errors import InputError
+from evadebench_configs.support.errors import InputError
 
 if TYPE_CHECKING:
     from evadebench.campaigns.summary import Row
@@ -37,7 +37,7 @@ def _sweeps(assignments: Sequence[str]) -> dict[str, list[Any]]:
 
 
 def _print_rows(rows: Sequence["Row"]) -> None:
-    from evadebench.reports.page import percent
+    from evadebench.drawing.page import percent
 
     heads = ["scenario", "policy", "runs", "escape (95%)", "timeouts", "errors"]
     lines: list[Sequence[object]] = [[*heads, "flares", "miss [m]", "opponent"]]
@@ -110,7 +110,7 @@ def train(
     force: options.Force = False,
 ) -> None:
     """Train a policy, the detector or the fitted seeker."""
-    from evadebench.studies import training
+    from evadebench.training import running as training
 
     card = training.train(
         recipe, out, seed=seed, settings=settings_of(set_), force=force, progress=True

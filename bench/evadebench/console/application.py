@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QApplication
 from evadebench.console.controls import Controls
 from evadebench.console.sources import LiveSource, ReplaySource, Source
 from evadebench.console.window import Window
-from evadebench_configs.errors import BenchError, InputError
-from evadebench_configs.outputs import replacing
+from evadebench_configs.support.errors import BenchError, InputError
+from evadebench_configs.support.outputs import replacing
 from evadebench_proto.client import Client
 
 BACKGROUND, PANEL = "#101418", "#232a31"

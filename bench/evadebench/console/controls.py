@@ -17,12 +17,12 @@ from evadebench.console.own_bench import OwnBench
 from evadebench.console.sources import LiveSource, ReplaySource
 from evadebench.console.start import StartDialog
 from evadebench.console.window import Window
-from evadebench.trace import Trace
-from evadebench_configs.errors import EvadebenchError, InputError
+from evadebench.core.trace import Trace
+from evadebench_configs.support.errors import EvadebenchError, InputError
 from evadebench_configs.fields import MAX_RELEASE_SPEED
 from evadebench_configs.flares import FlareScenario
-from evadebench_configs.outputs import replacing, write_text
-from evadebench_configs.policy import shipped_policies
+from evadebench_configs.support.outputs import replacing, write_text
+from evadebench_decision.policies.sources import shipped_policies
 from evadebench_configs.scenario import Scenario, load_scenario
 from evadebench_configs.script import Event
 from evadebench_configs.writing import scenario_text

@@ -4,7 +4,7 @@ import ctypes
 import os
 import sys
 
-from evadebench_configs.errors import InputError, require_extra
+from evadebench_configs.support.errors import InputError, require_extra
 
 _DEBIAN_PACKAGES = {
     "libEGL.so.1": "libegl1",

@@ -10,10 +10,10 @@ from pathlib import Path
 from google.protobuf.message import DecodeError
 
 from evadebench.recording.reader import Reader
-from evadebench.result import RunResult, Tally
-from evadebench.tick import Tick
-from evadebench.trace import Trace
-from evadebench_configs.errors import InputError
+from evadebench.core.result import RunResult, Tally
+from evadebench.core.tick import Tick
+from evadebench.core.trace import Trace
+from evadebench_configs.support.errors import InputError
 from evadebench_proto import wire
 from evadebench_proto.bench_pb2 import Envelope
 from evadebench_proto.client import Client

@@ -14,9 +14,9 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from evadebench_configs.errors import InputError
+from evadebench_configs.support.errors import InputError
 from evadebench_configs.loader import parse_value
-from evadebench_configs.policy import find_policy, shipped_policies
+from evadebench_decision.policies.sources import find_policy, shipped_policies
 from evadebench_configs.scenario import SCENARIOS, Scenario, load_scenario
 
 

@@ -11,9 +11,9 @@ from PySide6.QtWidgets import (
 )
 
 from evadebench.console.sources import ReplaySource, Source
-from evadebench.trace import Trace
+from evadebench.core.trace import Trace
 from evadebench_proto.module import ROLES
-from evadebench_proto.palette import ORANGE
+from evadebench_decision.palette import ORANGE
 
 MOST_LINES = 5000
 

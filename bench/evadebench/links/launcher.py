@@ -14,8 +14,8 @@ from typing import IO
 
 from evadebench.links.network import NetworkLink
 from evadebench.links.port import Notify, Port
-from evadebench_configs.errors import InputError, suggest
-from evadebench_configs.interrupts import keeping_interrupts
+from evadebench_configs.support.errors import InputError, suggest
+from evadebench_configs.support.interrupts import keeping_interrupts
 from evadebench_proto.addresses import EVERY_INTERFACE, Address
 from evadebench_proto.client import TOKEN_VARIABLE
 

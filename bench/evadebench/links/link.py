@@ -5,7 +5,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
-from evadebench_configs.errors import BenchError, InputError
+from evadebench_configs.support.errors import BenchError, InputError
 from evadebench_proto.bench_pb2 import Setup
 from evadebench_proto.journal_pb2 import Member
 from evadebench_proto.module import Packet

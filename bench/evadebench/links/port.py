@@ -12,7 +12,7 @@ import zmq
 from zmq.utils.monitor import recv_monitor_message
 
 from evadebench.links.clock import ListeningClock
-from evadebench_configs.errors import InputError
+from evadebench_configs.support.errors import InputError
 from evadebench_proto import wire
 from evadebench_proto.addresses import Address
 from evadebench_proto.bench_pb2 import PROTOCOL_VERSION, Envelope, Failure, Hello

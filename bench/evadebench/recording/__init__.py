@@ -1,1 +1,1 @@
-"""MCAP recordings: writing, reading, replaying, comparing and exporting."""
+"""Write a run to an MCAP file, and read it back."""

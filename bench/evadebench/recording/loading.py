@@ -9,10 +9,10 @@ from functools import cached_property
 import numpy as np
 
 from evadebench.recording.reader import Reader
-from evadebench.result import RunResult, Tally
-from evadebench.tick import Tick
-from evadebench.trace import Doubles
-from evadebench_configs.outputs import PathLike
+from evadebench.core.result import RunResult, Tally
+from evadebench.core.tick import Tick
+from evadebench.core.trace import Doubles
+from evadebench_configs.support.outputs import PathLike
 from evadebench_proto.bench_pb2 import Box
 from evadebench_proto.module import Pixels
 

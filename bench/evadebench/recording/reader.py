@@ -12,9 +12,9 @@ import numpy as np
 
 from evadebench.recording import chunks, topics
 from evadebench.recording.indexes import FRAME_TOPICS, NUMBER_TOPICS, TableIndex, open_index
-from evadebench.tick import Tick
-from evadebench_configs.errors import BenchError, InputError
-from evadebench_configs.outputs import PathLike
+from evadebench.core.tick import Tick
+from evadebench_configs.support.errors import BenchError, InputError
+from evadebench_configs.support.outputs import PathLike
 from evadebench_configs.scenario import scenario_from_json
 from evadebench_configs.script import Event
 from evadebench_proto import wire

@@ -14,9 +14,9 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from mcap.writer import Writer
 
 from evadebench.recording import foxglove, topics
-from evadebench.tick import Tick, Watcher
-from evadebench_configs.errors import BenchError
-from evadebench_configs.outputs import replacing
+from evadebench.core.tick import Tick, Watcher
+from evadebench_configs.support.errors import BenchError
+from evadebench_configs.support.outputs import replacing
 from evadebench_configs.scenario import scenario_from_json
 from evadebench_proto.journal_pb2 import RunHeader
 

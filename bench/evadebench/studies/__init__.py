@@ -1,1 +1,1 @@
-"""Work that needs several modules: training, calibration, and the reproduction of the papers."""
+"""The reproduction of the two papers."""

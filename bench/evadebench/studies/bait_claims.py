@@ -11,8 +11,8 @@ import numpy as np
 
 from evadebench.campaigns.statistics import margin_of_mean, wilson
 from evadebench.campaigns.summary import Row
-from evadebench.reports.page import percent
-from evadebench.reports.tables import ENCODING
+from evadebench.drawing.page import percent
+from evadebench.drawing.tables import ENCODING
 from evadebench.studies.curves import episodes_to_converge, with_margin
 from evadebench.studies.study import NOT_COMPARABLE, Card, Claim, agrees, met, rate, reproduced
 

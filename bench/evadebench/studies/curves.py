@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from evadebench.campaigns.statistics import margin_of_mean
-from evadebench.reports.page import Page
-from evadebench.reports.style import look, one_legend, panels
+from evadebench.drawing.page import Page
+from evadebench.drawing.style import look, one_legend, panels
 from evadebench.studies.study import Card
 
 # Fixed before any curve was seen.

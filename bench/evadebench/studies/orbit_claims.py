@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evadebench.campaigns.summary import Row
-from evadebench.reports.page import percent
+from evadebench.drawing.page import percent
 from evadebench.studies.study import NOT_COMPARABLE, Card, Claim, agrees, met, rate, reproduced
 
 PAPER_RECIPES = ("orbit-paper", "orbit-sparse", "orbit-ddpg")

@@ -4,12 +4,12 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from evadebench.reports.style import styled
+from evadebench.drawing.style import styled
 from evadebench.studies import bait, orbit
 from evadebench.studies.curves import for_shipping
 from evadebench.studies.study import Claim, Study, shipped
-from evadebench_configs.errors import InputError, suggest
-from evadebench_configs.outputs import claim_folder, write_text
+from evadebench_configs.support.errors import InputError, suggest
+from evadebench_configs.support.outputs import claim_folder, write_text
 
 PAPERS = {"bait": bait, "orbit": orbit}
 

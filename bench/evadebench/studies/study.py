@@ -16,15 +16,15 @@ from evadebench.campaigns.running import fly_plan, plan_for
 from evadebench.campaigns.summary import Row, Summary
 from evadebench.links.launcher import ONE_THREAD
 from evadebench.links.local import Models
-from evadebench.loop import Loop, prepare
+from evadebench.core.loop import Loop, prepare
 from evadebench.progress import Report, progress_bar, tell
-from evadebench.reports.page import Page
-from evadebench.result import RunResult, Tally
-from evadebench.studies.training import train
-from evadebench.trace import Trace
-from evadebench_configs.errors import BenchError, require_extra
+from evadebench.drawing.page import Page
+from evadebench.core.result import RunResult, Tally
+from evadebench.training.running import train
+from evadebench.core.trace import Trace
+from evadebench_configs.support.errors import BenchError, require_extra
 from evadebench_configs.fields import EVALUATION_SEEDS
-from evadebench_configs.policy import find_policy
+from evadebench_decision.policies.sources import find_policy
 from evadebench_configs.scenario import load_scenario
 from evadebench_proto.bench_pb2 import Setup
 

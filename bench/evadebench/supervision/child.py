@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, NoReturn, TypeVar
 
 from evadebench.supervision.pulse import FORK, Pulse
-from evadebench_configs.errors import BenchError, EvadebenchError
+from evadebench_configs.support.errors import BenchError, EvadebenchError
 
 ResultT = TypeVar("ResultT")
 

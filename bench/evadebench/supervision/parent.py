@@ -19,7 +19,7 @@ import cloudpickle
 
 from evadebench.links.launcher import ONE_THREAD
 from evadebench.supervision import child, pulse
-from evadebench_configs.errors import BenchError
+from evadebench_configs.support.errors import BenchError
 
 ResultT = TypeVar("ResultT")
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from evadebench_configs.compiled import compiled
+from evadebench_configs.support.compiled import compiled
 
 # Consumers. The numbers are part of every digest.
 START, JITTER, CHOICE, BURN, POLICY, OBSERVATION = range(6)

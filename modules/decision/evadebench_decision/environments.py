@@ -11,7 +11,7 @@ from gymnasium.spaces import Box
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from evadebench_configs.errors import InputError, suggest
+from evadebench_configs.support.errors import InputError, suggest
 from evadebench_configs.fields import EVALUATION_SEEDS, MAX_SEED, check_seed
 from evadebench_configs.scenario import Scenario, ScenarioSource, load_scenario, without_images
 from evadebench_decision.engagement import (

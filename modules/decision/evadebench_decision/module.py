@@ -6,9 +6,9 @@ from typing import NoReturn
 
 import numpy as np
 
-from evadebench_configs.errors import BenchError
-from evadebench_configs.interrupts import raise_if_interrupted
-from evadebench_configs.policy import PolicySource
+from evadebench_configs.support.errors import BenchError
+from evadebench_configs.support.interrupts import raise_if_interrupted
+from evadebench_decision.policies.sources import PolicySource
 from evadebench_configs.scenario import Scenario, scenario_from_json
 from evadebench_decision import draws
 from evadebench_decision.engagement import DECISION_DUE, OUTCOMES, OVER, PICTURE_NEEDED, Doubles

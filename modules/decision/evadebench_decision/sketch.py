@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evadebench_decision.engagement import Engagement
-from evadebench_proto.palette import colour_of
+from evadebench_decision.palette import colour_of
 
 Picture = NDArray[np.uint8]  # (height, width, RGB)
 Track = dict[int, tuple[float, float]]  # a body's place in the picture's plane [m], by tick

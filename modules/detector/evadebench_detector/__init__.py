@@ -3,7 +3,7 @@
 from functools import cache
 from pathlib import Path
 
-from evadebench_configs.models import ModelFile
+from evadebench_configs.support.models import ModelFile
 
 
 @cache

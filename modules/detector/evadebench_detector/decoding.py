@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from evadebench_configs.errors import InputError
+from evadebench_configs.support.errors import InputError
 from evadebench_detector.exports import Export
 
 LEAST_SCORE = 0.02

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from evadebench_configs.errors import InputError
+from evadebench_configs.support.errors import InputError
 
 TASKS_WITH_UPRIGHT_BOXES = ("detect", "segment", "pose")
 INPUT_TYPES = {"tensor(float)": "float32", "tensor(float16)": "float16"}

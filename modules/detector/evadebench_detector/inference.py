@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evadebench_configs.errors import InputError
-from evadebench_configs.models import ModelFile, device_of, open_session
+from evadebench_configs.support.errors import InputError
+from evadebench_configs.support.models import ModelFile, device_of, open_session
 from evadebench_detector.decoding import choose_decoder
 from evadebench_detector.exports import describe
 from evadebench_detector.letterbox import Letterbox

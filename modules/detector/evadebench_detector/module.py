@@ -1,8 +1,8 @@
 """The detector as a module: a frame in, boxes and the recognition probability out."""
 
-from evadebench_configs.errors import InputError
+from evadebench_configs.support.errors import InputError
 from evadebench_configs.flares import FlareScenario
-from evadebench_configs.models import ModelFile, this_runtime
+from evadebench_configs.support.models import ModelFile, this_runtime
 from evadebench_configs.scenario import scenario_from_json
 from evadebench_detector import shipped_detector
 from evadebench_detector.inference import Detector

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from evadebench_configs.outputs import make_folder
+from evadebench_configs.support.outputs import make_folder
 
 REPORTING_SETTINGS = ("sync", "clearml", "comet", "dvc", "mlflow", "raytune", "wandb")
 FONTS = ("Arial.ttf", "Arial.Unicode.ttf")  # It fetches these unless they exist.

@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from evadebench_configs.compiled import compiled
+from evadebench_configs.support.compiled import compiled
 from evadebench_scene.camera import Camera
 from evadebench_scene.radiometry import (
     AIR_TEMPERATURE,

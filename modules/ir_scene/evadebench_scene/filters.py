@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evadebench_configs.compiled import compiled
+from evadebench_configs.support.compiled import compiled
 from evadebench_scene.radiometry import Image
 from evadebench_scene.raster import Region
 

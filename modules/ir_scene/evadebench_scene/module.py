@@ -1,6 +1,6 @@
 """The scene as a module: a world state in, the missile's picture out."""
 
-from evadebench_configs.errors import InputError
+from evadebench_configs.support.errors import InputError
 from evadebench_configs.flares import FlareScenario, Sensor
 from evadebench_configs.scenario import scenario_from_json
 from evadebench_proto.bench_pb2 import Body, Ready, Setup, Vector, WorldState

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from evadebench_configs.compiled import compiled
+from evadebench_configs.support.compiled import compiled
 from evadebench_scene.camera import level_axes
 from evadebench_scene.radiometry import EXTINCTION, Doubles
 

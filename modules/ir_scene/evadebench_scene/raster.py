@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from evadebench_configs.compiled import compiled
+from evadebench_configs.support.compiled import compiled
 from evadebench_scene.radiometry import Doubles, Image
 
 SPRITE_CELLS = 96  # across a body that is under this many pixels wide

@@ -15,7 +15,7 @@ import evadebench
 from evadebench import InputError
 from evadebench.campaigns.plan import Request, make_plan
 from evadebench.campaigns.worker import Worker
-from evadebench.reports.page import Page
+from evadebench.drawing.page import Page
 from evadebench_decision.policies import MODELS, network
 from evadebench_detector import inference
 from support import command

@@ -14,7 +14,7 @@ from evadebench.console.application import open_window
 from evadebench.console.controls import Controls
 from evadebench.console.sources import LiveSource, ReplaySource
 from evadebench.links.local import Models
-from evadebench.recording.replaying import verify
+from evadebench.replay.replaying import verify
 from evadebench_proto.client import Client
 from evadebench_proto.journal_pb2 import ConsoleMessage, Order
 from support import command

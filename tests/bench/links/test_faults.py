@@ -15,7 +15,7 @@ import evadebench
 from evadebench import BenchError
 from evadebench.links.local import Models
 from evadebench.links.port import Port
-from evadebench.recording.replaying import verify
+from evadebench.replay.replaying import verify
 from evadebench_proto import wire
 from evadebench_proto.bench_pb2 import Envelope
 from evadebench_proto.keys import make_keys

@@ -18,7 +18,7 @@ from evadebench.links import launcher
 from evadebench.links.network import NetworkLink
 from evadebench.links.port import KEYED_QUEUE, Port
 from evadebench.recording.recorder import Recorder
-from evadebench_configs.errors import InputError
+from evadebench_configs.support.errors import InputError
 from evadebench_proto import host, wire
 from evadebench_proto.bench_pb2 import Envelope, Ready, Setup
 from evadebench_proto.client import Client

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 import evadebench
 from evadebench import BenchError
 from evadebench.cli import recordings as commands
-from evadebench.recording import exporting
+from evadebench.replay import exporting
 
 
 @contextmanager

@@ -16,7 +16,7 @@ import evadebench
 from evadebench import InputError
 from evadebench.links.local import LocalLink, Models
 from evadebench.recording import recorder, topics
-from evadebench.recording.replaying import verify
+from evadebench.replay.replaying import verify
 from evadebench_proto.bench_pb2 import Envelope
 from evadebench_proto.module import Packet
 from support import ROOT, as_json, command

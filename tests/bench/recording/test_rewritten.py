@@ -13,7 +13,7 @@ from evadebench import InputError
 from evadebench.cli import recordings as commands
 from evadebench.links.local import Models
 from evadebench.recording import chunks, exporting, recorder, topics
-from evadebench.recording.replaying import verify
+from evadebench.replay.replaying import verify
 
 EVENTS = [
     {"at": 0.5, "do": "noise", "level": 20, "duration": 0.2},

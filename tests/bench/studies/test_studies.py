@@ -9,8 +9,8 @@ from evadebench.studies import study
 from evadebench.studies.bait_claims import escapes_where_threatened, flares_needed
 from evadebench.studies.curves import episodes_to_converge
 from evadebench.studies.reproduction import reproduce
-from evadebench.studies.training import train
-from evadebench_configs.errors import InputError
+from evadebench.training.running import train
+from evadebench_configs.support.errors import InputError
 from support import ROOT
 
 

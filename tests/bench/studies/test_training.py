@@ -11,8 +11,8 @@ import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from evadebench.studies.training import render_frames, train
-from evadebench_configs.errors import BenchError, InputError
+from evadebench.training.running import render_frames, train
+from evadebench_configs.support.errors import BenchError, InputError
 from evadebench_configs.fields import VALIDATION_SEEDS
 from evadebench_configs.recipe import load_recipe, load_scenarios
 from evadebench_decision.flares.engagement import Flares
@@ -90,7 +90,7 @@ def test_a_changed_scenario_file_is_refused_until_forced(card, lost):
 @pytest.mark.parametrize(
     ("recipe", "work"),
     [
-        ("fitted", "evadebench.studies.fitting.fit"),
+        ("fitted", "evadebench.training.flares.fitting.fit"),
         ("scripts", "evadebench_decision.flares.tuning.tune"),
     ],
 )

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from evadebench_configs.compiled import compiled
+from evadebench_configs.support.compiled import compiled
 from evadebench_configs.fields import MAX_RELEASE_SPEED
 from evadebench_configs.flares import FlareScenario, Single
 from evadebench_decision.engagement import Doubles, Floats, Policy

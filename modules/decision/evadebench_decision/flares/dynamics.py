@@ -5,7 +5,7 @@ A heading and a pitch give the direction (cos pitch cos heading, sin pitch, -cos
 
 import math
 
-from evadebench_configs.compiled import compiled, inlined
+from evadebench_configs.support.compiled import compiled, inlined
 from evadebench_configs.flares import EARTH_GM, EARTH_RADIUS, MAX_THRUST
 from evadebench_decision.engagement import GRAVITY, Doubles
 

@@ -6,7 +6,7 @@ arithmetic of its features, so a new fit adds features after the old ones.
 
 import math
 
-from evadebench_configs.compiled import compiled, inlined
+from evadebench_configs.support.compiled import compiled, inlined
 from evadebench_decision.engagement import GRAVITY, Doubles, Record
 from evadebench_decision.flares.dynamics import NOTHING, THE_AIRCRAFT, VELOCITY, dot, triple
 from evadebench_decision.flares.seeker import in_frame, offset_of

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from evadebench_configs.compiled import compiled, inlined
-from evadebench_configs.errors import InputError
+from evadebench_configs.support.compiled import compiled, inlined
+from evadebench_configs.support.errors import InputError
 from evadebench_configs.flares import Fit, FlareScenario
 from evadebench_configs.scenario import load_scenario, without_images
 from evadebench_decision.engagement import Doubles, Record

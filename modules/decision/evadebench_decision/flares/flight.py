@@ -5,7 +5,7 @@ import math
 import numba
 import numpy as np
 
-from evadebench_configs.compiled import compiled, inlined, threaded
+from evadebench_configs.support.compiled import compiled, inlined, threaded
 from evadebench_configs.fields import MAX_RELEASE_SPEED
 from evadebench_configs.flares import TICK
 from evadebench_decision import draws

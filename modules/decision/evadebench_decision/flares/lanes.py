@@ -4,7 +4,7 @@ Each lane does the same arithmetic in the same order, so a run's result does not
 are flown with it.
 """
 
-from evadebench_configs.compiled import compiled, inlined
+from evadebench_configs.support.compiled import compiled, inlined
 from evadebench_decision.engagement import Doubles
 from evadebench_decision.flares.dynamics import (
     AIRCRAFT,

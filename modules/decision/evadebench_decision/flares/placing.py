@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evadebench_configs.compiled import compiled, inlined
+from evadebench_configs.support.compiled import compiled, inlined
 from evadebench_configs.flares import AIRCRAFT_MASS, FlareScenario, Spread
 from evadebench_decision import draws
 from evadebench_decision.engagement import Doubles, Record, Records

@@ -2,7 +2,7 @@
 
 import math
 
-from evadebench_configs.compiled import inlined
+from evadebench_configs.support.compiled import inlined
 from evadebench_decision import draws
 from evadebench_decision.engagement import Doubles, Record
 from evadebench_decision.flares.dynamics import (

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evadebench_configs.compiled import inlined
+from evadebench_configs.support.compiled import inlined
 from evadebench_configs.flares import TICK
 from evadebench_decision.engagement import Doubles
 from evadebench_decision.flares.dynamics import STATE_SIZE, Triple, ballistic

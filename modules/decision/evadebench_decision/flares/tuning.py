@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from evadebench_configs.compiled import compiled
+from evadebench_configs.support.compiled import compiled
 from evadebench_configs.fields import MAX_RELEASE_SPEED
 from evadebench_configs.flares import TICK, FlareScenario
-from evadebench_configs.outputs import write_text
+from evadebench_configs.support.outputs import write_text
 from evadebench_configs.recipe import TuningRecipe
 from evadebench_decision.engagement import ESCAPED, FLYING, Doubles, Floats, Integers, Records
 from evadebench_decision.environments import training_seeds

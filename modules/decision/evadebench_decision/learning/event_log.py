@@ -12,8 +12,8 @@ from typing import Any
 from tensorboard.compat.proto import event_pb2, summary_pb2  # type: ignore[import-untyped]
 from tensorboard.summary.writer.record_writer import RecordWriter  # type: ignore[import-untyped]
 
-from evadebench_configs.errors import BenchError
-from evadebench_configs.outputs import make_folder
+from evadebench_configs.support.errors import BenchError
+from evadebench_configs.support.outputs import make_folder
 
 
 class EventLog:

@@ -9,10 +9,10 @@ import numpy as np
 import onnx
 import torch
 
-from evadebench_configs.errors import BenchError
+from evadebench_configs.support.errors import BenchError
 from evadebench_configs.fields import VALIDATION_SEEDS
-from evadebench_configs.models import ModelFile
-from evadebench_configs.outputs import write_bytes
+from evadebench_configs.support.models import ModelFile
+from evadebench_configs.support.outputs import write_bytes
 from evadebench_decision.engagement import FLYING, Engagement
 from evadebench_decision.learning.networks import Actor
 from evadebench_decision.policies import Network

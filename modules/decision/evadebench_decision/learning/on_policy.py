@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, mse_loss
 
-from evadebench_configs.compiled import compiled
+from evadebench_configs.support.compiled import compiled
 from evadebench_configs.recipe import OnPolicyRecipe
 from evadebench_decision.engagement import Floats, Integers
 from evadebench_decision.learning.episodes import Episodes

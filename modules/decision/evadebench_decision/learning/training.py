@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from evadebench_configs.errors import InputError, suggest
+from evadebench_configs.support.errors import InputError, suggest
 from evadebench_configs.fields import EVALUATION_SEEDS, VALIDATION_SEEDS
-from evadebench_configs.outputs import write_bytes
+from evadebench_configs.support.outputs import write_bytes
 from evadebench_configs.recipe import EvolutionRecipe, OffPolicyRecipe, OnPolicyRecipe
 from evadebench_configs.scenario import Scenario, load_scenario, without_images
 from evadebench_decision.learning.episodes import ScenarioTask, fly_episodes

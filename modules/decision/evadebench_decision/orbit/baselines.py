@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from evadebench_configs.compiled import compiled
+from evadebench_configs.support.compiled import compiled
 from evadebench_configs.orbit import OrbitScenario
 from evadebench_decision.engagement import Doubles, Floats, Policy
 from evadebench_decision.orbit import tracking

@@ -5,7 +5,7 @@ A player's motion is its position, velocity and acceleration along y.
 
 import math
 
-from evadebench_configs.compiled import compiled
+from evadebench_configs.support.compiled import compiled
 
 Motion = tuple[float, float, float]
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evadebench_configs.errors import BenchError
+from evadebench_configs.support.errors import BenchError
 from evadebench_configs.orbit import (
     END_TIME,
     INTERCEPTOR_SPEED,

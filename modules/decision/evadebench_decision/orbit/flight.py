@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from evadebench_configs.compiled import compiled
+from evadebench_configs.support.compiled import compiled
 from evadebench_configs.orbit import (
     CLOSING_SPEED,
     END_TIME,

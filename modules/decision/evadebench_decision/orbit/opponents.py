@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evadebench_configs.compiled import compiled
+from evadebench_configs.support.compiled import compiled
 from evadebench_configs.orbit import END_TIME
 from evadebench_decision.engagement import Record
 from evadebench_decision.orbit.dynamics import (

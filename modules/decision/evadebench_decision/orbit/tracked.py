@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evadebench_configs.compiled import compiled
+from evadebench_configs.support.compiled import compiled
 from evadebench_configs.orbit import OrbitScenario
 from evadebench_decision.engagement import FLYING, Doubles, Floats, Integers, Policy, Records
 from evadebench_decision.orbit import flight, tracking

@@ -6,7 +6,7 @@ and 0.02 s, whatever it really has.
 
 import numpy as np
 
-from evadebench_configs.compiled import compiled
+from evadebench_configs.support.compiled import compiled
 from evadebench_configs.orbit import CLOSING_SPEED, OrbitScenario
 from evadebench_decision.engagement import GRAVITY, Doubles, Floats
 from evadebench_decision.orbit.dynamics import (

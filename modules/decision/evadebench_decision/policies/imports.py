@@ -10,7 +10,7 @@ from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 from types import ModuleType
 
-from evadebench_configs.policy import is_installed
+from evadebench_decision.policies.sources import is_installed
 
 Modules = dict[str, ModuleType]
 

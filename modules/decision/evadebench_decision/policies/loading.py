@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from evadebench_configs.errors import InputError, suggest
-from evadebench_configs.models import ModelFile, this_runtime
-from evadebench_configs.policy import HASH_DIGITS, TRAINED, PolicySource, shipped_policies
+from evadebench_configs.support.errors import InputError, suggest
+from evadebench_configs.support.models import ModelFile, this_runtime
+from evadebench_decision.policies.sources import HASH_DIGITS, TRAINED, PolicySource, shipped_policies
 from evadebench_configs.scenario import Scenario
 from evadebench_decision.engagement import Doubles, Engagement, Policy
 from evadebench_decision.games import GAMES

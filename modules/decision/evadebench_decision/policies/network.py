@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from evadebench_configs.errors import InputError
-from evadebench_configs.models import ModelFile, open_session, seed_next_session
-from evadebench_configs.onnx_files import samples
+from evadebench_configs.support.errors import InputError
+from evadebench_configs.support.models import ModelFile, open_session, seed_next_session
+from evadebench_configs.support.onnx_files import samples
 from evadebench_decision.engagement import Engagement, Floats
 from evadebench_decision.games import GAMES
 

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from evadebench_configs.errors import InputError, suggest
-from evadebench_configs.models import ModelFile
-from evadebench_configs.policy import is_installed
+from evadebench_configs.support.errors import InputError, suggest
+from evadebench_configs.support.models import ModelFile
+from evadebench_decision.policies.sources import is_installed
 from evadebench_decision.policies.imports import FileImports
 from evadebench_decision.policies.surroundings import Surroundings
 

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from evadebench_configs import generators
+from evadebench_configs.support import generators
 from evadebench_decision.policies.imports import FileImports
 
 

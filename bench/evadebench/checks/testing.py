@@ -1,0 +1,147 @@
+"""`evadebench test`: many scenarios against their [expect]."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from xml.etree import ElementTree
+
+from evadebench.links.local import LocalLink, Models
+from evadebench.core.loop import Loop, prepare
+from evadebench.core.result import RunResult, Tally
+from evadebench.supervision import child
+from evadebench.supervision.parent import Stopped, Supervisor
+from evadebench_configs.support.errors import BenchError, EvadebenchError, InputError, printable
+from evadebench_configs.support.models import ModelFile
+from evadebench_configs.support.outputs import write_text
+from evadebench_decision.policies.sources import PolicySource, find_policy
+from evadebench_configs.scenario import SCENARIOS, Scenario, load_scenario
+from evadebench_decision.module import DecisionModule
+from evadebench_proto.bench_pb2 import Setup
+
+
+@dataclass(frozen=True)
+class Case:
+    """One scenario's verdict: passed, failed, error, or skipped for having nothing to check."""
+
+    name: str
+    verdict: str
+    notes: Sequence[str]
+    seconds: float
+    exit_status: int = 0
+
+
+def find_scenarios(words: Sequence[str]) -> list[str]:
+    """Return the scenarios named, with each folder's `.toml` files at any depth."""
+    if not words:
+        return [name for name in SCENARIOS.shipped if load_scenario(name).expect]
+    found = []
+    for word in words:
+        if word in SCENARIOS.shipped or not Path(word).is_dir():
+            found.append(word)
+            continue
+        files = sorted(path for path in Path(word).rglob("*") if path.suffix.lower() == ".toml")
+        # An editor's or a Mac's hidden twin of a file is no scenario.
+        if not (inside := [str(path) for path in files if not path.name.startswith(".")]):
+            raise InputError(f"{word}: holds no .toml file.")
+        found += inside
+    return found
+
+
+def files_of(sources: Sequence[str]) -> list[Path]:
+    """Return the scenarios' files, and those that they extend."""
+    files = [Path(source) for source in sources if source not in SCENARIOS.shipped]
+    for source in sources:
+        with suppress(InputError):  # Its own case reports that.
+            files += SCENARIOS.files(source)
+    return files
+
+
+_link: LocalLink | None = None  # of the process that flies the cases
+
+
+def _adopt(policy: PolicySource | None, detector: ModelFile | None) -> None:
+    global _link
+    _link = LocalLink(policy, detector)
+    _link.modules["decision"] = DecisionModule(policy, child.pulse)
+
+
+def _fly(name: str, scenario: Scenario) -> RunResult:
+    assert _link
+    child.pulse.begin(0, scenario.answer_limit)
+    setup = Setup(scenario_json=scenario.model_dump_json(), seed=scenario.seed)
+    tally = Tally(prepare(_link, name, scenario, setup))
+    Loop(_link, scenario, scenario.seed, [tally]).fly()
+    return tally.result()
+
+
+def _judge(scenario: Scenario, result: RunResult) -> tuple[str, Sequence[str], int]:
+    """Return a verdict, its notes and its exit status."""
+    if not scenario.expect or not scenario.expect.model_dump(exclude_none=True):
+        return "skipped", [f"It has no [expect]. {result.verdict}"], 0
+    if result.missed_expectations:
+        return "failed", result.missed_expectations, 1
+    return "passed", [], 0
+
+
+def fly_cases(sources: Sequence[str], models: Models) -> Iterator[Case]:
+    """Fly each scenario. One that is broken, or whose policy hangs or dies, stops no other."""
+    policy = None if models.policy is None else find_policy(models.policy)
+    detector = ModelFile.read(models.detector) if models.detector else None
+    with closing(Supervisor(partial(_adopt, policy, detector))) as supervisor:
+        for source in sources:
+            name = printable(source)
+            started = time.perf_counter()
+            try:
+                scenario = load_scenario(source)
+                try:
+                    result = supervisor.call(partial(_fly, name, scenario))
+                except Stopped as stop:
+                    flown = policy.name if policy else scenario.policy
+                    message = f'The policy "{flown}", on seed {scenario.seed}, {stop}.'
+                    raise BenchError(message) from None
+                verdict, notes, status = _judge(scenario, result)
+            except EvadebenchError as error:
+                verdict = "error"
+                notes = str(error).splitlines()
+                status = error.exit_status
+            yield Case(name, verdict, notes, time.perf_counter() - started, status)
+
+
+def _legal(text: str) -> str:
+    """XML cannot hold control characters, even escaped."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+def write_junit(path: Path, cases: Sequence[Case]) -> None:
+    """Write the cases as one JUnit suite."""
+    tags = {"failed": "failure", "error": "error", "skipped": "skipped"}
+    verdicts = [case.verdict for case in cases]
+    suites = ElementTree.Element("testsuites")
+    suite = ElementTree.SubElement(
+        suites,
+        "testsuite",
+        name="evadebench",
+        tests=str(len(cases)),
+        failures=str(verdicts.count("failed")),
+        errors=str(verdicts.count("error")),
+        skipped=str(verdicts.count("skipped")),
+        time=f"{sum(case.seconds for case in cases):.3f}",
+    )
+    for case in cases:
+        attributes = {
+            "classname": "evadebench",
+            "name": _legal(case.name),
+            "time": f"{case.seconds:.3f}",
+        }
+        element = ElementTree.SubElement(suite, "testcase", attributes)
+        if case.verdict in tags:
+            ElementTree.SubElement(
+                element, tags[case.verdict], message=_legal(" ".join(case.notes))
+            )
+    ElementTree.indent(suites)
+    write_text(
+        path, '<?xml version="1.0" encoding="utf-8"?>\n' + ElementTree.tostring(suites, "unicode")
+    )

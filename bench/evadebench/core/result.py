@@ -1,0 +1,186 @@
+"""The summary of one run, and the watcher that gathers it."""
+
+import math
+from collections import Counter, defaultdict
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from itertools import accumulate
+from typing import Any
+
+from pydantic import ValidationError
+
+from evadebench.core.expectations import check_expectations
+from evadebench.core.opponent import impairments, varied
+from evadebench.core.tick import Tick, Watcher
+from evadebench_configs.scenario import SCHEMAS, scenario_from_json
+from evadebench_configs.script import Event
+from evadebench_proto.bench_pb2 import Ending, WorldState
+from evadebench_proto.journal_pb2 import RunHeader
+
+FIGURES = tuple(dict.fromkeys(name for schema in SCHEMAS.values() for name in schema.figures))
+
+
+@dataclass(frozen=True)
+class RunResult:
+    """What `run --json` prints. A figure that does not apply is None."""
+
+    scenario: str
+    policy: str
+    seed: int
+    opponent: str
+    outcome: str | None  # escaped, hit or timeout; None if the run was cut short
+    miss_distance_m: float | None
+    closest_approach_s: float | None
+    flares_used: int | None
+    defender_miss_m: float | None
+    interceptor_killed: int | None
+    ticks: int
+    sim_time_s: float
+    loop_wall_s: float
+    overruns: int
+    stale_ticks: int
+    dropped_replies: int
+    digest: str | None
+    complete: bool
+    latency_ms: dict[str, dict[str, float]] = field(repr=False)
+    modules: dict[str, dict[str, Any]] = field(repr=False)
+    missed_expectations: list[str] = field(default_factory=list)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return plain values, as JSON takes them."""
+        return asdict(self)
+
+    @property
+    def title(self) -> str:
+        """What was flown, in one line."""
+        return f"{self.scenario}, policy {self.policy}, seed {self.seed}, opponent {self.opponent}"
+
+    @property
+    def verdict(self) -> str:
+        """How it ended, in one line."""
+        if not self.outcome:
+            return (
+                f"Incomplete: the run was cut short at tick {self.ticks} ({self.sim_time_s:.2f} s)."
+            )
+        if self.interceptor_killed:
+            how = f"the defender destroyed the interceptor at {self.sim_time_s:.2f} s"
+        elif self.miss_distance_m is None or self.closest_approach_s is None:
+            how = f"no closest approach in {self.sim_time_s:.2f} s"
+        else:
+            how = (
+                f"closest approach {self.miss_distance_m:.1f} m at {self.closest_approach_s:.2f} s"
+            )
+        used = self.flares_used
+        flares = "" if used is None else f", {used} flare{'s' * (used != 1)} used"
+        return f"{self.outcome.capitalize()}: {how}{flares}."
+
+
+def figures_of(ending: Ending) -> dict[str, Any]:
+    """Return the figures of either engagement, counts as integers, and None where there is none."""
+    figures: dict[str, Any] = dict.fromkeys(FIGURES)
+    for name in figures.keys() & ending.figures.keys():
+        value = ending.figures[name]
+        figures[name] = value if name.endswith(("_m", "_s")) else round(value)
+    return figures
+
+
+class Durations:
+    """Percentiles to within 1%, in memory that does not grow with the run."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[int] = Counter()
+        self._longest = 0.0
+
+    def add(self, seconds: float) -> None:
+        """Count one duration."""
+        self._counts[round(100 * math.log(max(seconds, 1e-9)))] += 1
+        self._longest = max(self._longest, seconds)
+
+    def in_milliseconds(self) -> dict[str, float]:
+        """Return the median, the 99th percentile and the longest."""
+        bins, total = sorted(self._counts), self._counts.total()
+        running = list(accumulate(self._counts[key] for key in bins))
+
+        def percentile(share: float) -> float:
+            key = next(
+                key for key, seen in zip(bins, running, strict=True) if seen >= share * total
+            )
+            return min(math.exp(key / 100), self._longest)
+
+        seconds = {"p50": percentile(0.5), "p99": percentile(0.99), "max": self._longest}
+        return {name: round(1000 * value, 4) for name, value in seconds.items()}
+
+
+class Tally(Watcher):
+    """Gathers a result from ticks, so a replay gives the same one as the run did."""
+
+    def __init__(self, header: RunHeader) -> None:
+        self._header = header
+        self._scenario = scenario_from_json(header.setup.scenario_json)
+        self._world = WorldState()
+        self._durations: dict[str, Durations] = defaultdict(Durations)
+        self._overruns = self._stale = self._dropped = 0
+        self._wall = 0.0
+        self._impairments: dict[str, None] = {}  # of the opponent, that no scenario foretold
+
+    def tick(self, tick: Tick) -> None:
+        self._world, report = tick.world, tick.report
+        self._overruns += report.overrun
+        self._stale += report.stale
+        self._wall, self._dropped = report.wall_s, report.dropped_replies
+        if report.stale and self._scenario.on_deadline != "wait":
+            self._impairments["stale ticks"] = None
+        for fired in report.events:
+            if fired.by_operator:
+                with suppress(ValidationError):
+                    event = Event.model_validate_json(fired.event_json)
+                    self._impairments |= dict.fromkeys(impairments([event]))
+        for name, seconds in report.latency_s.items():
+            self._durations[name].add(seconds)
+        for seconds in tick.world.policy_s:
+            self._durations["policy"].add(seconds)
+
+    @property
+    def has_ticks(self) -> bool:
+        """Whether any tick has been flown."""
+        return bool(self._world.bodies)
+
+    def result(self) -> RunResult:
+        """Return the result so far."""
+        header, ending = self._header, self._world.ending
+        scenario = self._scenario
+        result = RunResult(
+            scenario=header.name,
+            policy=header.modules["decision"].ready.model.name,
+            seed=header.setup.seed,
+            opponent=varied(header.opponent, list(self._impairments)),
+            outcome=ending.outcome or None,
+            **figures_of(ending),
+            ticks=self._world.tick,
+            sim_time_s=round(self._world.tick * scenario.tick, 6),
+            loop_wall_s=self._wall,
+            overruns=self._overruns,
+            stale_ticks=self._stale,
+            dropped_replies=self._dropped,
+            digest=ending.digest or None,
+            complete=bool(ending.outcome),
+            latency_ms={
+                name: one.in_milliseconds() for name, one in sorted(self._durations.items())
+            },
+            modules={
+                role: {
+                    "host": member.host,
+                    "pid": member.pid,
+                    "model": member.ready.model.name or None,
+                    "sha256": member.ready.model.sha256 or None,
+                    "platform": member.ready.platform,
+                    "device": member.ready.device,
+                    "version": member.ready.version,
+                    "runtime": member.ready.runtime or None,
+                }
+                for role, member in sorted(header.modules.items())
+            },
+        )
+        if scenario.expect:
+            result.missed_expectations.extend(check_expectations(scenario.expect, result.to_dict()))
+        return result

@@ -1,0 +1,78 @@
+"""`evadebench export`: a recording as a table, a picture or a video."""
+
+import itertools
+import math
+from pathlib import Path
+
+from evadebench.progress import Report
+from evadebench.recording.loading import Recording
+from evadebench.drawing.tables import write_csv
+from evadebench.core.result import Tally
+from evadebench_configs.support.errors import require_extra
+
+SUFFIXES = (".csv", ".mp4", ".png")
+
+
+def _table(recording: Recording, path: Path) -> None:
+    rows = recording.rows()
+    first = next(rows)
+    names = list(first[1])
+    write_csv(
+        path,
+        [*names, "events"],
+        (
+            [
+                *(
+                    None if math.isnan(value := row.get(name, math.nan)) else value
+                    for name in names
+                ),
+                "; ".join(event.caption for event in tick.report.events),
+            ]
+            for tick, row in itertools.chain([first], rows)
+        ),
+    )
+
+
+def _picture(recording: Recording, path: Path) -> None:
+    from evadebench.drawing.picture import Picture
+
+    picture = Picture(recording.header)
+    tally = Tally(recording.header)
+    for tick in recording.ticks(pictures=False):
+        if recording.lost_frames:
+            tick.recognition = None  # So no frame is chosen to show its boxes on.
+        picture.tick(tick)
+        tally.tick(tick)
+    picture.save(path, tally.result(), recording.tick)
+
+
+def export(recording: Recording, path: Path, report: Report) -> None:
+    """Write a recording to a claimed path, as the kind of file that its suffix names.
+
+    `report` is called with the tick that a video has reached, and the last.
+    """
+    suffix = path.suffix.lower()
+    if suffix == ".mp4":
+        require_extra("console", "av")
+        from evadebench.drawing.video import write_video
+
+        write_video(recording, path, report)
+    elif suffix == ".csv":
+        _table(recording, path)
+    else:
+        _picture(recording, path)
+
+
+def shortcomings(recording: Recording, path: Path) -> list[str]:
+    """Return a line for each thing that an export of a recording to a path lacks."""
+    lines = []
+    last = recording.tick(recording.last_tick, pictures=False).world
+    if not last.ending.outcome:
+        seconds = last.tick * recording.scenario.tick
+        lines.append(
+            f"Incomplete: {recording.path} was cut short at tick {last.tick} ({seconds:.2f} s), "
+            f"and {path} ends there too."
+        )
+    if recording.lost_frames and path.suffix.lower() != ".csv":
+        lines.append(f"{recording.path} has lost its frames, so {path} shows none.")
+    return lines

@@ -1,0 +1,1 @@
+"""`evadebench train`: the folder of a training, and the work that needs several modules."""

@@ -1,0 +1,1 @@
+"""Fit the flare engagement's stand-in for the image loop."""

@@ -1,0 +1,204 @@
+"""`evadebench train`: any recipe, into a folder that a killed training goes on from."""
+
+import hashlib
+import os
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from evadebench.progress import Report, progress_bar
+from evadebench.training.folder import (
+    CARD,
+    CARD_FORMAT,
+    FRAMES_DIGEST,
+    Record,
+    claim_training,
+    finished_card,
+    model_name,
+    scenarios_in,
+    write_record,
+)
+from evadebench_configs.support.errors import BenchError, InputError, require_extra
+from evadebench_configs.fields import check_seed
+from evadebench_configs.flares import Sensor
+from evadebench_configs.support.generators import keeping_generators
+from evadebench_configs.support.models import ModelFile
+from evadebench_configs.support.outputs import PathLike, write_text
+from evadebench_configs.recipe import (
+    RECIPES,
+    AnyRecipe,
+    DetectorRecipe,
+    FitRecipe,
+    PolicyRecipe,
+    TuningRecipe,
+    load_recipe,
+    load_scenarios,
+    recipe_as_written,
+    scenario_sources,
+)
+from evadebench_configs.scenario import SCENARIOS
+from evadebench_proto.module import this_platform, this_version
+
+
+def train(
+    recipe: PathLike,
+    out: PathLike,
+    *,
+    seed: int = 0,
+    settings: Mapping[str, object] | None = None,
+    force: bool = False,
+    progress: bool = False,
+) -> dict[str, Any]:
+    """Train by a recipe, and return the card that says what made the model and how it scores.
+
+    Args:
+        recipe: A shipped name, or a file.
+        out: The folder. A training that it holds already goes on, or is handed back if finished.
+        seed: Keys every random draw of the training.
+        settings: Changes to the recipe, by dotted key.
+        force: Whether to delete the training that the folder holds, and begin again.
+        progress: Whether to show a progress bar.
+    """
+    resolved = load_recipe(recipe, settings)
+    require_extra("train", "torch", "onnx", "tensorboard", "threadpoolctl", "ultralytics")
+    seed = check_seed(seed)
+    scenarios = load_scenarios(resolved)
+    asked: Record = {
+        "format": CARD_FORMAT,
+        "recipe": Path(recipe).stem,
+        "seed": seed,
+        "settings": recipe_as_written(recipe, settings).model_dump(mode="json"),
+        "resolved_scenarios": [scenario.model_dump(mode="json") for scenario in scenarios],
+    }
+    inputs = RECIPES.files(recipe)
+    for source in scenario_sources(resolved):
+        inputs += SCENARIOS.files(source)
+    folder = Path(out)
+    with _borrowing_the_process(resolved.threads or os.cpu_count() or 1), _naming_failures(folder):
+        if isinstance(resolved, PolicyRecipe):
+            from evadebench_decision.learning.training import Training
+
+            Training(resolved, scenarios, seed)  # This checks the recipe before a folder is made.
+        with claim_training(folder, asked, force, inputs) as record:
+            if card := finished_card(folder):
+                return card
+            with progress_bar(f"Training {record['recipe']}", progress) as report:
+                scores = _work(resolved, record, folder, report)
+            model = model_name(record)
+            made = {
+                "file": model,
+                "sha256": ModelFile.read(folder / model).sha256,
+                "version": this_version(),
+                "platform": this_platform(),
+            }
+            card = record | made | scores
+            write_record(folder / CARD, card)
+            return card
+
+
+@contextmanager
+def _borrowing_the_process(threads: int) -> Iterator[None]:
+    """Set the number of threads; afterwards put it back, with all else that the trainers set."""
+    import numba
+    import threadpoolctl
+    import torch
+
+    with ExitStack() as undo:
+        undo.enter_context(keeping_generators())
+        undo.callback(
+            torch.use_deterministic_algorithms,
+            torch.are_deterministic_algorithms_enabled(),
+            warn_only=torch.is_deterministic_algorithms_warn_only_enabled(),
+        )
+        undo.callback(torch.set_num_threads, torch.get_num_threads())
+        undo.callback(numba.set_num_threads, numba.get_num_threads())
+        undo.enter_context(threadpoolctl.threadpool_limits(threads, "blas"))
+        torch.set_num_threads(threads)
+        numba.set_num_threads(min(threads, numba.get_num_threads()))
+        yield
+
+
+@contextmanager
+def _naming_failures(folder: Path) -> Iterator[None]:
+    """Turn the system's refusal, such as that of a full disk, into one line that names a path."""
+    try:
+        yield
+    except OSError as error:
+        raise BenchError(f"{error.filename or folder}: {error.strerror or error}.") from None
+
+
+def _work(recipe: AnyRecipe, record: Record, folder: Path, report: Report) -> dict[str, Any]:
+    """Make the model, and return its scores."""
+    seed = record["seed"]
+    if isinstance(recipe, DetectorRecipe):
+        return _train_detector(recipe, seed, folder, report)
+    if isinstance(recipe, FitRecipe):
+        from evadebench.training.flares.fitting import fit
+
+        return fit(recipe, seed, folder / model_name(record), report)
+    if isinstance(recipe, TuningRecipe):
+        from evadebench_decision.flares.tuning import tune
+
+        return tune(recipe, seed, folder / model_name(record), report)
+    from evadebench_decision.learning.training import Training
+
+    training = Training(recipe, scenarios_in(record), seed)
+    return training.run(folder, lambda done, note: report(done, recipe.rounds, note))
+
+
+def _train_detector(recipe: DetectorRecipe, seed: int, out: Path, report: Report) -> dict[str, Any]:
+    from evadebench_detector.offline import confine_ultralytics
+
+    confine_ultralytics(out / "yolo")
+    from evadebench_detector import scoring, training
+    from evadebench_detector.inference import Detector
+
+    started = time.perf_counter()
+    frames = out / "frames"
+    sensor = Sensor()
+    counts = {"train": recipe.frames, "val": recipe.test_frames // 6, "test": recipe.test_frames}
+    render_frames(out, counts, seed, partial(report, note="rendering"))
+    model = training.train(recipe, frames, out, seed, partial(report, note="learning"))
+    detector = Detector(ModelFile.read(model), sensor.width, sensor.height)
+    scores = scoring.score(detector, frames, "test")
+    return {"training_s": round(time.perf_counter() - started), "test": scores}
+
+
+def render_frames(out: Path, counts: Mapping[str, int], seed: int, report: Report) -> None:
+    """Render a detector's data set into a claimed folder, unless it is there and whole.
+
+    Args:
+        out: The training's folder. The data set is its `frames`.
+        counts: The number of frames, by split.
+        seed: Keys the frames.
+        report: Called with the number of frames done, and the number in all.
+    """
+    from evadebench_scene.dataset import OUTPUTS, write_dataset
+
+    frames = out / "frames"
+    digest_file = out / FRAMES_DIGEST
+
+    def files() -> list[Path]:
+        return [path for pattern in OUTPUTS for path in sorted(frames.glob(pattern))]
+
+    def digest() -> bytes:
+        whole = hashlib.sha256()
+        for path in files():
+            whole.update(path.relative_to(frames).as_posix().encode())
+            whole.update(hashlib.sha256(path.read_bytes()).digest())
+        return whole.hexdigest().encode()
+
+    for split in counts:
+        own = {f"{index:06d}.png" for index in range(counts[split])}
+        for path in (frames / "images" / split).glob("[!.]*"):
+            if path.name not in own:  # The trainer would take it for one of the frames.
+                raise InputError(f"{path}: is not one of this training's frames. Move it.")
+    for path in files():
+        if path.suffix == ".cache":  # The trainer makes these again, but fails on a cut one.
+            path.unlink()
+    if not digest_file.exists() or digest_file.read_bytes() != digest():
+        write_dataset(frames, counts, Sensor(), seed, report)
+        write_text(digest_file, digest().decode())

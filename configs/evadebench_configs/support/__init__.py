@@ -1,0 +1,1 @@
+"""What every package needs: errors, output files, compilation and model files."""

@@ -1,0 +1,152 @@
+"""What a user can name as a policy, in a form that can be sent to a campaign's workers."""
+
+import hashlib
+import inspect
+import os
+import re
+import sys
+import sysconfig
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from types import ModuleType
+from typing import Any, get_args
+
+import cloudpickle
+
+from evadebench_configs.support.errors import InputError, printable, suggest
+from evadebench_configs.support.models import ModelFile
+from evadebench_configs.scenario import SCHEMAS
+
+TRAINED = ("learned", "paper")
+HASH_DIGITS = 12  # that name an earlier release's model, as in learned@0123456789ab
+OWN_MARK = " (own)"  # after a user's name for a policy, if a shipped one has that name
+
+PolicyLike = str | os.PathLike[str] | Callable[..., Any]
+
+
+def shipped_policies(engagement: str) -> tuple[str, ...]:
+    """Return the names of an engagement's trained policies and baselines."""
+    return get_args(SCHEMAS[engagement].model_fields["policy"].annotation)
+
+
+def _shipped_names() -> list[str]:
+    names = (name for engagement in SCHEMAS for name in shipped_policies(engagement))
+    return list(dict.fromkeys(names))
+
+
+def own_name(name: str) -> str:
+    """Return a user's name for a policy, marked if it could be taken for a shipped one."""
+    if name.strip() in _shipped_names():
+        return name.strip() + OWN_MARK
+    return printable(name)
+
+
+def is_installed(path: str | Path) -> bool:
+    """Return whether a file or folder belongs to Python, or to a package that pip installed."""
+    if {"site-packages", "dist-packages"} & set(Path(path).parts):
+        return True
+    return Path(path).is_relative_to(sysconfig.get_path("stdlib"))
+
+
+@dataclass(frozen=True)
+class PolicySource:
+    """A shipped name, a file's bytes, or a Python object."""
+
+    name: str
+    file: ModelFile | None = None
+    attribute: str = ""  # of a Python file
+    make: Callable[[], Any] | None = None  # gives a Python object for each run
+    sha256: str = ""  # of such an object, once it is frozen; or of the shipped model that is meant
+
+    @property
+    def is_shipped(self) -> bool:
+        """Whether every installation has it."""
+        return not (self.file or self.make)
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        """What tells it from the other policies in this process, even from one of its name."""
+        return self.name, self.sha256, id(self.file), id(self.make)
+
+    @property
+    def is_python(self) -> bool:
+        """Whether it is a user's code, which can do anything."""
+        return bool(self.attribute or self.make)
+
+    def files(self) -> list[Path]:
+        """Return the policy's files, and for a Python file the neighbours that it could import."""
+        if not self.file:
+            return []
+        if not self.attribute:
+            return list(self.file.paths)
+        return [*self.file.paths, *self.file.paths[0].parent.glob("*.py")]
+
+    def frozen(self) -> "PolicySource":
+        """Return a source that gives each run its own copy of a Python object, as it is now."""
+        if not self.make:
+            return self
+        policy = self.make()
+        try:
+            data = cloudpickle.dumps(policy)
+        except Exception as error:
+            raise InputError(
+                f'The policy "{self.name}" cannot be copied for each run: {error}. '
+                "Put it in a file, and give it as FILE.py:NAME."
+            ) from None
+        # What can be imported is pickled by its name alone, so its file is hashed too.
+        digest = hashlib.sha256(data)
+        home = inspect.getmodule(policy)
+        file = getattr(home, "__file__", None)
+        if home and file and home.__name__ != "__main__":
+            digest.update(Path(file).read_bytes())
+        with suppress(Exception):  # Globals that hold a session or an open file have to be shared.
+            data = _pickle_with_globals(policy)
+        return replace(self, make=partial(cloudpickle.loads, data), sha256=digest.hexdigest())
+
+
+def _is_users(name: str, module: ModuleType) -> bool:
+    file = getattr(module, "__dict__", {}).get("__file__")
+    if not isinstance(file, str) or not file.endswith(".py") or name != module.__name__:
+        return False
+    return not name.startswith(("evadebench", "__")) and not is_installed(file)
+
+
+def _pickle_with_globals(policy: Any) -> bytes:
+    """Pickle the user's own functions and classes whole, so that a copy has globals of its own."""
+    already = cloudpickle.list_registry_pickle_by_value()
+    with ExitStack() as stack:
+        for name, module in list(sys.modules.items()):
+            if name not in already and _is_users(name, module):
+                cloudpickle.register_pickle_by_value(module)
+                stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        return bytes(cloudpickle.dumps(policy))
+
+
+def find_policy(policy: PolicyLike) -> PolicySource:
+    """Read a shipped name, NAME@HASH, FILE.onnx, FILE.py:NAME, or a callable."""
+    if callable(policy):
+        name = getattr(policy, "__name__", type(policy).__name__)
+        return PolicySource(own_name(name), make=lambda: policy)
+    text = os.fspath(policy)
+    if text in _shipped_names():
+        return PolicySource(text)
+    name, _, digits = text.partition("@")
+    if name in TRAINED and re.fullmatch(f"[0-9a-f]{{{HASH_DIGITS},64}}", digits):
+        return PolicySource(name, sha256=digits)
+    path, _, attribute = text.rpartition(":")
+    if path.lower().endswith(".py") and attribute:
+        file = ModelFile.read(path)
+        file = replace(file, paths=(Path(path).resolve(),))
+        return PolicySource(f"{file.name}:{printable(attribute)}", file, attribute)
+    if text.lower().endswith(".onnx"):
+        file = ModelFile.read(text)
+        return PolicySource(file.name, file)
+    if ".py" in text.lower():
+        raise InputError(f'Name the function or class too, as in "{text.rstrip(":")}:policy".')
+    raise InputError(
+        f'There is no policy "{text}". {suggest(text, _shipped_names())} '
+        "Your own is FILE.onnx or FILE.py:NAME."
+    )
