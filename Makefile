@@ -26,7 +26,7 @@ proto: .venv/.dev
 	$(BIN)/python -m grpc_tools.protoc -Iconfigs --python_out=configs --pyi_out=configs configs/*/*/*.proto
 
 docs: .venv/.dev
-	$(BIN)/python -m evadebench_configs.reference > docs/scenario-reference.md
+	$(BIN)/python -m evadebench_decision.reference > docs/scenario-reference.md
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

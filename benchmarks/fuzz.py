@@ -13,13 +13,13 @@ import zmq
 with atheris.instrument_imports(include=["evadebench", "evadebench_proto", "evadebench_configs"]):
     from benchmarks.vision import flown
     from evadebench.console.broadcast import Broadcast
-    from evadebench.links.network import NetworkLink
-    from evadebench.links.port import Peer, Port
     from evadebench.core.loop import prepare
     from evadebench.core.result import Tally
     from evadebench.core.tick import Tick
     from evadebench.core.trace import Trace
-    from evadebench_configs.scenario import load_scenario
+    from evadebench.links.network import NetworkLink
+    from evadebench.links.port import Peer, Port
+    from evadebench_decision.scenarios import load_scenario
     from evadebench_proto import wire
     from evadebench_proto.bench_pb2 import Advance, Envelope, Hello, Setup
     from evadebench_proto.journal_pb2 import ConsoleMessage, Order, TickReport, Watch

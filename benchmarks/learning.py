@@ -19,14 +19,14 @@ from stable_baselines3.common.noise import NormalActionNoise
 
 from benchmarks.timers import median_timer
 from evadebench_configs.support.models import ModelFile
-from evadebench_configs.recipe import load_recipe
-from evadebench_configs.scenario import load_scenario
 from evadebench_decision.learning.episodes import GymnasiumTask, ScenarioTask, fly_episodes
 from evadebench_decision.learning.export import export_policy
 from evadebench_decision.learning.off_policy import OffPolicy
 from evadebench_decision.learning.views import View
-from evadebench_decision.orbit.engagement import Orbit
-from evadebench_decision.policies import Network
+from evadebench_decision.orbit.simulation import Orbit
+from evadebench_decision.policies.network import Network
+from evadebench_decision.recipes import load_recipe
+from evadebench_decision.scenarios import load_scenario
 
 CPU = torch.device("cpu")
 PENDULUM_SCORE, MOST_EPISODES = -200, 200

@@ -15,11 +15,11 @@ from functools import partial
 import numpy as np
 
 from benchmarks.timers import child, free_port
-from evadebench.links.network import NetworkLink
-from evadebench.links.port import Port
 from evadebench.core.loop import Loop
 from evadebench.core.tick import Watcher
-from evadebench_configs.scenario import load_scenario
+from evadebench.links.network import NetworkLink
+from evadebench.links.port import Port
+from evadebench_decision.scenarios import load_scenario
 from evadebench_proto import host
 from evadebench_proto.bench_pb2 import Body, Envelope, Ready, Recognition, Setup, WorldState
 from evadebench_proto.client import TOKEN_VARIABLE

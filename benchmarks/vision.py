@@ -8,10 +8,10 @@ import numpy as np
 
 import evadebench
 from benchmarks.timers import median_timer
-from evadebench.links.local import Models
 from evadebench.core.loop import Loop, prepare
 from evadebench.core.tick import Watcher
-from evadebench_configs.scenario import load_scenario
+from evadebench.links.local import Models
+from evadebench_decision.scenarios import load_scenario
 from evadebench_detector import shipped_detector
 from evadebench_detector.inference import Detector
 from evadebench_detector.offline import confine_ultralytics

@@ -7,9 +7,9 @@ import evadebench_decision  # noqa: F401 (It registers the Gymnasium environment
 
 if TYPE_CHECKING:
     from evadebench.campaigns.running import campaign
+    from evadebench.core.result import RunResult
     from evadebench.environment import make_env
     from evadebench.recording.loading import load
-    from evadebench.core.result import RunResult
     from evadebench.running import run
     from evadebench_configs.support.errors import BenchError, InputError
 

@@ -5,9 +5,11 @@ from typing import Any
 import gymnasium
 
 from evadebench.links.local import LocalLink, Models
+from evadebench_configs.scenario import Scenario
 from evadebench_configs.support.models import ModelFile
 from evadebench_configs.support.outputs import PathLike
-from evadebench_configs.scenario import Scenario, ScenarioSource, load_scenario
+from evadebench_decision.registry import environment_id
+from evadebench_decision.scenarios import ScenarioSource, load_scenario
 from evadebench_proto.bench_pb2 import Envelope, Setup, WorldState
 from evadebench_proto.module import Packet
 
@@ -73,7 +75,7 @@ def make_env(
     Models(detector=detector).check(resolved)
     if resolved.uses_images:
         options["recogniser"] = ImageLoop(resolved, detector)
-    name = f"evadebench/{resolved.engagement.capitalize()}-v0"
+    name = environment_id(resolved.engagement)
     if num_envs is None:
         return gymnasium.make(name, scenario=resolved, **options)
     return gymnasium.make_vec(name, num_envs, scenario=resolved, **options)

@@ -7,28 +7,22 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from evadebench.console.broadcast import Broadcast
+from evadebench.core.flight import Flight
+from evadebench.core.pacer import Pacer
+from evadebench.core.result import RunResult
+from evadebench.core.tick import Tick, Watcher
 from evadebench.links import launcher
 from evadebench.links.link import Link
 from evadebench.links.local import Models
-from evadebench.core.loop import Loop, prepare
-from evadebench.core.pacer import Pacer
 from evadebench.progress import Report, progress_bar, tell
-from evadebench.core.result import RunResult, Tally
-from evadebench.core.tick import Tick, Watcher
-from evadebench_configs.support.errors import BenchError, InputError
 from evadebench_configs.fields import check_seed
+from evadebench_configs.scenario import Scenario
+from evadebench_configs.support.errors import BenchError, InputError
 from evadebench_configs.support.generators import keeping_generators
 from evadebench_configs.support.interrupts import keeping_interrupts
 from evadebench_configs.support.outputs import PathLike, claim
 from evadebench_decision.policies.sources import PolicyLike, find_policy
-from evadebench_configs.scenario import (
-    SCENARIOS,
-    Scenario,
-    ScenarioSource,
-    load_scenario,
-    scenario_name,
-)
-from evadebench_proto.bench_pb2 import Setup
+from evadebench_decision.scenarios import SCENARIOS, ScenarioSource, load_scenario, scenario_name
 from evadebench_proto.keys import key_files
 
 
@@ -90,8 +84,8 @@ def run(
     link: Link = models.local_link()
     pace = 1.0 if pace is None and console else pace
     Pacer(resolved.tick, pace)
-    first = resolved.seed if seed is None else check_seed(seed)
-    setup = Setup(scenario_json=resolved.model_dump_json(), seed=first)
+    if seed is not None:
+        seed = check_seed(seed)
     recording = Path(record) if record else None
     drawing = Path(picture) if picture else None
     if recording and drawing and recording.resolve() == drawing.resolve():
@@ -117,10 +111,10 @@ def run(
             if console:
                 window = launcher.start(port, "operator", "console")
                 stack.callback(launcher.stop, window)
-        header = prepare(link, scenario_name(scenario), resolved, setup)
+        flight = Flight(link, scenario_name(scenario), resolved, seed)
+        header = flight.header
         header.pace = pace or 0
-        tally = Tally(header)
-        watchers: list[Watcher] = [tally]
+        watchers: list[Watcher] = []
         if console or listen:
             broadcast = Broadcast(link, port, header)  # type: ignore[arg-type]
             watchers.append(broadcast)
@@ -130,24 +124,23 @@ def run(
 
             watchers.append(sketch := Picture(header))
         try:
-            with ExitStack() as flight:
+            with ExitStack() as in_flight:
                 if recording:
                     from evadebench.recording.recorder import Recorder
 
-                    watchers.append(flight.enter_context(closing(Recorder(recording, header))))
+                    watchers.append(in_flight.enter_context(closing(Recorder(recording, header))))
                 if progress:
-                    report = flight.enter_context(progress_bar(header.name, shown=True))
+                    report = in_flight.enter_context(progress_bar(header.name, shown=True))
                     watchers.append(_Progress(report, resolved))
-                Loop(link, resolved, first, watchers, pace, broadcast).fly()
+                result = flight.fly(watchers, pace, broadcast)
         except BenchError as error:
             message = str(error)
-            if recording and tally.has_ticks and str(recording) not in message:
+            if recording and flight.tally.has_ticks and str(recording) not in message:
                 message += f" The recording is whole up to there: {recording}"
             if broadcast:
-                broadcast.finish(tally.result(), str(error))
+                broadcast.finish(flight.tally.result(), str(error))
                 _stay_while_watched(link, window)
             raise BenchError(message) from None
-        result = tally.result()
         if broadcast:
             broadcast.finish(result)
         if drawing:

@@ -1,11 +1,12 @@
 """The flare scenario's schema. Axes are north, up and east."""
 
 import math
+from collections.abc import Collection, Sequence
 from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from evadebench_configs.validation import missing
+from evadebench_configs.events import SENSOR_ACTIONS, Event
 from evadebench_configs.fields import (
     FROM_LIST,
     ORDERED,
@@ -16,9 +17,13 @@ from evadebench_configs.fields import (
     TurnRate,
     between,
 )
-from evadebench_configs.script import SENSOR_ACTIONS, ScriptedScenario
+from evadebench_configs.loader import Document
+from evadebench_configs.scenario import Scenario
+from evadebench_configs.sensor import Sensor
+from evadebench_configs.validation import missing
 
 TICK = 0.05  # [s] one frame
+TICKS_PER_DECISION = 3
 AIRCRAFT_MASS = 600.0  # [kg] at the start
 MAX_THRUST = 20_000.0  # [N]
 EARTH_GM = 3.986004418e14  # [m3/s2]
@@ -34,7 +39,6 @@ Speed = Annotated[float, between(10, 2000, "m/s")]
 Heading = Annotated[float, between(-6.3, 6.3, RADIANS)]
 Pitch = Annotated[float, between(-1.5, 1.5, RADIANS)]
 Duration = Annotated[float, between(TICK, 36_000, "s")]
-Wavelength = Annotated[float, between(1, 20, "micrometres")]
 StartRange = Annotated[float, between(100, 200_000, "m")]
 FlareCount = Annotated[int, between(0, 1000)]
 Seeker = Literal["image", "fitted", "ideal"]
@@ -67,29 +71,6 @@ class Missile(Settings):
     """As for the aircraft [rad]."""
     pitch: Pitch = 0.0
     """Positive climbs [rad]."""
-
-
-class Sensor(Settings):
-    """The missile's camera. With any change, the opponent is no longer the standard one."""
-
-    width: Annotated[int, between(32, 1280, "pixels")] = 256
-    """[pixels]"""
-    height: Annotated[int, between(32, 1024, "pixels")] = 256
-    """[pixels]"""
-    field_of_view: Annotated[float, between(0.01, 1.5, RADIANS)] = 0.07
-    """Across the width [rad]; 0.07 is 4 degrees. Pixels are square."""
-    band: Annotated[tuple[Wavelength, Wavelength], FROM_LIST, ORDERED] = (3.0, 5.0)
-    """Shortest and longest wavelength [micrometres]."""
-    noise: Annotated[float, between(0, 1000)] = 1.0
-    """Multiplies the temporal noise and the fixed pattern; 0 removes both."""
-    blank: bool = False
-    """Cover the lens."""
-
-    @model_validator(mode="after")
-    def _band_has_width(self) -> Self:
-        if self.band[1] - self.band[0] < 0.01:
-            raise ValueError("needs a band at least 0.01 micrometres wide")
-        return self
 
 
 class Spread(Settings):
@@ -142,13 +123,14 @@ class Feedback(Timer):
     """Hold while the line-of-sight rate shows a miss of more than this [m]."""
 
 
-class FlareScenario(ScriptedScenario):
+class FlareScenario(Scenario):
     """An aircraft that drops flares, and a missile."""
 
-    figures: ClassVar = ("miss_distance_m", "closest_approach_s", "flares_used")
+    title: ClassVar = "the flare engagement"
+    actions: ClassVar = ("release", "turn", *SENSOR_ACTIONS)
+    first_release: ClassVar = {"fit": "fitted-1", "dispersion_from": "origin"}
 
     engagement: Literal["flares"] = "flares"
-    """Which game this is: "flares" or "orbit"."""
     policy: Literal["learned", "paper", "none", "random", "timer", "single", "feedback"] = "learned"
     """A shipped policy. The command line wins, and can name a file."""
     time_limit: Duration = 60.0
@@ -193,19 +175,55 @@ class FlareScenario(ScriptedScenario):
         return self
 
     def check_events(self) -> None:
+        super().check_events()
         if sum(event.do == "release" for event in self.events) > self.aircraft.flares:
             raise ValueError(
                 f"the events release more than the {self.aircraft.flares} flares on board"
             )
+
+    @classmethod
+    def check_written_keys(cls, document: Document) -> None:
+        from evadebench_configs.flares_refusals import refuse_what_spread_overrides
+
+        refuse_what_spread_overrides(document, cls.first_release)
+
+    def check_flyable(self, document: Document) -> None:
+        from evadebench_configs.flares_refusals import refuse_what_cannot_fly
+
+        refuse_what_cannot_fly(self, document)
+
+    def without_images(self, name: str = "The scenario") -> Self:
         if not self.uses_images:
-            self.refuse_events(SENSOR_ACTIONS, 'needs seeker = "image"')
+            return self
+        return Document(name, dict(self) | {"seeker": "fitted"}).validate(type(self))
+
+    def effective_events(self, fired: Sequence[Event]) -> list[Event]:
+        """Leave out the releases that came after the last flare, and so did nothing."""
+        events = []
+        flares_left = self.aircraft.flares
+        for event in fired:
+            if event.do == "release":
+                flares_left -= 1
+            if event.do != "release" or flares_left >= 0:
+                events.append(event)
+        return events
 
     @property
     def tick(self) -> float:
-        """How long a tick lasts [s]."""
         return TICK
 
     @property
+    def seconds_per_decision(self) -> float:
+        return TICK * TICKS_PER_DECISION
+
+    @property
+    def camera(self) -> Sensor:
+        return self.sensor
+
+    @property
     def uses_images(self) -> bool:
-        """Whether the scene and the detector take part."""
         return self.seeker == "image"
+
+    @property
+    def unused_keys(self) -> Collection[str]:
+        return DRAWN_BY_SPREAD if self.spread else ()

@@ -1,7 +1,7 @@
 """Read TOML documents: shipped names, `extends`, and settings from the command line."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from os import PathLike
@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from evadebench_configs.validation import complain, missing
-from evadebench_configs.support.errors import InputError, suggest
 from evadebench_configs.fields import Settings
+from evadebench_configs.support.errors import InputError, suggest
+from evadebench_configs.validation import complain, missing
 
 MAX_FILE_BYTES = 2_000_000
 MAX_EXTENDS = 16
@@ -89,12 +89,15 @@ class Catalogue:
     """The shipped documents of one kind, and the way to read them or a user's own."""
 
     kind: str
+    folders: Callable[[], Iterable[Path]]  # that hold the shipped files
+
+    def _files(self) -> list[Path]:
+        return [path for folder in self.folders() for path in folder.glob("*.toml")]
 
     @property
     def shipped(self) -> dict[str, Path]:
         """Shipped files by name."""
-        paths = (Path(__file__).parent / f"{self.kind}s").glob("*.toml")
-        return dict(sorted((path.stem, path) for path in paths))
+        return dict(sorted((path.stem, path) for path in self._files()))
 
     def read(
         self, source: str | PathLike[str] | Settings, settings: Mapping[str, object] | None = None
@@ -116,15 +119,17 @@ class Catalogue:
         return list(self._lineage(source))
 
     def _find(self, source: str | PathLike[str], child: Path | None = None) -> Path:
-        shipped = self.shipped
-        if isinstance(source, str) and source in shipped:
-            return shipped[source]
+        named = [path for path in self._files() if path.stem == source]
+        if len(named) > 1:
+            raise InputError(f'Both {named[0]} and {named[1]} are "{source}". Give one\'s path.')
+        if named:
+            return named[0]
         path = child.parent / PureWindowsPath(source).as_posix() if child else Path(source)
         if path.exists():
             return path
         raise InputError(
             (f'{child}: "extends": there' if child else "There")
-            + f' is no file or shipped {self.kind} "{source}". {suggest(str(source), shipped)}'
+            + f' is no file or shipped {self.kind} "{source}". {suggest(str(source), self.shipped)}'
         )
 
     def _lineage(self, source: str | PathLike[str]) -> dict[Path, dict[str, Any]]:

@@ -5,7 +5,9 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from evadebench_configs.fields import FROM_LIST, ORDERED, Settings, between
-from evadebench_configs.script import SENSOR_ACTIONS, ScriptedScenario
+from evadebench_configs.loader import Document
+from evadebench_configs.refusals import refuse_unreachable_events
+from evadebench_configs.scenario import Scenario
 
 START_RANGE = 100_000.0  # [m] from target to interceptor
 TARGET_SPEED = 2000.0  # [m/s] along x
@@ -74,18 +76,13 @@ class Noise(Settings):
     """[m/s2]"""
 
 
-class OrbitScenario(ScriptedScenario):
+class OrbitScenario(Scenario):
     """A target and its defender against an interceptor, in a plane, for 20 s."""
 
-    figures: ClassVar = (
-        "miss_distance_m",
-        "closest_approach_s",
-        "defender_miss_m",
-        "interceptor_killed",
-    )
+    title: ClassVar = "the spacecraft game"
+    first_release: ClassVar = {"tie": "kill"}
 
     engagement: Literal["orbit"]
-    """Which game this is: "flares" or "orbit"."""
     policy: Literal["learned", "paper", "none", "sogl", "sogl-filtered"] = "learned"
     """A shipped policy. The command line wins, and can name a file."""
     step: Annotated[float, between(0.0005, 0.5, "s")] = 0.01
@@ -105,10 +102,16 @@ class OrbitScenario(ScriptedScenario):
             raise ValueError(f'"decision_period" must be a whole number of steps of {self.step} s')
         return self
 
-    def check_events(self) -> None:
-        self.refuse_events((*SENSOR_ACTIONS, "release", "turn"), "the spacecraft game cannot do")
+    def check_flyable(self, document: Document) -> None:
+        last_tick = self.ticks_in(END_TIME) - 1
+        least_range = START_RANGE - CLOSING_SPEED * (last_tick * self.step)
+        end = f"the spacecraft game ends at {END_TIME:g} s"
+        refuse_unreachable_events(self, document, END_TIME, end, least_range)
 
     @property
     def tick(self) -> float:
-        """How long a tick lasts [s]."""
         return self.step
+
+    @property
+    def seconds_per_decision(self) -> float:
+        return self.decision_period

@@ -1,17 +1,10 @@
 """The schemas of training recipes."""
 
-import os
-from collections.abc import Mapping
-from os import PathLike
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from evadebench_configs.support.errors import InputError
 from evadebench_configs.fields import FROM_LIST, Fraction, Settings, between
-from evadebench_configs.loader import SETTINGS, Document, Catalogue
-from evadebench_configs.scenario import SCENARIOS, Scenario, load_scenario
 
 Count = Annotated[int, between(1, 10**10)]
 LearningRate = Annotated[float, between(1e-7, 1)]
@@ -78,10 +71,11 @@ class PolicyRecipe(Recipe):
 
     scenarios: Annotated[Tables, Field(min_length=1)]
     """Each table has `extends` and any changes. Every round flies each equally."""
-    view: Literal["paper", "ours"]
-    """What the networks are shown, and how their output becomes an action."""
+    view: str = "plain"
+    """What the networks are shown, and how their output becomes an action: "plain" scales the
+    observation, and the papers' engagements also have "paper" and "ours"."""
     reward: str
-    """One of the environment's rewards."""
+    """One of the engagement's rewards, or your own as FILE.py:NAME."""
     hidden: Annotated[tuple[Annotated[int, between(1, 4096)], ...], FROM_LIST, Field(max_length=8)]
     """The widths of the hidden layers."""
     layer_norm: bool = False
@@ -150,7 +144,6 @@ AnyRecipe = (
     DetectorRecipe | FitRecipe | TuningRecipe | OffPolicyRecipe | OnPolicyRecipe | EvolutionRecipe
 )
 
-RECIPES = Catalogue("recipe")
 METHODS: dict[str, type[AnyRecipe]] = {
     "ddpg": OffPolicyRecipe,
     "td3": OffPolicyRecipe,
@@ -160,69 +153,3 @@ METHODS: dict[str, type[AnyRecipe]] = {
     "fit": FitRecipe,
     "tune": TuningRecipe,
 }
-
-
-def load_recipe(
-    source: str | PathLike[str], settings: Mapping[str, object] | None = None
-) -> AnyRecipe:
-    """Read a recipe, and make its scenarios' paths hold from the working folder.
-
-    Args:
-        source: A shipped name or a file. A path in a file is relative to that file.
-        settings: Changes, by dotted key. A path among them is relative to the working folder.
-    """
-    document = RECIPES.read(source, settings)
-    recipe = _validate(document)
-    if isinstance(recipe, DetectorRecipe):
-        return recipe
-    holder = document.origins.get(("scenarios",), SETTINGS)
-    found = [_locate(name, holder) for name in scenario_sources(recipe)]
-    if isinstance(recipe, PolicyRecipe):
-        pairs = zip(recipe.scenarios, found, strict=True)
-        tables = tuple(table | {"extends": name} for table, name in pairs)
-        return recipe.model_copy(update={"scenarios": tables})
-    return recipe.model_copy(update={"scenarios": tuple(found)})
-
-
-def recipe_as_written(
-    source: str | PathLike[str], settings: Mapping[str, object] | None = None
-) -> AnyRecipe:
-    """Read a recipe as `load_recipe` does, but leave its paths the same from any folder."""
-    return _validate(RECIPES.read(source, settings))
-
-
-def scenario_sources(recipe: AnyRecipe) -> list[str]:
-    """Return the name or the path of each of a recipe's scenarios."""
-    if isinstance(recipe, DetectorRecipe):
-        return []
-    if not isinstance(recipe, PolicyRecipe):
-        return list(recipe.scenarios)
-    if not all(isinstance(table.get("extends"), str) for table in recipe.scenarios):
-        raise InputError('Each of a recipe\'s [[scenarios]] needs "extends", in quotes.')
-    return [table["extends"] for table in recipe.scenarios]
-
-
-def load_scenarios(recipe: AnyRecipe) -> list[Scenario]:
-    """Read each of a loaded recipe's scenarios, with the changes that the recipe makes to it."""
-    if not isinstance(recipe, PolicyRecipe):
-        return [load_scenario(source) for source in scenario_sources(recipe)]
-    scenarios = []
-    for source, table in zip(scenario_sources(recipe), recipe.scenarios, strict=True):
-        changes = {key: value for key, value in table.items() if key != "extends"}
-        scenarios.append(load_scenario(source, changes))
-    return scenarios
-
-
-def _validate(document: Document) -> AnyRecipe:
-    return document.validate(document.choose("method", METHODS))
-
-
-def _locate(name: str, holder: str) -> str:
-    """Return where the scenario is that the recipe file `holder`, or a setting, names."""
-    if holder == SETTINGS or name in SCENARIOS.shipped:
-        return name
-    # A Path would shorten "./head-on" to the shipped name.
-    beside = os.path.join(os.path.dirname(holder), name.replace("\\", "/"))  # noqa: PTH118, PTH120
-    if not Path(beside).exists() and Path(name).exists():
-        return name  # The first release's recipes named their files from the working folder.
-    return beside

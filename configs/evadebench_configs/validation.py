@@ -7,8 +7,8 @@ from typing import get_args
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from evadebench_configs.support.errors import suggest
 from evadebench_configs.fields import Settings
+from evadebench_configs.support.errors import suggest
 
 MAX_COMPLAINTS = 5
 _EXPECTED = {

@@ -4,13 +4,12 @@ import json
 from collections.abc import Collection, Iterator
 
 from evadebench_configs.fields import Settings
-from evadebench_configs.flares import DRAWN_BY_SPREAD
 from evadebench_configs.loader import plain
 from evadebench_configs.scenario import Scenario
 
 _EXAMPLES = {
     "events": '# [[events]]\n# at = 9.0\n# do = "marker"\n# caption = "Nine seconds in"',
-    "expect": '# [expect]\n# outcome = "escaped"\n# miss_distance_m = { min = 1 }',
+    "expect": "# [expect]\n# sim_time_s = { max = 600 }",
 }
 
 
@@ -29,6 +28,15 @@ def summary_of(schema: type[Settings]) -> str:
     return " ".join((schema.__doc__ or "").split())
 
 
+def description_of(schema: type[Settings], key: str) -> str:
+    """Return what a `schema`, or one that it extends, says of a `key`."""
+    for base in schema.__mro__:
+        field = getattr(base, "model_fields", {}).get(key)
+        if field and field.description:
+            return str(field.description)
+    return ""
+
+
 def _keys(
     table: Settings, nested: bool, comments: bool = True, left_out: Collection[str] = ()
 ) -> Iterator[str]:
@@ -36,7 +44,7 @@ def _keys(
         is_table = isinstance(value, Settings) or key == "events"
         if value is not None and key not in left_out and (nested or not is_table):
             line = f"{key} = {as_toml(value)}"
-            note = type(table).model_fields[key].description
+            note = description_of(type(table), key)
             yield f"{line:<30}  # {note}" if comments and note else line
 
 
@@ -46,7 +54,7 @@ def scenario_text(scenario: Scenario) -> str:
         "# An evadebench scenario, in metres, seconds and radians.",
         "\n".join(_keys(scenario, False)),
     ]
-    drawn = DRAWN_BY_SPREAD if getattr(scenario, "spread", None) else ()
+    drawn = scenario.unused_keys
     for key, table in sorted(scenario, key=lambda item: item[0] == "expect"):
         if isinstance(table, Settings):
             left_out = [dotted.removeprefix(f"{key}.") for dotted in drawn]

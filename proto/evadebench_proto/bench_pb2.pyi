@@ -149,14 +149,24 @@ class Advance(_message.Message):
     def __init__(self, until: _Optional[int] = ..., recognition: _Optional[float] = ..., commands: _Optional[_Iterable[_Union[Command, _Mapping]]] = ...) -> None: ...
 
 class Command(_message.Message):
-    __slots__ = ("release", "turn_rate", "policy_in_control")
+    __slots__ = ("release", "turn_rate", "policy_in_control", "named")
     RELEASE_FIELD_NUMBER: _ClassVar[int]
     TURN_RATE_FIELD_NUMBER: _ClassVar[int]
     POLICY_IN_CONTROL_FIELD_NUMBER: _ClassVar[int]
+    NAMED_FIELD_NUMBER: _ClassVar[int]
     release: Vector
     turn_rate: float
     policy_in_control: bool
-    def __init__(self, release: _Optional[_Union[Vector, _Mapping]] = ..., turn_rate: _Optional[float] = ..., policy_in_control: _Optional[bool] = ...) -> None: ...
+    named: NamedCommand
+    def __init__(self, release: _Optional[_Union[Vector, _Mapping]] = ..., turn_rate: _Optional[float] = ..., policy_in_control: _Optional[bool] = ..., named: _Optional[_Union[NamedCommand, _Mapping]] = ...) -> None: ...
+
+class NamedCommand(_message.Message):
+    __slots__ = ("name", "value")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    VALUE_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    value: float
+    def __init__(self, name: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
 
 class Vector(_message.Message):
     __slots__ = ("x", "y", "z")

@@ -108,7 +108,7 @@ class Order(_message.Message):
     def __init__(self, pause: _Optional[bool] = ..., step: _Optional[bool] = ..., pace: _Optional[float] = ..., stop: _Optional[bool] = ..., event_json: _Optional[str] = ...) -> None: ...
 
 class News(_message.Message):
-    __slots__ = ("run", "header", "ticks", "frame", "recognition", "pixels", "paused", "pace", "may_control", "trouble", "result_json", "overruns")
+    __slots__ = ("run", "header", "ticks", "frame", "recognition", "pixels", "paused", "pace", "may_control", "trouble", "result_json", "overruns", "lost_modules")
     class OverrunsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -128,6 +128,7 @@ class News(_message.Message):
     TROUBLE_FIELD_NUMBER: _ClassVar[int]
     RESULT_JSON_FIELD_NUMBER: _ClassVar[int]
     OVERRUNS_FIELD_NUMBER: _ClassVar[int]
+    LOST_MODULES_FIELD_NUMBER: _ClassVar[int]
     run: str
     header: RunHeader
     ticks: _containers.RepeatedCompositeFieldContainer[TickNews]
@@ -140,7 +141,8 @@ class News(_message.Message):
     trouble: str
     result_json: str
     overruns: _containers.ScalarMap[str, int]
-    def __init__(self, run: _Optional[str] = ..., header: _Optional[_Union[RunHeader, _Mapping]] = ..., ticks: _Optional[_Iterable[_Union[TickNews, _Mapping]]] = ..., frame: _Optional[_Union[_bench_pb2.Frame, _Mapping]] = ..., recognition: _Optional[_Union[_bench_pb2.Recognition, _Mapping]] = ..., pixels: _Optional[bytes] = ..., paused: _Optional[bool] = ..., pace: _Optional[float] = ..., may_control: _Optional[bool] = ..., trouble: _Optional[str] = ..., result_json: _Optional[str] = ..., overruns: _Optional[_Mapping[str, int]] = ...) -> None: ...
+    lost_modules: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, run: _Optional[str] = ..., header: _Optional[_Union[RunHeader, _Mapping]] = ..., ticks: _Optional[_Iterable[_Union[TickNews, _Mapping]]] = ..., frame: _Optional[_Union[_bench_pb2.Frame, _Mapping]] = ..., recognition: _Optional[_Union[_bench_pb2.Recognition, _Mapping]] = ..., pixels: _Optional[bytes] = ..., paused: _Optional[bool] = ..., pace: _Optional[float] = ..., may_control: _Optional[bool] = ..., trouble: _Optional[str] = ..., result_json: _Optional[str] = ..., overruns: _Optional[_Mapping[str, int]] = ..., lost_modules: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class TickNews(_message.Message):
     __slots__ = ("world", "report")

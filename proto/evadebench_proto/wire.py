@@ -16,7 +16,6 @@ Socket = zmq.Socket[bytes]
 MAX_FRAME_BYTES = 8 << 20
 MAX_BODIES = MAX_BOXES = 2000
 MAX_MAGNITUDE = 1e12  # Far beyond any real value, and small enough to square safely.
-OUTCOMES = ("escaped", "hit", "timeout")
 ROLE_TAKEN = "that role is taken."  # The one refusal that holds for a single run only.
 KEEPALIVE_PERIOD = 5  # [s]
 # TCP doubles its wait between retries, so a cut of 15 s can keep a link silent for over 30.
@@ -108,16 +107,14 @@ def _parts(vector: Vector) -> tuple[float, float, float]:
 
 def check_world(world: WorldState) -> None:
     """Raise unless a world state can be drawn and summed."""
-    if not 2 <= len(world.bodies) <= MAX_BODIES:
-        raise BadMessage(f"it has {len(world.bodies)} bodies, not 2 to {MAX_BODIES}")
+    if not 1 <= len(world.bodies) <= MAX_BODIES:
+        raise BadMessage(f"it has {len(world.bodies)} bodies, not 1 to {MAX_BODIES}")
     numbers = [*_parts(world.boresight), *world.series, *world.policy_s]
     for body in world.bodies:
         numbers += (*_parts(body.position), *_parts(body.velocity), body.bank, body.age)
         _probability("a brightness", body.brightness)
     if world.HasField("ending"):
         numbers += world.ending.figures.values()
-        if world.ending.outcome not in OUTCOMES:
-            raise BadMessage(f"its outcome is none of {', '.join(OUTCOMES)}")
     _finite("the world state", numbers)
 
 
@@ -133,7 +130,7 @@ def _check_recognition(recognition: Recognition) -> None:
 def _check_advance(advance: Advance) -> None:
     _probability("the probability", advance.recognition)
     for command in advance.commands:
-        _finite("a command", (*_parts(command.release), command.turn_rate))
+        _finite("a command", (*_parts(command.release), command.turn_rate, command.named.value))
 
 
 def check(envelope: Envelope) -> None:

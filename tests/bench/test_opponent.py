@@ -8,13 +8,13 @@ import pytest
 import evadebench
 from evadebench.core.opponent import FLARES_VERSION
 from evadebench.core.result import Tally
+from evadebench.core.tick import Tick
 from evadebench.studies.bait import best_tunings
 from evadebench.studies.study import shipped
-from evadebench.core.tick import Tick
 from evadebench_configs.fields import EVALUATION_SEEDS
-from evadebench_configs.flares import Sensor
-from evadebench_configs.scenario import load_scenario
+from evadebench_configs.sensor import Sensor
 from evadebench_decision.flares.fitted import FILE
+from evadebench_decision.scenarios import load_scenario
 from evadebench_detector import shipped_detector
 from evadebench_proto.journal_pb2 import TickReport
 from evadebench_scene.dataset import labelled_frame

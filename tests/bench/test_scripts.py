@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import evadebench
-from evadebench.links.local import LocalLink
 from evadebench.core.loop import Loop, prepare
 from evadebench.core.result import Tally
-from evadebench_configs.scenario import SCENARIOS, load_scenario
+from evadebench.links.local import LocalLink
+from evadebench_decision.scenarios import SCENARIOS, load_scenario
 from evadebench_proto.bench_pb2 import Setup
 from support import SHORT_TOML, command
 

@@ -4,18 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evadebench_configs.support.errors import InputError
 from evadebench_configs.loader import MAX_FILE_BYTES, parse_value
-from evadebench_configs.recipe import RECIPES, load_recipe
-from evadebench_configs.reference import reference
-from evadebench_configs.scenario import (
-    SCENARIOS,
-    load_points,
-    load_scenario,
-    scenario_from_json,
-    without_images,
-)
+from evadebench_configs.scenario import without_images
+from evadebench_configs.support.errors import InputError
 from evadebench_configs.writing import as_toml, scenario_text
+from evadebench_decision.recipes import RECIPES, load_recipe
+from evadebench_decision.reference import reference
+from evadebench_decision.scenarios import SCENARIOS, load_points, load_scenario, scenario_from_json
 from support import ROOT
 
 BASE = 'extends = "head-on"\n'

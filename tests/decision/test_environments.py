@@ -12,12 +12,12 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 from gymnasium.vector import AutoresetMode
 
 import evadebench
-from evadebench_configs.support.errors import InputError
 from evadebench_configs.fields import EVALUATION_SEEDS
-from evadebench_decision.policies.sources import PolicySource
-from evadebench_configs.scenario import load_scenario
+from evadebench_configs.support.errors import InputError
 from evadebench_decision import spaces
-from evadebench_decision.policies import load_policy
+from evadebench_decision.policies.loading import load_policy
+from evadebench_decision.policies.sources import PolicySource
+from evadebench_decision.scenarios import load_scenario
 
 NAMES = ("evadebench/Flares-v0", "evadebench/Orbit-v0")
 FLARES, ORBIT = NAMES

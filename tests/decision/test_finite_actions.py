@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
+from evadebench_decision.games import GAMES
 
 import evadebench_decision
 from evadebench.training.running import train
 from evadebench_configs.support.models import ModelFile, open_session
-from evadebench_decision.policies.sources import PolicySource
-from evadebench_configs.scenario import load_scenario
-from evadebench_decision.games import GAMES
 from evadebench_decision.learning.export import guard_action
-from evadebench_decision.policies import load_policy
+from evadebench_decision.policies.loading import load_policy
+from evadebench_decision.policies.sources import PolicySource
+from evadebench_decision.scenarios import load_scenario
 
 MODELS = Path(evadebench_decision.__file__).parent / "models"
 

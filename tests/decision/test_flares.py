@@ -14,14 +14,16 @@ from scipy.integrate import solve_ivp
 
 import evadebench
 from evadebench.environment import ImageLoop
-from evadebench_configs.support.errors import InputError
 from evadebench_configs.fields import EVALUATION_SEEDS
-from evadebench_configs.scenario import load_scenario, without_images
+from evadebench_configs.scenario import without_images
+from evadebench_configs.support.errors import InputError
 from evadebench_decision import draws
-from evadebench_decision.engagement import FLYING, OVER
+from evadebench_decision.engagement import OVER
 from evadebench_decision.flares import dynamics, features, fitted, state
 from evadebench_decision.flares.baselines import BASELINES, HOLD
-from evadebench_decision.flares.engagement import Flares
+from evadebench_decision.flares.simulation import Flares
+from evadebench_decision.scenarios import load_scenario
+from evadebench_decision.simulation import FLYING
 from evadebench_proto.bench_pb2 import WorldState
 from wild import wild_observations
 

@@ -9,7 +9,6 @@ import torch
 import evadebench
 from evadebench.training.running import train
 from evadebench_configs.support.errors import InputError
-from evadebench_configs.recipe import load_recipe
 from evadebench_decision.learning.backprop import Passes, flatten
 from evadebench_decision.learning.episodes import GymnasiumTask, fly_episodes
 from evadebench_decision.learning.evolution import Evolution
@@ -18,6 +17,7 @@ from evadebench_decision.learning.off_policy import OffPolicy
 from evadebench_decision.learning.on_policy import OnPolicy, advantages
 from evadebench_decision.learning.replay import Pool, Replay
 from evadebench_decision.learning.views import View
+from evadebench_decision.recipes import load_recipe
 from support import wait_until
 
 CPU = torch.device("cpu")

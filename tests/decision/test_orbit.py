@@ -5,11 +5,11 @@ from hypothesis import strategies as st
 from scipy.integrate import quad
 from scipy.linalg import expm
 
-from evadebench_configs.scenario import load_scenario
-from evadebench_decision.engagement import FLYING
 from evadebench_decision.orbit import dynamics, tracking
 from evadebench_decision.orbit.baselines import BASELINES
-from evadebench_decision.orbit.engagement import Orbit
+from evadebench_decision.orbit.simulation import Orbit
+from evadebench_decision.scenarios import load_scenario
+from evadebench_decision.simulation import FLYING
 from wild import wild_observations
 
 NOISE = {"velocity": 0.2, "acceleration": 2}

@@ -8,8 +8,8 @@ import torchvision
 from hypothesis import given
 from hypothesis import strategies as st
 
+from evadebench_configs.sensor import Sensor
 from evadebench_configs.support.errors import InputError
-from evadebench_configs.flares import Sensor
 from evadebench_configs.support.models import ModelFile
 from evadebench_detector import shipped_detector
 from evadebench_detector.decoding import suppress

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import evadebench
-from evadebench_configs.flares import Sensor
+from evadebench_configs.sensor import Sensor
 from evadebench_scene.dataset import write_dataset
 from support import EVADEBENCH, ROOT
 

@@ -9,7 +9,7 @@ from evadebench.checks.doctor import check_link
 from evadebench.links.launcher import Placement
 from evadebench.links.port import Port
 from evadebench_configs.support.errors import InputError
-from evadebench_configs.scenario import load_scenario
+from evadebench_decision.scenarios import load_scenario
 from evadebench_proto.addresses import Address
 from evadebench_proto.client import Client
 from support import wait_until

@@ -9,8 +9,8 @@ import onnxruntime
 import pytest
 
 import evadebench
-from evadebench_configs.recipe import load_recipe
-from evadebench_configs.scenario import load_scenario
+from evadebench_decision.recipes import load_recipe
+from evadebench_decision.scenarios import load_scenario
 from evadebench_proto.module import this_platform
 from support import as_json, command
 

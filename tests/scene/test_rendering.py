@@ -8,7 +8,7 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 import evadebench
-from evadebench_configs.flares import Sensor
+from evadebench_configs.sensor import Sensor
 from evadebench_proto.bench_pb2 import Body
 from evadebench_scene import filters, raster
 from evadebench_scene.camera import Camera

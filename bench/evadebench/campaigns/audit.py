@@ -53,7 +53,7 @@ def _agree(saved: Flown, now: Flown, tolerance: float) -> bool:
     if saved.outcome != now.outcome:
         return False
     return all(
-        math.isclose(value or 0, now.figures[name] or 0, rel_tol=tolerance, abs_tol=tolerance)
+        math.isclose(value, now.figures.get(name, math.nan), rel_tol=tolerance, abs_tol=tolerance)
         for name, value in saved.figures.items()
     )
 

@@ -9,26 +9,32 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from evadebench.campaigns.rows import Difference, Row, success_of
 from evadebench.campaigns.statistics import Interval
-from evadebench.campaigns.summary import LEAST_MISS, MISS_BINS_PER_DECADE, Difference, Row
+from evadebench.campaigns.summary import LEAST_MISS, MISS_BINS_PER_DECADE
 from evadebench.drawing.page import Page
 from evadebench.drawing.style import log_axis, look, one_legend, panels, width_of, wrapped
 from evadebench_configs.writing import as_toml
 
-ROW_COLUMNS = (
+_ROW_COLUMNS = (
     *("scenario", "point", "policy", "runs", "escaped", "timeouts", "errors", "escape_rate"),
     *("escape_ci95_low", "escape_ci95_high", "mean_flares", "mean_miss_m", "kills", "opponent"),
     *("digest", "repeats"),
 )
 DIFFERENCE_COLUMNS = ("place", "first", "second", "pairs", "difference", "ci95_low", "ci95_high")
-_ESCAPE = "escape [%]"
 
 
-def row_values(row: Row) -> list[object]:
-    """Return a row under ROW_COLUMNS."""
-    low, high = row.escape_ci95
-    derived = {"point": row.point or "", "escape_ci95_low": low, "escape_ci95_high": high}
-    return [derived[name] if name in derived else getattr(row, name) for name in ROW_COLUMNS]
+def numbers_of(rows: Sequence[Row]) -> tuple[list[str], list[list[object]]]:
+    """Return the columns and the lines of a CSV file of some `rows`."""
+    figures = list(dict.fromkeys(name for row in rows for name in row.figures))
+    lines = []
+    for row in rows:
+        low, high = row.escape_ci95
+        derived = {"point": row.point or "", "escape_ci95_low": low, "escape_ci95_high": high}
+        values = vars(row) | derived
+        line = [values[column] for column in _ROW_COLUMNS]
+        lines.append([*line, *(row.figures.get(name) for name in figures)])
+    return [*_ROW_COLUMNS, *(f"mean_{name}" for name in figures)], lines
 
 
 def difference_values(one: Difference) -> list[object]:
@@ -67,9 +73,9 @@ def escape_rates(page: Page, rows: Sequence[Row]) -> None:
     """Each row's escape rate, with its interval."""
     names = [f"{row.place}: {row.policy}" for row in rows]
     figure, axes = _forest(names, [(row.escape_rate, row.escape_ci95) for row in rows])
-    axes.set(xlabel=_ESCAPE, xlim=(-2, 102))
-    caption = "Escape rates with 95% intervals."
-    page.figure("escape-rates", caption, figure, ROW_COLUMNS, map(row_values, rows))
+    axes.set(xlabel=f"{success_of(rows)} [%]", xlim=(-2, 102))
+    caption = f"{success_of(rows).capitalize()} rates with 95% intervals."
+    page.figure("escape-rates", caption, figure, *numbers_of(rows))
 
 
 def paired_differences(page: Page, differences: Sequence[Difference]) -> None:
@@ -79,7 +85,7 @@ def paired_differences(page: Page, differences: Sequence[Difference]) -> None:
     ]
     figure, axes = _forest(names, [(one.difference, one.ci95) for one in differences])
     axes.axvline(0, color="black", linewidth=0.8)
-    axes.set_xlabel("difference in escape [points]")
+    axes.set_xlabel(f"difference in {success_of([one.first for one in differences])} [points]")
     caption = "Paired differences with 95% intervals. One that spans 0 shows no difference."
     values = map(difference_values, differences)
     page.figure("paired-differences", caption, figure, DIFFERENCE_COLUMNS, values)
@@ -108,11 +114,11 @@ def escape_curves(
                 rates, errors = _in_percent([(row.escape_rate, row.escape_ci95) for row in own])
                 style: dict[str, Any] = look(number) | {"linestyle": "-" if joined else "none"}
                 handles[key] = one.errorbar(xs, rates, errors, capsize=2, markersize=4, **style)
-        one.set(xlabel=label, ylabel=_ESCAPE)
+        one.set(xlabel=label, ylabel=f"{success_of(rows)} [%]")
         if isinstance(locator := one.xaxis.get_major_locator(), MaxNLocator):
             locator.set_params(nbins=5)  # Long numbers would run into each other.
     one_legend(figure, handles)
-    page.figure(name, caption, figure, ROW_COLUMNS, map(row_values, rows))
+    page.figure(name, caption, figure, *numbers_of(rows))
 
 
 def miss_distances(page: Page, rows: Sequence[Row], misses: Sequence[Counter[int]]) -> None:

@@ -2,18 +2,17 @@
 
 from collections.abc import Mapping
 from functools import cache, partial
+from pathlib import Path
 from typing import NamedTuple, Self
 
 from evadebench.core.opponent import name_opponent
 from evadebench.supervision import child
 from evadebench.supervision.parent import Stopped, Supervisor
-from evadebench_configs.flares import FlareScenario
-from evadebench_configs.support.models import ModelFile
-from evadebench_decision.policies.sources import PolicySource
 from evadebench_configs.scenario import Scenario
-from evadebench_decision.flares.fitted import fit_file
-from evadebench_decision.games import GAMES
-from evadebench_decision.policies import load_policy
+from evadebench_configs.support.models import ModelFile
+from evadebench_decision.policies.loading import load_policy
+from evadebench_decision.policies.sources import PolicySource
+from evadebench_decision.registry import engagement_of
 from evadebench_detector.module import DetectorModule
 from evadebench_proto.bench_pb2 import Model, Ready, Setup
 from evadebench_proto.module import this_version
@@ -37,8 +36,8 @@ class _Opened(NamedTuple):
 
 
 @cache
-def _fit_sha256(scenario_fit: str) -> str:
-    return ModelFile.read(fit_file(scenario_fit)).sha256  # type: ignore[arg-type]
+def _sha256_of(path: Path) -> str:
+    return ModelFile.read(path).sha256
 
 
 def models_of(scenario: Scenario, modules: Mapping[str, Ready]) -> dict[str, str]:
@@ -49,13 +48,13 @@ def models_of(scenario: Scenario, modules: Mapping[str, Ready]) -> dict[str, str
             models[f"{name}_sha256"] = modules[role].model.sha256
             if modules[role].runtime:
                 models["runtime"] = modules[role].runtime
-    if isinstance(scenario, FlareScenario) and scenario.seeker == "fitted":
-        models["fitted_sha256"] = _fit_sha256(scenario.fit)
+    for name, path in engagement_of(scenario).model_files(scenario).items():
+        models[f"{name}_sha256"] = _sha256_of(path)
     return models
 
 
 def _open_policy(source: PolicySource, scenario: Scenario) -> _Opened:
-    engagement = GAMES[scenario.engagement].engagement(scenario)
+    engagement = engagement_of(scenario)
     child.pulse.begin(0, scenario.answer_limit)
     child.pulse.loading()
     loaded = load_policy(source, engagement)

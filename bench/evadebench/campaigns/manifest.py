@@ -6,19 +6,25 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from evadebench_configs.events import Event
 from evadebench_configs.support.errors import InputError
 from evadebench_configs.support.models import ModelFile
 from evadebench_configs.support.outputs import write_text
 from evadebench_decision.policies.sources import OWN_MARK
-from evadebench_configs.scenario import scenario_from_json
-from evadebench_configs.script import Event
+from evadebench_decision.scenarios import scenario_from_json
 
 if TYPE_CHECKING:
     from evadebench.campaigns.plan import Plan
 
 FORMAT = 2
 FILE = "manifest.json"
-_MODELS = ("opponent", "policy_sha256", "detector_sha256", "fitted_sha256", "runtime")
+_FORMAT_1_FIGURES = (
+    "miss_distance_m",
+    "closest_approach_s",
+    "flares_used",
+    "defender_miss_m",
+    "interceptor_killed",
+)
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,7 @@ class Manifest:
 
     cells: list[StoredCell]
     events: list[list[Any]]  # each different list once, since one can be 2 MB
+    figures: list[str]  # the columns of runs.csv between `outcome` and `digest`
     runs: int
     made_by: list[dict[str, str]]  # each version and platform that flew any of the runs
     format: int = FORMAT
@@ -68,7 +75,8 @@ class Manifest:
                 events=numbers[id(cell.scenario.events)],
             )
             cells.append(stored)
-        return cls(cells, events, runs, made_by=[])
+        figures = (figure.name for cell in plan.cells for figure in cell.engagement.figures)
+        return cls(cells, events, list(dict.fromkeys(figures)), runs, made_by=[])
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest | None":
@@ -79,11 +87,14 @@ class Manifest:
                 raise InputError(f"{folder}: was written by a newer evadebench. Upgrade this one.")
             if values["format"] == 1:
                 _gather_events(values)
+                values["figures"] = _FORMAT_1_FIGURES
             cells = [_read_cell(cell, str(folder / FILE)) for cell in values["cells"]]
             made_by = [dict(maker) for maker in values["made_by"]]
             if not all(0 <= cell.events < len(values["events"]) for cell in cells):
                 return None
-            return cls(cells, values["events"], int(values["runs"]), made_by, values["format"])
+            figures = [str(name) for name in values["figures"]]
+            runs = int(values["runs"])
+            return cls(cells, values["events"], figures, runs, made_by, values["format"])
         except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
             return None
 
@@ -99,6 +110,7 @@ class Manifest:
             "format": FORMAT,
             "runs": self.runs,
             "made_by": self.made_by,
+            "figures": self.figures,
             "cells": cells,
             "events": self.events,
         }
@@ -139,16 +151,22 @@ def _gather_events(values: dict[str, Any]) -> None:
         cell["events"] = values["events"].index(events)
 
 
+def _names_a_model(key: str) -> bool:
+    return key in ("opponent", "runtime") or (key.endswith("_sha256") and key != "imports_sha256")
+
+
 def _read_cell(values: dict[str, Any], origin: str) -> StoredCell:
     # Through the schema, so that a key that a later release added takes its earlier meaning.
     scenario = scenario_from_json(json.dumps(values["settings"]), origin)
+    models = {key: str(value) for key, value in values.items() if _names_a_model(key)}
+    models.setdefault("policy_sha256", "")
     return StoredCell(
         scenario=str(values["scenario"]),
         point=dict(values["point"]),
         policy=str(values["policy"]),
         member=str(values["member"]),
         first_seed=values["first_seed"],
-        models={"policy_sha256": ""} | {key: str(values[key]) for key in _MODELS if key in values},
+        models=models,
         imports_sha256=values["imports_sha256"],
         settings=scenario.model_dump(mode="json", exclude={"events"}),
         events=int(values["events"]),

@@ -14,21 +14,17 @@ from evadebench.campaigns.entrants import Entrant, Policies, find_entrants, refu
 from evadebench.campaigns.identity import Identity, Inspector
 from evadebench.campaigns.manifest import Manifest, StoredCell
 from evadebench.links.local import Models
-from evadebench_configs.support.errors import InputError, printable
 from evadebench_configs.fields import check_seed
 from evadebench_configs.loader import plain
+from evadebench_configs.scenario import Scenario
+from evadebench_configs.support.errors import InputError, printable
 from evadebench_configs.support.models import ModelFile
 from evadebench_configs.support.outputs import PathLike
-from evadebench_decision.policies.sources import TRAINED, PolicySource
-from evadebench_configs.scenario import (
-    FIRST_RELEASE,
-    SCENARIOS,
-    Scenario,
-    ScenarioSource,
-    load_points,
-    scenario_name,
-)
 from evadebench_configs.writing import as_toml
+from evadebench_decision.engagement import Engagement
+from evadebench_decision.policies.sources import PolicySource
+from evadebench_decision.registry import engagement_of
+from evadebench_decision.scenarios import SCENARIOS, ScenarioSource, load_points, scenario_name
 
 MAX_CELLS = 2000
 MAX_RUNS = 100_000_000  # in all
@@ -60,6 +56,11 @@ class Cell:
     arguments: tuple[str, ...]  # of `evadebench run`, without the settings and the seed
     settings: Mapping[str, object]  # the campaign's, the point's and any of an earlier release
     identity: Identity
+
+    @property
+    def engagement(self) -> Engagement:
+        """What its scenario is of."""
+        return engagement_of(self.scenario)
 
     @cached_property
     def setup_json(self) -> str:
@@ -126,7 +127,7 @@ def _names(scenarios: Sequence[ScenarioSource]) -> list[str]:
 def _earlier_defaults(scenario: Scenario, stored: StoredCell) -> dict[str, object]:
     """Return the stored values of the keys whose defaults have changed between releases."""
     earlier = {}
-    for key in FIRST_RELEASE[scenario.engagement]:
+    for key in scenario.first_release:
         default = type(scenario).model_fields[key].default
         if getattr(scenario, key) == default != stored.settings.get(key, default):
             earlier[key] = stored.settings[key]
@@ -136,7 +137,7 @@ def _earlier_defaults(scenario: Scenario, stored: StoredCell) -> dict[str, objec
 def _with_stored_model(entrant: Entrant, stored: StoredCell) -> Entrant:
     """Let a shipped name mean the model that it meant when the campaign began."""
     source = entrant.source
-    is_by_name_alone = source.is_shipped and source.name in TRAINED and not source.sha256
+    is_by_name_alone = source.is_shipped and not source.sha256
     if is_by_name_alone and entrant.label == stored.policy:
         return replace(entrant, source=replace(source, sha256=stored.models["policy_sha256"]))
     return entrant

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from evadebench.campaigns import figures
+from evadebench.campaigns.rows import Row, figures_in_tables, success_of
 from evadebench.campaigns.store import sweep_figure
-from evadebench.campaigns.summary import Row, Summary
+from evadebench.campaigns.summary import Summary
 from evadebench.drawing.page import Page, percent
 from evadebench.drawing.style import styled
 from evadebench.drawing.tables import write_csv
@@ -14,20 +15,23 @@ from evadebench_configs.writing import as_toml
 MOST_LINES, MOST_PANELS, MOST_FAILURES = 60, 12, 200  # More could not be read. The CSVs have all.
 
 
-def results_table(page: Page, rows: Sequence[Row]) -> None:
-    """Add one line for each row, and for each member of a group."""
-    columns = ["Scenario", "Policy", "Runs", "Escape (95% interval)", "Flares", "Mean miss [m]"]
-    columns += ["Kills", "Timeouts", "Errors", "Opponent"]
-    has_one_opponent = len({row.opponent for row in rows}) == 1  # The page's text names it.
+def table_of(rows: Sequence[Row]) -> tuple[list[str], list[list[object]]]:
+    """Return the headings and the lines of a table of some `rows`, for a page or a terminal."""
+    shown = figures_in_tables(rows)
+    headings = ["scenario", "policy", "runs", f"{success_of(rows)} (95%)", "timeouts", "errors"]
+    headings += [*(figure.label for figure in shown), "opponent"]
     lines = []
-    for group in rows:
-        for row in (group, *group.members):
-            escape = percent(row.escape_rate, row.escape_ci95)
-            line: list[object] = [row.place, row.policy, row.runs, escape]
-            line += [row.mean_flares, row.mean_miss_m, row.kills, row.timeouts, row.errors]
-            line.append(None if has_one_opponent else row.opponent)
-            lines.append(line)
-    page.table(columns, lines)
+    for row in rows:
+        rate = percent(row.escape_rate, row.escape_ci95)
+        means = [row.figures.get(figure.name) for figure in shown]
+        counts = [row.runs, rate, row.timeouts, row.errors]
+        lines.append([row.place, row.policy, *counts, *means, row.opponent])
+    return headings, lines
+
+
+def results_table(page: Page, rows: Sequence[Row]) -> None:
+    """Add to a `page` one line for each of some `rows`, and for each member of a group."""
+    page.table(*table_of([row for group in rows for row in (group, *group.members)]))
 
 
 def _sweeps(page: Page, rows: Sequence[Row]) -> None:
@@ -39,7 +43,7 @@ def _sweeps(page: Page, rows: Sequence[Row]) -> None:
 
         across = (key, lambda row, key=key: row.point[key])
         if len(set(map(line, rows))) <= MOST_LINES:
-            caption = f"Escape against {key}."
+            caption = f"{success_of(rows).capitalize()} against {key}."
             figures.escape_curves(page, sweep_figure(key), caption, rows, across, line)
 
 
@@ -72,17 +76,17 @@ def _figures(page: Page, summary: Summary) -> None:
 def write_report(folder: Path, summary: Summary) -> Path:
     """Write the report, with its figures and tables, and return its path."""
     rows, differences = summary.rows, summary.differences
-    write_csv(folder / "summary.csv", figures.ROW_COLUMNS, map(figures.row_values, rows))
+    write_csv(folder / "summary.csv", *figures.numbers_of(rows))
     page = Page(folder, "Campaign: " + ", ".join(dict.fromkeys(row.scenario for row in rows)))
     page.text(
         f"Opponent: {'; '.join(dict.fromkeys(row.opponent for row in rows))}. Every policy met the "
         "same seeds. Intervals are Wilson's; a group's is also as wide as Student's across its "
-        "members. A timeout or an error counts as a run that did not escape. runs.csv has every "
+        "members. A timeout or an error counts against a rate. runs.csv has every "
         "run, and manifest.json the settings, seeds and model hashes."
     )
     for note in summary.notes:
         page.text(note)
-    page.heading("Escape rates")
+    page.heading(f"{success_of(rows).capitalize()} rates")
     results_table(page, rows)
     with styled():
         _figures(page, summary)
@@ -110,5 +114,5 @@ def write_report(folder: Path, summary: Summary) -> Path:
         page.heading("Failures")
         page.text("These fly the first failures of each policy again, alone.")
         errors_first = sorted(summary.failures, key=lambda failure: not failure.raised)
-        page.commands(f"{command}  # {why}" for command, why in errors_first[:MOST_FAILURES])
+        page.commands(f"{one.command}  # {one.why}" for one in errors_first[:MOST_FAILURES])
     return page.save()

@@ -13,14 +13,15 @@ from evadebench.campaigns.dispatch import Dispatcher
 from evadebench.campaigns.engines import cluster_engine, local_engine
 from evadebench.campaigns.manifest import Manifest
 from evadebench.campaigns.plan import MAX_RUNS, Plan, Request, make_plan
+from evadebench.campaigns.rows import Row
 from evadebench.campaigns.store import Store, open_store
-from evadebench.campaigns.summary import Row, Summary
+from evadebench.campaigns.summary import Summary
 from evadebench.progress import Report, progress_bar, tell
-from evadebench_configs.support.errors import InputError
 from evadebench_configs.fields import check_seed
+from evadebench_configs.support.errors import InputError
 from evadebench_configs.support.outputs import PathLike
 from evadebench_decision.policies.sources import PolicyLike
-from evadebench_configs.scenario import ScenarioSource
+from evadebench_decision.scenarios import ScenarioSource
 
 
 class CampaignResult(list[Row]):

@@ -14,13 +14,10 @@ from evadebench.campaigns.manifest import Manifest
 from evadebench.campaigns.plan import Cell, Plan
 from evadebench.campaigns.worker import ERROR, Flown
 from evadebench.drawing.tables import ENCODING, csv_text, write_csv
-from evadebench.core.result import FIGURES
 from evadebench_configs.support.errors import BenchError, InputError
 from evadebench_configs.support.outputs import claim_folder
-from evadebench_proto.wire import OUTCOMES
 
 _FIGURES = ("escape-rates", "escape-against-flares", "miss-distances", "paired-differences")
-_RESULTS = ("seed", "outcome", *FIGURES, "digest", "error")
 _ELSEWHERE = "Choose another folder, or pass --force to replace it."
 
 
@@ -85,10 +82,14 @@ class Store:
         if stored:
             described.runs = max(described.runs, stored.runs)
             described.made_by = stored.made_by
+            described.figures = stored.figures
         if not self._knows_runtime:
             described.made_by = [maker | {"runtime": "unknown"} for maker in described.made_by]
         self._keys = list(plan.cells[0].point)
-        self._header = ["cell", "scenario", "policy", "member", *self._keys, *_RESULTS]
+        self._figures = described.figures
+        names = ["cell", "scenario", "policy", "member", *self._keys]
+        self._first_result = len(names)
+        self._header = [*names, "seed", "outcome", *self._figures, "digest", "error"]
         self.saved = 0
         self.failed = array("q")  # the numbers of the runs that were errors when this was opened
         for flown in self.read():
@@ -134,12 +135,13 @@ class Store:
 
     def _parse(self, number: int, row: list[str]) -> Flown:
         cell, run = self._plan.locate(number)
-        seed, outcome, *values, digest, error = row[len(self._header) - len(_RESULTS) :]
+        seed, outcome, *values, digest, error = row[self._first_result :]
         if (int(row[0]), int(seed)) != (number % len(self._plan.cells), cell.seed + run):
             raise ValueError("another run")
-        if outcome not in (*OUTCOMES, ERROR):
+        if outcome != ERROR and outcome not in cell.engagement.outcome_names:
             raise ValueError("no outcome")
-        figures = {name: _number(text) for name, text in zip(FIGURES, values, strict=True)}
+        texts = zip(self._figures, values, strict=True)
+        figures = {name: _number(text) for name, text in texts if text}
         return Flown(outcome, figures, digest, error)
 
     def _row(self, number: int, flown: Flown) -> list[object]:
@@ -152,7 +154,7 @@ class Store:
             *(cell.point[key] for key in self._keys),
             cell.seed + run,
             flown.outcome,
-            *(flown.figures[name] for name in FIGURES),
+            *(flown.figures.get(name) for name in self._figures),
             flown.digest,
             flown.error,
         ]
@@ -186,8 +188,6 @@ class Store:
         write_csv(self.path, self._header, rows())
 
 
-def _number(text: str) -> float | None:
+def _number(text: str) -> float:
     """Read a cell back as what it was written from."""
-    if not text:
-        return None
     return int(text) if text.lstrip("-").isdecimal() else float(text)

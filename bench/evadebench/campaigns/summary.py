@@ -4,142 +4,100 @@ import hashlib
 import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field
 from itertools import combinations, islice
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from evadebench.campaigns.plan import Cell, Plan
-from evadebench.campaigns.statistics import Interval, margin_of_mean, paired_interval, wilson
+from evadebench.campaigns.rows import Difference, Failure, Row
+from evadebench.campaigns.statistics import margin_of_mean, paired_interval, wilson
 from evadebench.campaigns.worker import ERROR, Flown
 from evadebench_configs.writing import as_toml
 
-MISS_BINS_PER_DECADE, LEAST_MISS = 20, 0.1  # [m]
-FAILURES_KEPT = 3  # of each kind, for each policy
-
-
-@dataclass(frozen=True)
-class Row:
-    """One scenario, sweep point and policy, as `campaign --json` prints it.
-
-    Errors are runs that did not escape. For a group of policies the counts are summed, the
-    interval is across its members, and `members` has the row of each.
-    """
-
-    scenario: str
-    policy: str
-    point: dict[str, Any]
-    runs: int
-    escaped: int
-    timeouts: int
-    errors: int
-    escape_rate: float
-    escape_ci95: Interval
-    mean_flares: float | None
-    mean_miss_m: float | None
-    kills: int | None  # escapes in which the defender destroyed the interceptor
-    opponent: str
-    digest: str
-    members: list["Row"] = field(default_factory=list, repr=False)
-    repeats: bool = True  # False if a seed that was flown again gave another run
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return plain values, as JSON takes them."""
-        return asdict(self)
-
-    @property
-    def place(self) -> str:
-        """The scenario and the sweep point, for people."""
-        return ", ".join((self.scenario, *(f"{k}={as_toml(v)}" for k, v in self.point.items())))
-
-
-@dataclass(frozen=True)
-class Difference:
-    """The first policy's escape rate less the second's, seed by seed."""
-
-    first: Row
-    second: Row
-    pairs: int
-    difference: float
-    ci95: Interval
-
-
-class Failure(NamedTuple):
-    """A run that did not escape: the command that flies it alone, and its outcome or error."""
-
-    command: str
-    why: str
-
-    @property
-    def raised(self) -> bool:
-        """Whether it ended in an error, and so has no outcome."""
-        return self.why not in ("hit", "timeout")
+MISS_BINS_PER_DECADE = 20
+LEAST_MISS = 0.1  # [m]
+FAILURES_KEPT = 3  # of each kind, for each cell
+BLOCK_SIZE = 4096  # About so many numbers are held at once.
 
 
 class _Sums:
+    """The runs of one cell so far."""
+
     def __init__(self, cell: Cell, repeats: bool) -> None:
         self.cell = cell
         self.repeats = repeats
         self.digest = hashlib.sha256()
         self.outcomes: Counter[str] = Counter()
-        self.counts: Counter[str] = Counter()
-        self.totals: dict[str, float] = defaultdict(float)
-        self.misses: Counter[int] = Counter()
+        self.counts: Counter[str] = Counter()  # of the runs that have each figure
+        self.totals: dict[str, float] = defaultdict(float)  # of each figure
+        self.misses: Counter[int] = Counter()  # a histogram of the miss distance's logarithm
         self.failures: list[Failure] = []
+        self._successes = cell.engagement.successes
+
+    def add(self, flown: Flown) -> bool:
+        """Count the next run, and return whether it was a success."""
+        run = self.outcomes.total()
+        self.outcomes[flown.outcome] += 1
+        self.digest.update((flown.digest or ERROR).encode())
+        for name, value in flown.figures.items():
+            self.counts[name] += 1
+            self.totals[name] += value
+        if (miss := flown.figures.get("miss_distance_m")) is not None:
+            self.misses[math.floor(MISS_BINS_PER_DECADE * math.log10(max(miss, LEAST_MISS)))] += 1
+        if flown.outcome in self._successes:
+            return True
+        if self.outcomes[flown.outcome] <= FAILURES_KEPT:
+            why = flown.error or flown.outcome
+            self.failures.append(Failure(self.cell.command(run), why, flown.outcome == ERROR))
+        return False
 
     def notes(self) -> Iterator[str]:
         """Yield what a reader of the cell's figures must know besides."""
-        name = self.cell.policy.name
         if not self.repeats:
             yield (
-                f'The policy "{name}" does not repeat: a seed that was flown again gave another '
-                "run. It may use an unseeded generator, the clock, or a file that changed."
+                f'The policy "{self.cell.policy.name}" does not repeat: a seed that was flown '
+                "again gave another run. It may use an unseeded generator, the clock, or a file "
+                "that changed."
             )
         if self.cell.identity.retired_as:
             yield f'"{self.cell.label}" is an earlier release\'s: {self.cell.identity.retired_as}.'
 
-    def add(self, run: int, flown: Flown) -> None:
-        self.outcomes[flown.outcome] += 1
-        self.digest.update((flown.digest or ERROR).encode())
-        for name, value in flown.figures.items():
-            if value is not None:
-                self.counts[name] += 1
-                self.totals[name] += value
-        if (miss := flown.figures["miss_distance_m"]) is not None:
-            self.misses[math.floor(MISS_BINS_PER_DECADE * math.log10(max(miss, LEAST_MISS)))] += 1
-        if flown.outcome != "escaped" and self.outcomes[flown.outcome] <= FAILURES_KEPT:
-            self.failures.append(Failure(self.cell.command(run), flown.error or flown.outcome))
+
+def _margin_across(members: Sequence[Row]) -> float:
+    return margin_of_mean([member.escape_rate for member in members])
 
 
 def _row(label: str, parts: Sequence[_Sums]) -> Row:
-    outcomes = sum((part.outcomes for part in parts), Counter())
-    runs = outcomes.total()
+    """Return the row of one cell, or of a group's cells."""
     cell = parts[0].cell
-    members = [_row(part.cell.policy.name, [part]) for part in parts] if len(parts) > 1 else []
-    rate = outcomes["escaped"] / runs
+    outcomes = sum((part.outcomes for part in parts), Counter())
+    counts = sum((part.counts for part in parts), Counter())
+    totals = {name: sum(part.totals[name] for part in parts) for name in counts}
+    means = {name: totals[name] / counts[name] for name in counts}
+    runs = outcomes.total()
+    escaped = sum(outcomes[name] for name in cell.engagement.successes)
+    rate = escaped / runs
+    members = []
+    if len(parts) > 1:
+        members = [_row(part.cell.policy.name, [part]) for part in parts]
     # Members share their seeds, so together they are no surer of the seeds than one is.
-    low, high = wilson(outcomes["escaped"] / len(parts), runs / len(parts))
-    across = _across(members)
-    interval = max(min(low, rate - across), 0.0), min(max(high, rate + across), 1.0)
-
-    def total(name: str) -> tuple[float, int]:
-        return sum(part.totals[name] for part in parts), sum(part.counts[name] for part in parts)
-
-    flares, misses, kills = map(total, ("flares_used", "miss_distance_m", "interceptor_killed"))
+    low, high = wilson(escaped / len(parts), runs / len(parts))
+    across = _margin_across(members)
     return Row(
         scenario=cell.name,
+        engagement=cell.engagement.name,
         policy=label,
         point=cell.point,
         runs=runs,
-        escaped=outcomes["escaped"],
-        timeouts=outcomes["timeout"],
+        escaped=escaped,
+        timeouts=sum(outcomes[one.name] for one in cell.engagement.outcomes if one.truncates),
         errors=outcomes[ERROR],
         escape_rate=rate,
-        escape_ci95=interval,
-        mean_flares=flares[0] / flares[1] if flares[1] else None,
-        mean_miss_m=misses[0] / misses[1] if misses[1] else None,
-        kills=round(kills[0]) if kills[1] else None,
+        escape_ci95=(max(min(low, rate - across), 0.0), min(max(high, rate + across), 1.0)),
+        figures=means,
+        mean_flares=means.get("flares_used"),
+        mean_miss_m=means.get("miss_distance_m"),
+        kills=round(totals["interceptor_killed"]) if "interceptor_killed" in totals else None,
         opponent=cell.identity.models["opponent"],
         digest=hashlib.sha256(b"".join(part.digest.digest() for part in parts)).hexdigest()[:32],
         members=members,
@@ -147,54 +105,84 @@ def _row(label: str, parts: Sequence[_Sums]) -> Row:
     )
 
 
-def _across(members: Sequence[Row]) -> float:
-    return margin_of_mean([one.escape_rate for one in members])
+def _cells_of_rows(plan: Plan) -> list[list[int]]:
+    """Return, for each row, the indices of its cells."""
+    rows: dict[tuple[str, str, str], list[int]] = defaultdict(list)
+    for index, cell in enumerate(plan.cells):
+        rows[cell.name, as_toml(cell.point), cell.label].append(index)
+    return list(rows.values())
+
+
+def _pairs_of_rows(first_cells: Sequence[Cell]) -> list[tuple[int, int]]:
+    """Return the indices of each two rows that share a scenario and a sweep point."""
+    places: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for row, cell in enumerate(first_cells):
+        places[cell.name, as_toml(cell.point)].append(row)
+    return [pair for rows in places.values() for pair in combinations(rows, 2)]
 
 
 class Summary:
-    """Rows, paired differences, miss distances and the first failures of each row."""
+    """A campaign, summed.
+
+    Attributes:
+        rows: One for each scenario, sweep point and policy or group.
+        differences: Between each two rows that differ only in their policy.
+        misses: For each row, a histogram of the logarithm of its miss distances.
+        failures: The first few of each kind in each cell.
+        first_errors: One for each policy that has any.
+        notes: What a reader of the rows must know besides.
+    """
 
     def __init__(self, plan: Plan, runs: Iterable[Flown], unrepeatable: Collection[int]) -> None:
-        """Sum whole rounds of a plan's runs. `unrepeatable` holds indices of its cells."""
+        """Sum a `plan`'s `runs`, as many of each cell. `unrepeatable` holds indices of cells."""
         sums = [_Sums(cell, index not in unrepeatable) for index, cell in enumerate(plan.cells)]
-        groups: dict[tuple[str, str, str], list[int]] = defaultdict(list)
-        for index, cell in enumerate(plan.cells):
-            groups[cell.name, as_toml(cell.point), cell.label].append(index)
-        places: dict[tuple[str, str], list[int]] = defaultdict(list)
-        for row, key in enumerate(groups):
-            places[key[:2]].append(row)
-        pairs = [pair for rows in places.values() for pair in combinations(rows, 2)]
-        firsts, seconds = np.array(pairs, int).reshape(-1, 2).T
-        moments = np.zeros((2, len(pairs)))  # the sum, and the sum of squares, of the differences
+        cells_of_rows = _cells_of_rows(plan)
+        pairs = _pairs_of_rows([plan.cells[cells[0]] for cells in cells_of_rows])
+        gap_sums, gap_squares = _add_all(runs, sums, cells_of_rows, pairs)
 
-        stream, number = iter(runs), 0
-        seeds_at_once = max(1, 4096 // max(len(sums), len(pairs)))
-        while block := list(islice(stream, seeds_at_once * len(sums))):
-            for flown in block:
-                sums[number % len(sums)].add(number // len(sums), flown)
-                number += 1
-            escapes = [one.outcome == "escaped" for one in block]
-            by_cell = np.reshape(escapes, (-1, len(sums))).astype(float)
-            by_row = np.column_stack([by_cell[:, cells].mean(1) for cells in groups.values()])
-            gaps = by_row[:, firsts] - by_row[:, seconds]
-            moments += gaps.sum(0), (gaps**2).sum(0)
+        self.rows: list[Row] = []
+        self.misses: list[Counter[int]] = []
+        for cells in cells_of_rows:
+            parts = [sums[index] for index in cells]
+            self.rows.append(_row(parts[0].cell.label, parts))
+            self.misses.append(sum((part.misses for part in parts), Counter()))
 
-        parts = [[sums[index] for index in cells] for cells in groups.values()]
-        self.rows = [_row(key[2], some) for key, some in zip(groups, parts, strict=True)]
-        self.misses = [sum((part.misses for part in some), Counter()) for some in parts]
+        seeds = sums[0].outcomes.total()
+        self.differences: list[Difference] = []
+        for pair, total, squares in zip(pairs, gap_sums, gap_squares, strict=True):
+            first, second = (self.rows[index] for index in pair)
+            across = math.hypot(_margin_across(first.members), _margin_across(second.members))
+            interval = paired_interval(total, squares, seeds, across)
+            self.differences.append(Difference(first, second, seeds, total / seeds, interval))
+
         self.failures = [failure for part in sums for failure in part.failures]
         first_errors: dict[str, Failure] = {}
         for part in sums:
             for failure in part.failures:
                 if failure.raised:
                     first_errors.setdefault(part.cell.policy.name, failure)
-        self.first_errors = list(first_errors.values())  # one for each policy that has any
+        self.first_errors = list(first_errors.values())
         self.notes = list(dict.fromkeys(note for part in sums for note in part.notes()))
-        self.differences = []
-        seeds = number // len(sums)
-        for (a, b), (total, squares) in zip(pairs, moments.T.tolist(), strict=True):
-            first = self.rows[a]
-            second = self.rows[b]
-            across = math.hypot(_across(first.members), _across(second.members))
-            interval = paired_interval(total, squares, seeds, across)
-            self.differences.append(Difference(first, second, seeds, total / seeds, interval))
+
+
+def _add_all(
+    runs: Iterable[Flown],
+    sums: Sequence[_Sums],
+    cells_of_rows: Sequence[list[int]],
+    pairs: Sequence[tuple[int, int]],
+) -> tuple[list[float], list[float]]:
+    """Add each run to its cell. Return each pair's differences summed, and their squares summed."""
+    firsts = [first for first, _ in pairs]
+    seconds = [second for _, second in pairs]
+    gap_sums = np.zeros(len(pairs))
+    gap_squares = np.zeros(len(pairs))
+    stream = iter(runs)
+    seeds_at_once = max(1, BLOCK_SIZE // max(len(sums), len(pairs)))
+    while block := list(islice(stream, seeds_at_once * len(sums))):
+        successes = [sums[number % len(sums)].add(flown) for number, flown in enumerate(block)]
+        by_cell = np.array(successes, float).reshape(-1, len(sums))
+        by_row = np.column_stack([by_cell[:, cells].mean(axis=1) for cells in cells_of_rows])
+        gaps = by_row[:, firsts] - by_row[:, seconds]
+        gap_sums += gaps.sum(axis=0)
+        gap_squares += (gaps**2).sum(axis=0)
+    return gap_sums.tolist(), gap_squares.tolist()

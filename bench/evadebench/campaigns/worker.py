@@ -3,17 +3,16 @@
 import time
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from evadebench.campaigns.identity import models_of
 from evadebench.campaigns.plan import Cell, Plan
+from evadebench.core.flight import Flight
 from evadebench.links.local import LocalLink
-from evadebench.core.loop import Loop
-from evadebench.core.result import figures_of
 from evadebench.supervision import child
 from evadebench_configs.support.errors import BenchError, EvadebenchError, printable
 from evadebench_decision.module import DecisionModule
-from evadebench_proto.bench_pb2 import Ending, Setup
+from evadebench_proto.bench_pb2 import Setup
 from evadebench_proto.module import Module, this_platform, this_version
 
 ERROR = "error"  # in place of an outcome
@@ -24,7 +23,7 @@ class Flown(NamedTuple):
     """One run."""
 
     outcome: str
-    figures: dict[str, Any]
+    figures: dict[str, float]  # those that apply
     digest: str = ""
     error: str = ""
     stopped: bool = False  # Its policy hung, or ended its process.
@@ -33,7 +32,7 @@ class Flown(NamedTuple):
     def failure(cls, error: str, stopped: bool = False) -> "Flown":
         """Return a run that has no outcome, with the reason on one line."""
         line = printable(" ".join(error.split()))
-        return cls(ERROR, figures_of(Ending()), error=line, stopped=stopped)
+        return cls(ERROR, {}, error=line, stopped=stopped)
 
 
 class Batch(NamedTuple):
@@ -84,7 +83,9 @@ class Worker:
                 return Flown.failure(str(error))
             child.pulse.resting()
             # The copy's modules end with it, so those that it needs are made ready here.
-            self._link(decision).prepare(cell.scenario.roles[1:], _setup(cell, seed), 0)
+            setup = Setup(scenario_json=cell.setup_json, seed=seed)
+            others = [role for role in cell.scenario.roles if role != "decision"]
+            self._link(decision).prepare(others, setup, cell.scenario.answer_limit)
             return child.in_fork(partial(self._fly, decision, cell, seed))
         return self._fly(decision, cell, seed)
 
@@ -94,22 +95,15 @@ class Worker:
         return link
 
     def _fly(self, decision: DecisionModule, cell: Cell, seed: int) -> Flown:
-        link = self._link(decision)
-        scenario = cell.scenario
         try:
-            members = link.prepare(scenario.roles, _setup(cell, seed), scenario.answer_limit)
-            ending = Loop(link, scenario, seed).fly().ending
+            flight = Flight(self._link(decision), cell.name, cell.scenario, seed, cell.setup_json)
+            ending = flight.fly_unwatched()
         except EvadebenchError as error:
             return Flown.failure(str(error))
         if id(cell) not in self._checked:
-            own = models_of(scenario, {role: member.ready for role, member in members.items()})
-            _refuse_other_models(own, cell.identity.models)
+            _refuse_other_models(models_of(cell.scenario, flight.modules), cell.identity.models)
             self._checked.add(id(cell))
-        return Flown(ending.outcome, figures_of(ending), ending.digest)
-
-
-def _setup(cell: Cell, seed: int) -> Setup:
-    return Setup(scenario_json=cell.setup_json, seed=seed)
+        return Flown(ending.outcome, cell.engagement.typed_figures(ending.figures), ending.digest)
 
 
 def _refuse_other_models(own: dict[str, str], wanted: dict[str, str]) -> None:

@@ -3,16 +3,14 @@
 import math
 from collections.abc import Iterator, Sequence
 
+from evadebench.core.flight import Flight
 from evadebench.links import launcher
 from evadebench.links.link import Link
 from evadebench.links.local import LocalLink
-from evadebench.core.loop import Loop
 from evadebench.progress import tell
 from evadebench.replay.differences import EXACT, mismatches
-from evadebench.core.tick import Watcher
 from evadebench_configs.support.errors import EvadebenchError
-from evadebench_configs.flares import FlareScenario
-from evadebench_configs.scenario import load_scenario
+from evadebench_decision.scenarios import load_scenario
 from evadebench_proto.bench_pb2 import Setup
 from evadebench_proto.interruption import heeding_interrupts
 from evadebench_proto.journal_pb2 import Member
@@ -30,8 +28,9 @@ class _Examined(Link):
         self.exchanges: list[tuple[Packet, Packet]] = []
 
     def prepare(self, roles: Sequence[str], setup: Setup, answer_limit: float) -> dict[str, Member]:
-        self._local.prepare([role for role in roles if role != self._role], setup, answer_limit)
-        return self._remote.prepare([self._role], setup, answer_limit)
+        others = [role for role in roles if role != self._role]
+        members = self._local.prepare(others, setup, answer_limit)
+        return members | self._remote.prepare([self._role], setup, answer_limit)
 
     def request(self, role: str, packet: Packet, deadline: float = math.inf) -> Packet | None:
         reply = (self._remote if role == self._role else self._local).request(role, packet)
@@ -41,18 +40,18 @@ class _Examined(Link):
 
 
 def _examine(role: str, remote: Link, width: int, height: int) -> Iterator[tuple[bool, str]]:
-    scenario = load_scenario(
-        "head-on", {"policy": "timer", "sensor": {"width": width, "height": height}}
-    )
-    assert isinstance(scenario, FlareScenario)
-    link, setup = _Examined(role, remote), Setup(scenario_json=scenario.model_dump_json(), seed=1)
-    ready = link.prepare(scenario.roles, setup, ANSWER_LIMIT)[role].ready
+    sensor = {"width": width, "height": height}
+    settings = {"policy": "timer", "sensor": sensor, "answer_limit": ANSWER_LIMIT}
+    link = _Examined(role, remote)
+    flight = Flight(link, "head-on", load_scenario("head-on", settings), seed=1)
     yield True, f"it answers a Setup for {width} x {height} with Ready"
-    world = Loop(link, scenario, setup.seed, [Watcher()]).fly()
+    result = flight.fly()
     yield True, f"it gives {len(link.exchanges)} valid answers, to the end of a run"
     asked, answered = EXCHANGES[role]
     if role == "decision":
-        described = len(ready.layout.series) == len(world.series) and bool(world.ending.digest)
+        world = link.exchanges[-1][1].envelope.world
+        series = flight.modules[role].layout.series
+        described = len(series) == len(world.series) and bool(result.digest)
         yield described, "its layout names each of its series, and its ending has a digest"
     else:
         ticks = (
@@ -65,7 +64,7 @@ def _examine(role: str, remote: Link, width: int, height: int) -> Iterator[tuple
         yield shapes == {(height, width)}, "its frames have the sensor's size"
 
     # The decision module has state, so it is asked in order. The others must not care.
-    remote.prepare([role], setup, ANSWER_LIMIT)
+    remote.prepare([role], flight.setup, ANSWER_LIMIT)
     again = link.exchanges if role == "decision" else link.exchanges[::-7]
     same = all(
         (now := remote.request(role, request)) and not any(mismatches(reply, now, EXACT))

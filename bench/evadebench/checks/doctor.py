@@ -12,9 +12,9 @@ import zmq
 
 from evadebench.links.clock import ListeningClock
 from evadebench.running import run
-from evadebench_configs.support.errors import EvadebenchError, InputError
-from evadebench_configs.flares import FlareScenario
 from evadebench_configs.scenario import Scenario
+from evadebench_configs.support.errors import EvadebenchError, InputError
+from evadebench_decision.registry import engagement_names, find_engagement
 from evadebench_proto import wire
 from evadebench_proto.bench_pb2 import PROTOCOL_VERSION, Envelope, Probe
 from evadebench_proto.client import Client
@@ -40,8 +40,9 @@ def check_installation() -> Iterator[Finding]:
     )
     has_curve = zmq.has("curve")
     yield has_curve, f"ZeroMQ {zmq.zmq_version()} {'has' if has_curve else 'lacks'} CURVE, for keys"
-    for name in ("head-on", "orbit"):
+    for name in engagement_names():
         try:
+            name = find_engagement(name).default_scenario
             with heeding_interrupts():
                 result = run(name)
         except (EvadebenchError, ImportError) as error:
@@ -82,9 +83,7 @@ def check_link(
 ) -> Iterator[Finding]:
     """Test reach, keys, versions, and whether the link alone leaves time for a tick."""
     role = next((one for one in CLIENTS if keys and (keys / f"{one}.secret").exists()), CLIENTS[0])
-    sensor = (
-        scenario.sensor if isinstance(scenario, FlareScenario) and scenario.uses_images else None
-    )
+    sensor = scenario.camera if scenario.uses_images else None
     try:
         with heeding_interrupts(), closing(Client(role, address, keys)) as client:
             reply = _echo(client, 0)[1]

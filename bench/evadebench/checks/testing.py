@@ -8,18 +8,18 @@ from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
+from evadebench.core.flight import Flight
+from evadebench.core.result import RunResult
 from evadebench.links.local import LocalLink, Models
-from evadebench.core.loop import Loop, prepare
-from evadebench.core.result import RunResult, Tally
 from evadebench.supervision import child
 from evadebench.supervision.parent import Stopped, Supervisor
+from evadebench_configs.scenario import Scenario
 from evadebench_configs.support.errors import BenchError, EvadebenchError, InputError, printable
 from evadebench_configs.support.models import ModelFile
 from evadebench_configs.support.outputs import write_text
-from evadebench_decision.policies.sources import PolicySource, find_policy
-from evadebench_configs.scenario import SCENARIOS, Scenario, load_scenario
 from evadebench_decision.module import DecisionModule
-from evadebench_proto.bench_pb2 import Setup
+from evadebench_decision.policies.sources import PolicySource, find_policy
+from evadebench_decision.scenarios import SCENARIOS, load_scenario
 
 
 @dataclass(frozen=True)
@@ -71,10 +71,7 @@ def _adopt(policy: PolicySource | None, detector: ModelFile | None) -> None:
 def _fly(name: str, scenario: Scenario) -> RunResult:
     assert _link
     child.pulse.begin(0, scenario.answer_limit)
-    setup = Setup(scenario_json=scenario.model_dump_json(), seed=scenario.seed)
-    tally = Tally(prepare(_link, name, scenario, setup))
-    Loop(_link, scenario, scenario.seed, [tally]).fly()
-    return tally.result()
+    return Flight(_link, name, scenario).fly()
 
 
 def _judge(scenario: Scenario, result: RunResult) -> tuple[str, Sequence[str], int]:

@@ -1,58 +1,81 @@
 """`evadebench time`: a policy alone, on the machine at hand."""
 
 import itertools
+import math
 import time
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from evadebench_configs.support.errors import BenchError
-from evadebench_decision.policies.sources import PolicyLike, find_policy
-from evadebench_configs.scenario import ScenarioSource, load_scenario, scenario_name
-from evadebench_decision.engagement import OVER
-from evadebench_decision.games import GAMES
-from evadebench_decision.policies import as_action, load_policy
-from evadebench_decision.policies.python_file import describe_error
-from evadebench_proto.module import THE_END, this_platform
+from evadebench.core.flight import Flight
+from evadebench.core.loop import Operator
+from evadebench.core.pacer import Pacer
+from evadebench.core.tick import Tick, Watcher
+from evadebench.links.local import Models
+from evadebench_configs.sensor import Sensor
+from evadebench_configs.support.generators import keeping_generators
+from evadebench_decision.policies.sources import PolicyLike
+from evadebench_decision.scenarios import ScenarioSource, load_scenario, scenario_name
+from evadebench_proto.module import this_platform
 
-DECISIONS, MOST_SECONDS = 10_000, 10.0  # whichever comes first
+DECISIONS = 10_000  # are timed after the first,
+MOST_SECONDS = 10.0  # or as many as fit in this time
+
+
+class _Stopwatch(Watcher, Operator):
+    """Gathers the time of each decision, and stops a run once it has enough."""
+
+    def __init__(self) -> None:
+        self.times: list[float] = []  # [ms]
+        self._deadline = math.inf
+
+    @property
+    def is_done(self) -> bool:
+        if len(self.times) < 2:
+            return False
+        return len(self.times) > DECISIONS or time.perf_counter() > self._deadline
+
+    def tick(self, tick: Tick) -> None:
+        self.times += (1000 * seconds for seconds in tick.world.policy_s)
+        if self.times:
+            self._deadline = min(self._deadline, time.perf_counter() + MOST_SECONDS)
+
+    def intervene(self, tick: int, pacer: Pacer) -> tuple[()] | None:
+        return None if self.is_done else ()
 
 
 def time_policy(
     scenario: ScenarioSource, policy: PolicyLike | None, settings: Mapping[str, object]
 ) -> dict[str, Any]:
-    """Time each call on the observations that the policy's own runs give it [ms]."""
+    """Time each call of a policy on the observations that its own runs give it [ms].
+
+    Args:
+        scenario: A shipped name or a file. Its pictures and events are left out.
+        policy: As `--policy` takes it; None is the scenario's.
+        settings: Changes to the scenario, by dotted key.
+    """
     resolved = load_scenario(scenario, settings)
     if resolved.uses_images:
-        resolved = resolved.model_copy(update={"seeker": "fitted"})
-    game = GAMES[resolved.engagement].engagement(resolved)
-    loaded = load_policy(find_policy(policy or resolved.policy), game)
-    game.rehearse()
-    times: list[float] = []
-    seeds, reasons, deadline = itertools.count(resolved.seed), OVER, np.inf
-    try:
-        while len(times) < 2 or (len(times) <= DECISIONS and time.perf_counter() < deadline):
-            if reasons & OVER:
-                game.start(np.zeros(1, np.int64), np.array([seed := next(seeds)]))
-                decide = loaded.build(resolved, np.random.default_rng(seed))
-            observation = game.observations[0].copy()
-            with loaded.surroundings:
-                started = time.perf_counter()
-                given = decide(observation)
-                times.append(1000 * (time.perf_counter() - started))
-            deadline = min(deadline, time.perf_counter() + MOST_SECONDS)
-            reasons = game.fly(as_action(given, game), THE_END, -1.0)
-    except Exception as error:
-        raise BenchError(f'The policy "{loaded.name}" failed: {describe_error(error)}') from None
-    p50, p99, worst = np.percentile(times[1:], (50, 99, 100)).tolist()
+        resolved = resolved.model_copy(update={"sensor": Sensor()})
+    resolved = resolved.model_copy(update={"events": ()}).without_images()
+    name = scenario_name(scenario)
+    link = Models(policy).local_link()
+    stopwatch = _Stopwatch()
+    with keeping_generators():
+        for seed in itertools.count(resolved.seed):
+            result = Flight(link, name, resolved, seed).fly([stopwatch], operator=stopwatch)
+            if stopwatch.is_done:
+                break
+    first, *times = stopwatch.times[: DECISIONS + 1]
+    p50, p99, worst = np.percentile(times, (50, 99, 100)).tolist()
     return {
-        "scenario": scenario_name(scenario),
-        "policy": loaded.name,
+        "scenario": name,
+        "policy": result.policy,
         "platform": this_platform(),
-        "decisions": len(times) - 1,
-        "first_ms": times[0],
-        "mean": float(np.mean(times[1:])),
+        "decisions": len(times),
+        "first_ms": first,
+        "mean": float(np.mean(times)),
         "p50": p50,
         "p99": p99,
         "max": worst,

@@ -14,18 +14,19 @@ from evadebench_configs.support.errors import InputError
 
 def list_() -> None:
     """Show the shipped scenarios, policies and recipes."""
-    from evadebench_decision.policies.sources import shipped_policies
-    from evadebench_configs.recipe import RECIPES
-    from evadebench_configs.scenario import SCENARIOS, SCHEMAS
+    from evadebench_decision.recipes import RECIPES
+    from evadebench_decision.registry import engagements
+    from evadebench_decision.scenarios import SCENARIOS
 
-    for title, shelf in (("Scenarios", SCENARIOS), ("\nRecipes", RECIPES)):
-        files = {
-            name: tomllib.loads(path.read_text("utf-8")) for name, path in shelf.shipped.items()
-        }
+    for title, catalogue in (("Scenarios", SCENARIOS), ("\nRecipes", RECIPES)):
+        rows = []
+        for name, path in catalogue.shipped.items():
+            values = tomllib.loads(path.read_text("utf-8-sig"))
+            rows.append(("", name, values.get("description", "")))
         results.lines(title)
-        results.table([("", name, values["description"]) for name, values in files.items()])
+        results.table(rows)
     results.lines("\nPolicies")
-    results.table([("", name, ", ".join(shipped_policies(name))) for name in SCHEMAS])
+    results.table([("", one.name, ", ".join(one.policies)) for one in engagements()])
 
 
 def new(
@@ -37,8 +38,8 @@ def new(
 ) -> None:
     """Write a commented scenario to edit."""
     from evadebench_configs.support.outputs import claim, write_text
-    from evadebench_configs.scenario import SCENARIOS, load_scenario
     from evadebench_configs.writing import scenario_text
+    from evadebench_decision.scenarios import SCENARIOS, load_scenario
 
     text = scenario_text(load_scenario(source))
     with claim(file, force, (".toml",), SCENARIOS.files(source)) as path:
@@ -60,13 +61,12 @@ def dataset(
     """Write labelled frames in YOLO's format."""
     from evadebench.progress import progress_bar
     from evadebench_configs.fields import check_seed
-    from evadebench_configs.flares import FlareScenario
     from evadebench_configs.support.outputs import claim_folder
-    from evadebench_configs.scenario import load_scenario
+    from evadebench_decision.scenarios import load_scenario
     from evadebench_scene.dataset import OUTPUTS, write_dataset
 
     resolved, first = load_scenario(scenario, settings_of(set_)), check_seed(seed or 0)
-    if not isinstance(resolved, FlareScenario):
+    if resolved.camera is None:
         raise InputError(f"{scenario}: has no infrared sensor.")
     counts = {"train": frames, "val": -(-frames // 10), "test": -(-frames // 10)}
     is_ours = (out / "truth" / "train.csv").exists()
@@ -80,6 +80,6 @@ def dataset(
                 f"{present[0]}: exists already. Choose another folder, or pass --force."
             )
         with progress_bar("Rendering", shown=True) as report:
-            write_dataset(out, counts, resolved.sensor, first, report)
+            write_dataset(out, counts, resolved.camera, first, report)
     command = shlex.join(("yolo", "train", f"data={out / 'data.yaml'}"))
     results.lines(f"Wrote {sum(counts.values())} frames. Train with: {command}")

@@ -84,8 +84,8 @@ def test(
     force: options.Force = False,
 ) -> None:
     """Fly scenarios, and hold each to its [expect]."""
-    from evadebench.links.local import Models
     from evadebench.checks.testing import files_of, find_scenarios, fly_cases, write_junit
+    from evadebench.links.local import Models
     from evadebench_configs.support.outputs import claim
 
     sources = find_scenarios(scenarios or ())

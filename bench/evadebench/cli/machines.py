@@ -94,7 +94,7 @@ def doctor(
     from itertools import chain
 
     from evadebench.checks.doctor import check_installation, check_link
-    from evadebench_configs.scenario import load_scenario
+    from evadebench_decision.scenarios import load_scenario
 
     resolved = load_scenario(scenario, settings_of(set_))
     link = check_link(connect, keys, resolved, pace) if connect else ()

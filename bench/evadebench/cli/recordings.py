@@ -37,8 +37,8 @@ def replay(
     from evadebench.links.launcher import Placement
     from evadebench.links.local import Models
     from evadebench.progress import progress_bar, tell
-    from evadebench.replay import replaying
     from evadebench.recording.reader import Reader
+    from evadebench.replay import replaying
 
     if verify and (live or listen):
         raise InputError("--verify flies every module here, so it takes no --live and no --listen.")
@@ -78,8 +78,8 @@ def export(
 ) -> None:
     """Write a recording as a table, a video or a picture."""
     from evadebench.progress import progress_bar, tell
-    from evadebench.replay import exporting
     from evadebench.recording.loading import load
+    from evadebench.replay import exporting
     from evadebench_configs.support.outputs import claim
 
     with (

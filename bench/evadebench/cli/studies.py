@@ -11,7 +11,7 @@ from evadebench.cli.options import BENCH_FAILED, results, settings_of
 from evadebench_configs.support.errors import InputError
 
 if TYPE_CHECKING:
-    from evadebench.campaigns.summary import Row
+    from evadebench.campaigns.rows import Row
 
 MOST_FAILURES_SHOWN = 20  # The report has more.
 
@@ -37,18 +37,11 @@ def _sweeps(assignments: Sequence[str]) -> dict[str, list[Any]]:
 
 
 def _print_rows(rows: Sequence["Row"]) -> None:
-    from evadebench.drawing.page import percent
+    from evadebench.campaigns.report import table_of
 
-    heads = ["scenario", "policy", "runs", "escape (95%)", "timeouts", "errors"]
-    lines: list[Sequence[object]] = [[*heads, "flares", "miss [m]", "opponent"]]
-    for row in rows:
-        escape = percent(row.escape_rate, row.escape_ci95)
-        means = [
-            None if one is None else f"{one:.2f}" for one in (row.mean_flares, row.mean_miss_m)
-        ]
-        counts = [row.runs, escape, row.timeouts, row.errors]
-        lines.append([row.place, row.policy, *counts, *means, row.opponent])
-    results.table(lines)
+    headings, lines = table_of(rows)
+    rounded = [[f"{one:.2f}" if isinstance(one, float) else one for one in line] for line in lines]
+    results.table([headings, *rounded])
 
 
 def campaign(
@@ -93,7 +86,7 @@ def campaign(
         _print_rows(rows)
         results.lines(f"Report: {rows.report}")
     if errors := sum(row.errors for row in rows):
-        tell(f"{errors} of the runs failed, and count as not escaped. The first of each policy:")
+        tell(f"{errors} of the runs failed, and count against a rate. The first of each policy:")
         for failure in rows.first_errors[:MOST_FAILURES_SHOWN]:
             tell(f"{failure.why}\nFly it alone: {failure.command}")
         raise Exit(BENCH_FAILED)
@@ -116,7 +109,7 @@ def train(
         recipe, out, seed=seed, settings=settings_of(set_), force=force, progress=True
     )
     if "validation" in card:
-        results.lines(f"Escape on validation seeds: {card['validation']['escape_rate']:.1%}")
+        results.lines(f"Success on validation seeds: {card['validation']['escape_rate']:.1%}")
     if "test" in card:
         results.lines(f"mAP50 on unseen frames: {card['test']['map50']:.3f}")
     results.lines(f"Saved {out / card['file']}, with its card in {out / 'card.json'}")

@@ -11,17 +11,17 @@ from operator import itemgetter
 from google.protobuf.message import DecodeError
 from pydantic import ValidationError
 
-from evadebench.links.network import NetworkLink
-from evadebench.links.port import Peer, Port
 from evadebench.core.loop import Operator
 from evadebench.core.pacer import PACES, Pacer
 from evadebench.core.result import RunResult
 from evadebench.core.thinned import Thinned
 from evadebench.core.tick import Tick, Watcher
 from evadebench.core.trace import MOST_EVENTS, MOST_SAMPLES
+from evadebench.links.network import NetworkLink
+from evadebench.links.port import Peer, Port
+from evadebench_configs.events import Event
 from evadebench_configs.support.errors import InputError
-from evadebench_configs.scenario import load_scenario, scenario_from_json
-from evadebench_configs.script import Event
+from evadebench_decision.scenarios import load_scenario, scenario_from_json
 from evadebench_proto.journal_pb2 import ConsoleMessage, News, Order, RunHeader, TickNews, Watch
 
 MOST_NEWS_BYTES = 400_000  # of ticks in one reply
@@ -127,7 +127,10 @@ class Broadcast(Watcher, Operator):
     def _news(self, watch: Watch) -> News:
         news = News(run=self._run, paused=self._paused, pace=self._pace)
         news.overruns.update(self._overruns)
-        news.trouble = self._failure or self._link.trouble
+        lost = self._link.lost
+        news.lost_modules.extend(lost)
+        absences = (f"{who} left. Waiting for it to come back." for who in lost.values())
+        news.trouble = self._failure or " ".join(absences)
         since = watch.since if watch.run == self._run else 0
         if watch.run != self._run:
             news.header.CopyFrom(self._header)

@@ -18,14 +18,15 @@ from evadebench.console.sources import LiveSource, ReplaySource
 from evadebench.console.start import StartDialog
 from evadebench.console.window import Window
 from evadebench.core.trace import Trace
-from evadebench_configs.support.errors import EvadebenchError, InputError
+from evadebench_configs.events import Event
 from evadebench_configs.fields import MAX_RELEASE_SPEED
 from evadebench_configs.flares import FlareScenario
+from evadebench_configs.scenario import Scenario
+from evadebench_configs.support.errors import EvadebenchError, InputError
 from evadebench_configs.support.outputs import replacing, write_text
-from evadebench_decision.policies.sources import shipped_policies
-from evadebench_configs.scenario import Scenario, load_scenario
-from evadebench_configs.script import Event
 from evadebench_configs.writing import scenario_text
+from evadebench_decision.registry import engagement_of
+from evadebench_decision.scenarios import load_scenario
 from evadebench_proto.journal_pb2 import Order
 
 PACES = (0.1, 0.25, 0.5, 1.0, 2.0, 5.0, 10.0, 0.0)  # 0 is as fast as it can
@@ -49,7 +50,7 @@ def as_scenario(trace: Trace) -> Scenario:
         events = [event for event in events if id(event) not in spare]
     shipped = (
         {"policy": policy}
-        if policy in shipped_policies(scenario.engagement)
+        if policy in engagement_of(scenario).policies
         else {"description": f"Fly this with --policy {policy}"}
     )
     return load_scenario(scenario, {"seed": trace.header.setup.seed, "events": events, **shipped})
@@ -198,7 +199,7 @@ class Controls(QObject):
             self._window.watch(OwnBench(*source.choice))
             return
         models = {member.ready.model.name for member in trace.header.modules.values()}
-        if foreign := models - {"", "standard", *shipped_policies(trace.scenario.engagement)}:
+        if foreign := models - {"", "standard", *engagement_of(trace.scenario).policies}:
             raise InputError(
                 f"This run used {', '.join(foreign)}. Choose that file under Run > New."
             )

@@ -7,9 +7,9 @@ from PySide6.QtCore import QPointF
 from PySide6.QtWidgets import QLabel, QVBoxLayout, QWidget
 
 from evadebench.core.tick import Tick
+from evadebench_decision.palette import LEAST_SHOWN_SCORE, colour_of
 from evadebench_proto.bench_pb2 import Box
 from evadebench_proto.module import Packet
-from evadebench_decision.palette import LEAST_SHOWN_SCORE, colour_of
 
 COLOUR_MAPS = ("White hot", "Black hot", "Inferno", "Viridis")
 MOST_BOXES = 12

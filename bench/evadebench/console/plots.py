@@ -9,8 +9,8 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt
 
 from evadebench.core.trace import Doubles, Trace
-from evadebench_proto.bench_pb2 import Vector, View, WorldState
 from evadebench_decision.palette import GREY, colour_of, series_colour
+from evadebench_proto.bench_pb2 import Vector, View, WorldState
 
 MOST_MARKS = 500
 Tracks = dict[tuple[str, int], Doubles]

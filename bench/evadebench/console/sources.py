@@ -4,15 +4,15 @@ import json
 import time
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from google.protobuf.message import DecodeError
 
-from evadebench.recording.reader import Reader
 from evadebench.core.result import RunResult, Tally
 from evadebench.core.tick import Tick
 from evadebench.core.trace import Trace
+from evadebench.recording.reader import Reader
 from evadebench_configs.support.errors import InputError
 from evadebench_proto import wire
 from evadebench_proto.bench_pb2 import Envelope
@@ -34,6 +34,7 @@ class Source(ABC):
     result: RunResult | None = None
     recording: Path | None = None
     paused, pace, may_control, trouble = False, 1.0, False, ""
+    lost_modules: Sequence[str] = ()  # the roles that the bench is waiting for
     version = 0  # Rises whenever the trace changes.
 
     def _begin(self, header: RunHeader) -> None:
@@ -121,6 +122,7 @@ class LiveSource(Source):
             seen = wire.decode((Envelope(frame=news.frame).SerializeToString(), news.pixels))
             wire.check(Envelope(recognition=news.recognition))
             self.picture = Tick(self.tick.world, self.tick.report, seen, seen, news.recognition)
+        self.lost_modules = list(news.lost_modules)
         if news.result_json and not self.result:
             self.result = RunResult(**json.loads(news.result_json))
         self.paused, self.pace, self.may_control = news.paused, news.pace, news.may_control

@@ -14,10 +14,12 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from evadebench_configs.support.errors import InputError
 from evadebench_configs.loader import parse_value
-from evadebench_decision.policies.sources import find_policy, shipped_policies
-from evadebench_configs.scenario import SCENARIOS, Scenario, load_scenario
+from evadebench_configs.scenario import Scenario
+from evadebench_configs.support.errors import InputError
+from evadebench_decision.policies.sources import find_policy
+from evadebench_decision.registry import engagement_of
+from evadebench_decision.scenarios import SCENARIOS, load_scenario
 
 
 class StartDialog(QDialog):
@@ -70,7 +72,7 @@ class StartDialog(QDialog):
             return
         self.note.setText(scenario.description)
         self.policy.clear()
-        self.policy.addItems(shipped_policies(scenario.engagement))
+        self.policy.addItems(engagement_of(scenario).policies)
         self.policy.setCurrentText(scenario.policy)
         self.seed.setText(str(scenario.seed))
 

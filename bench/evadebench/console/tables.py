@@ -12,8 +12,8 @@ from PySide6.QtWidgets import (
 
 from evadebench.console.sources import ReplaySource, Source
 from evadebench.core.trace import Trace
-from evadebench_proto.module import ROLES
 from evadebench_decision.palette import ORANGE
+from evadebench_proto.module import ROLES
 
 MOST_LINES = 5000
 
@@ -55,7 +55,7 @@ class ModulesView(QTableWidget):
         for row, name in enumerate(names):
             own = (
                 "lost"
-                if f"The {name} module" in source.trouble
+                if name in source.lost_modules
                 else "waiting"
                 if source.trouble and not source.result
                 else state

@@ -10,10 +10,11 @@ from evadebench.console.sources import ReplaySource, Source
 from evadebench.console.tables import EventsView, ModulesView
 from evadebench.core.tick import Tick
 from evadebench.core.trace import Trace
+from evadebench_configs.flares import FlareScenario
+from evadebench_configs.sensor import Sensor
 from evadebench_configs.support.errors import EvadebenchError
-from evadebench_configs.flares import FlareScenario, Sensor
-from evadebench_proto.module import Packet
 from evadebench_decision.palette import GREEN, ORANGE, VERMILION
+from evadebench_proto.module import Packet
 
 REDRAW_MS = 30
 SIZE = (1340, 700)  # With a frame and a task bar, it fits 1366 x 768.

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from evadebench_configs.script import Bounds, Expect
+from evadebench_configs.expect import Bounds, Expect
 
 
 def _misses(name: str, bounds: Bounds, value: float | None) -> Iterator[str]:
@@ -22,7 +22,7 @@ def check_expectations(expect: Expect, result: Mapping[str, Any]) -> Iterator[st
         yield f'The outcome is "{outcome}", not the expected "{expect.outcome}".'
     for name, bounds in expect:
         if isinstance(bounds, Bounds):
-            yield from _misses(name, bounds, result[name])
+            yield from _misses(name, bounds, result["figures"].get(name, result.get(name)))
     for timed, limits in (expect.latency_ms or {}).items():
         for statistic, bounds in limits.items():
             value = result["latency_ms"].get(timed, {}).get(statistic)

@@ -1,4 +1,8 @@
-"""The one loop: every run, wherever its modules are and whoever watches, is flown here."""
+"""The loop of one run: at each tick it fires events, relays the pictures and advances the world.
+
+SimPy keeps simulated time, in whole ticks. It wakes the script when an event falls due, ends an
+impairment, and delivers a delayed message. Wall time is the pacer's business.
+"""
 
 import math
 import time
@@ -7,35 +11,29 @@ from typing import cast
 
 import simpy
 
-from evadebench.links.link import Link, ModuleFault
-from evadebench.core.opponent import name_opponent
 from evadebench.core.pacer import Pacer
 from evadebench.core.relay import Relay
 from evadebench.core.script import Script, as_command
 from evadebench.core.tick import Tick, Watcher
-from evadebench_configs.support.errors import BenchError
+from evadebench.links.link import Link, ModuleFault
+from evadebench_configs.events import SENSOR_ACTIONS, Event
 from evadebench_configs.scenario import Scenario
-from evadebench_configs.script import SENSOR_ACTIONS, Event
-from evadebench_proto.bench_pb2 import Advance, Envelope, Setup, WorldState
-from evadebench_proto.journal_pb2 import RunHeader, TickReport
-from evadebench_proto.module import THE_END, Packet, this_version
+from evadebench_configs.support.errors import BenchError
+from evadebench_decision.registry import engagement_of
+from evadebench_proto.bench_pb2 import Advance, Envelope, WorldState
+from evadebench_proto.journal_pb2 import TickReport
+from evadebench_proto.module import THE_END, Packet
 
 
 class Operator:
     """Whoever may hold a run, or add events to it. This one does neither."""
 
     def intervene(self, tick: int, pacer: Pacer) -> Sequence[Event] | None:
-        """Return events to fire in this tick, or None to stop. Waiting here pauses the run."""
+        """Return events to fire in this `tick`, or None to stop.
+
+        Waiting here pauses the run, and the `pacer` can be given another pace.
+        """
         return ()
-
-
-def prepare(link: Link, name: str, scenario: Scenario, setup: Setup) -> RunHeader:
-    """Make the modules ready, and return what says how this run is flown."""
-    members = link.prepare(scenario.roles, setup, scenario.answer_limit)
-    opponent = name_opponent(scenario, {role: member.ready for role, member in members.items()})
-    return RunHeader(
-        name=name, setup=setup, modules=members, opponent=opponent, version=this_version()
-    )
 
 
 class Loop:
@@ -54,8 +52,13 @@ class Loop:
         pace: float | None = None,
         operator: Operator | None = None,
     ) -> None:
-        self._link, self._scenario, self._watchers = link, scenario, watchers
-        self._operator, self._pacer = operator or Operator(), Pacer(scenario.tick, pace)
+        """Take the arguments of `Flight.fly`, and the `link`, `scenario` and `seed` of the run."""
+        self._link = link
+        self._scenario = scenario
+        self._watchers = watchers
+        self._operator = operator or Operator()
+        self._pacer = Pacer(scenario.tick, pace)
+        self._tick = 0  # the one that is being flown
         self._clock = simpy.Environment()
         self._script = Script(self._clock, scenario)
         self._relay = Relay(self._clock, link, scenario, seed)
@@ -68,28 +71,25 @@ class Loop:
             self._clock.step()
         outcome = cast("WorldState | BaseException", flight.value)
         if isinstance(outcome, ModuleFault):
-            tick = self._link.tick
-            when = f" at tick {tick} ({tick * self._scenario.tick:.2f} s)"
-            raise BenchError(outcome.describe(when * self._every_tick))  # Or it has flown on since.
+            when = ""
+            if self._every_tick:  # Otherwise the module may have flown on since.
+                when = f" at tick {self._tick} ({self._tick * self._scenario.tick:.2f} s)"
+            raise BenchError(outcome.describe(when))
         if isinstance(outcome, BaseException):
             raise outcome
         return outcome
 
     def _ticks(self) -> Generator[simpy.Event, None, WorldState]:
-        self._link.tick = 0
         state = self._advance(Advance(until=0))
         origin = time.perf_counter()
         while True:
             world = state.envelope.world
-            self._link.tick = world.tick
-            tick = Tick(
-                world, TickReport(tick=world.tick, dropped_replies=self._link.dropped_replies)
-            )
-            ordered = (
-                None
-                if world.HasField("ending")
-                else self._operator.intervene(world.tick, self._pacer)
-            )
+            self._tick = world.tick
+            report = TickReport(tick=world.tick, dropped_replies=self._link.dropped_replies)
+            tick = Tick(world, report)
+            ordered = None  # by the operator; None makes this the last tick
+            if not world.HasField("ending"):
+                ordered = self._operator.intervene(world.tick, self._pacer)
             lateness = self._pacer.begin_tick(self._link.idle)
             began = time.perf_counter()
             tick.report.wall_s = began - origin
@@ -106,7 +106,8 @@ class Loop:
 
     def _fly_tick(self, tick: Tick, state: Packet, ordered: Sequence[Event]) -> Packet:
         world = tick.world
-        tick.advance = advance = Advance(until=world.tick + 1 if self._every_tick else THE_END)
+        advance = Advance(until=world.tick + 1 if self._every_tick else THE_END)
+        tick.advance = advance
         scripted = self._script.fire(world.series[0] if world.series else math.inf)
         for index, event in enumerate((*scripted, *ordered)):
             tick.report.events.add(
@@ -121,9 +122,8 @@ class Loop:
         if self._scenario.uses_images and (self._every_tick or world.needs_recognition):
             patient = self._scenario.on_deadline == "wait"
             self._relay.exchange(tick, state, math.inf if patient else self._pacer.deadline)
-            advance.recognition = (
-                self._relay.recognition.probability if self._relay.recognition else 0
-            )
+            latest = self._relay.recognition
+            advance.recognition = latest.probability if latest else 0.0
         state = self._advance(advance)
         if not world.tick < state.envelope.world.tick <= advance.until:
             reached = state.envelope.world.tick
@@ -134,11 +134,17 @@ class Loop:
     def _advance(self, advance: Advance) -> Packet:
         reply = self._link.request("decision", Packet(Envelope(advance=advance)))
         assert reply, "a request without a deadline is answered"
+        if reply.envelope.world.HasField("ending"):
+            known = engagement_of(self._scenario).outcome_names
+            if reply.envelope.world.ending.outcome not in known:
+                fault = f"its outcome is none of {', '.join(known)}"
+                raise ModuleFault("The decision module", "sent a bad message", fault)
         return reply
 
     def _time(self, report: TickReport, began: float, lateness: float | None) -> None:
         """Each duration is on one machine's clock, so no two clocks have to agree."""
-        now, latencies = time.perf_counter(), report.latency_s
+        now = time.perf_counter()
+        latencies = report.latency_s
         latencies["link"] = max(now - began - sum(latencies.values()), 0)
         latencies["tick"] = now - began
         report.overrun = now > self._pacer.deadline

@@ -5,14 +5,16 @@ from collections import defaultdict
 import numpy as np
 import simpy
 
-from evadebench.links.link import Link
 from evadebench.core.tick import Tick
+from evadebench.links.link import Link
+from evadebench_configs.events import Event
 from evadebench_configs.scenario import Scenario
-from evadebench_configs.script import Event
 from evadebench_proto.bench_pb2 import Recognition
-from evadebench_proto.module import ROLES, Packet
+from evadebench_proto.module import Packet
 
-_DRAWS = 100  # Sets the relay's random numbers apart from the modules'.
+# Each use of random numbers has a stream of its own. Recorded runs depend on these values.
+_DROP_STREAMS = {"decision": 100, "scene": 101, "detector": 102}
+_NOISE_STREAM = 103
 
 
 class Relay:
@@ -54,8 +56,8 @@ class Relay:
         harms = self._harms.get((kind, link))
         return next(reversed(harms.values())) if harms else None
 
-    def _random(self, consumer: int) -> np.random.Generator:
-        return np.random.default_rng((self._seed, _DRAWS + consumer, int(self._clock.now)))
+    def _random(self, stream: int) -> np.random.Generator:
+        return np.random.default_rng((self._seed, stream, int(self._clock.now)))
 
     def _spoil(self, frame: Packet) -> Packet:
         if self._last_frame and self._harm("freeze"):
@@ -66,7 +68,7 @@ class Relay:
         if self._harm("blank"):
             pixels = np.zeros_like(pixels)
         if noise := self._harm("noise"):
-            draws = self._random(len(ROLES)).standard_normal(pixels.shape, np.float32)
+            draws = self._random(_NOISE_STREAM).standard_normal(pixels.shape, np.float32)
             pixels = np.clip(np.rint(pixels + draws * (noise.level or 0)), 0, 255).astype(np.uint8)
         return frame if pixels is frame.pixels else Packet(frame.envelope, pixels)
 
@@ -75,7 +77,7 @@ class Relay:
         if not self._harms:
             return packet
         drop, delay, sent = self._harm("drop", role), self._harm("delay", role), self._clock.now
-        if packet and drop and self._random(ROLES.index(role)).random() < (drop.probability or 0):
+        if packet and drop and self._random(_DROP_STREAMS[role]).random() < (drop.probability or 0):
             packet = None
 
         def arrive(_: object = None) -> None:

@@ -12,12 +12,11 @@ from pydantic import ValidationError
 from evadebench.core.expectations import check_expectations
 from evadebench.core.opponent import impairments, varied
 from evadebench.core.tick import Tick, Watcher
-from evadebench_configs.scenario import SCHEMAS, scenario_from_json
-from evadebench_configs.script import Event
-from evadebench_proto.bench_pb2 import Ending, WorldState
+from evadebench_configs.events import Event
+from evadebench_decision.registry import engagement_of, find_engagement
+from evadebench_decision.scenarios import scenario_from_json
+from evadebench_proto.bench_pb2 import WorldState
 from evadebench_proto.journal_pb2 import RunHeader
-
-FIGURES = tuple(dict.fromkeys(name for schema in SCHEMAS.values() for name in schema.figures))
 
 
 @dataclass(frozen=True)
@@ -25,15 +24,19 @@ class RunResult:
     """What `run --json` prints. A figure that does not apply is None."""
 
     scenario: str
+    engagement: str
     policy: str
     seed: int
     opponent: str
-    outcome: str | None  # escaped, hit or timeout; None if the run was cut short
+    outcome: str | None  # one of the engagement's; None if the run was cut short
+    figures: dict[str, float]  # all of the engagement's that apply
+    # The papers' figures, which are fields too:
     miss_distance_m: float | None
     closest_approach_s: float | None
     flares_used: int | None
     defender_miss_m: float | None
     interceptor_killed: int | None
+    # The run on the bench:
     ticks: int
     sim_time_s: float
     loop_wall_s: float
@@ -62,26 +65,8 @@ class RunResult:
             return (
                 f"Incomplete: the run was cut short at tick {self.ticks} ({self.sim_time_s:.2f} s)."
             )
-        if self.interceptor_killed:
-            how = f"the defender destroyed the interceptor at {self.sim_time_s:.2f} s"
-        elif self.miss_distance_m is None or self.closest_approach_s is None:
-            how = f"no closest approach in {self.sim_time_s:.2f} s"
-        else:
-            how = (
-                f"closest approach {self.miss_distance_m:.1f} m at {self.closest_approach_s:.2f} s"
-            )
-        used = self.flares_used
-        flares = "" if used is None else f", {used} flare{'s' * (used != 1)} used"
-        return f"{self.outcome.capitalize()}: {how}{flares}."
-
-
-def figures_of(ending: Ending) -> dict[str, Any]:
-    """Return the figures of either engagement, counts as integers, and None where there is none."""
-    figures: dict[str, Any] = dict.fromkeys(FIGURES)
-    for name in figures.keys() & ending.figures.keys():
-        value = ending.figures[name]
-        figures[name] = value if name.endswith(("_m", "_s")) else round(value)
-    return figures
+        how = find_engagement(self.engagement).describe(self.figures, self.sim_time_s)
+        return f"{self.outcome.capitalize()}: {how}."
 
 
 class Durations:
@@ -149,13 +134,20 @@ class Tally(Watcher):
         """Return the result so far."""
         header, ending = self._header, self._world.ending
         scenario = self._scenario
+        figures: dict[str, Any] = engagement_of(scenario).typed_figures(ending.figures)
         result = RunResult(
             scenario=header.name,
+            engagement=scenario.engagement,
             policy=header.modules["decision"].ready.model.name,
             seed=header.setup.seed,
             opponent=varied(header.opponent, list(self._impairments)),
             outcome=ending.outcome or None,
-            **figures_of(ending),
+            figures=figures,
+            miss_distance_m=figures.get("miss_distance_m"),
+            closest_approach_s=figures.get("closest_approach_s"),
+            flares_used=figures.get("flares_used"),
+            defender_miss_m=figures.get("defender_miss_m"),
+            interceptor_killed=figures.get("interceptor_killed"),
             ticks=self._world.tick,
             sim_time_s=round(self._world.tick * scenario.tick, 6),
             loop_wall_s=self._wall,

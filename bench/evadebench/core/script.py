@@ -5,9 +5,9 @@ from collections.abc import Generator
 
 import simpy
 
+from evadebench_configs.events import BUILT_IN_ACTIONS, Event
 from evadebench_configs.scenario import Scenario
-from evadebench_configs.script import Event
-from evadebench_proto.bench_pb2 import Command, Vector
+from evadebench_proto.bench_pb2 import Command, NamedCommand, Vector
 
 
 def as_command(event: Event) -> Command | None:
@@ -17,7 +17,11 @@ def as_command(event: Event) -> Command | None:
         return Command(release=Vector(x=x, y=y, z=z))
     if event.turn_rate is not None:
         return Command(turn_rate=event.turn_rate)
-    return Command(policy_in_control=event.to == "policy") if event.to else None
+    if event.to:
+        return Command(policy_in_control=event.to == "policy")
+    if event.do not in BUILT_IN_ACTIONS:
+        return Command(named=NamedCommand(name=event.do, value=event.value or 0.0))
+    return None
 
 
 class Script:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from evadebench.core.thinned import Thinned
 from evadebench.core.tick import Tick, Watcher
-from evadebench_configs.scenario import scenario_from_json
+from evadebench_decision.scenarios import scenario_from_json
 from evadebench_proto.bench_pb2 import Series
 from evadebench_proto.journal_pb2 import FiredEvent, RunHeader
 

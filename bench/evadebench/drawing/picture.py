@@ -10,15 +10,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from evadebench.drawing.style import log_axis, styled, wrapped
 from evadebench.core.result import RunResult
 from evadebench.core.thinned import Thinned
 from evadebench.core.tick import Tick
 from evadebench.core.trace import Trace
-from evadebench_configs.flares import FlareScenario, Sensor
+from evadebench.drawing.style import log_axis, styled, wrapped
+from evadebench_configs.flares import FlareScenario
+from evadebench_configs.sensor import Sensor
 from evadebench_configs.support.outputs import write_bytes
-from evadebench_proto.journal_pb2 import RunHeader
 from evadebench_decision.palette import GREY, LEAST_SHOWN_SCORE, colour_of, series_colour
+from evadebench_proto.journal_pb2 import RunHeader
 
 MOST_MARKS = 40
 

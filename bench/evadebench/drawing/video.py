@@ -8,9 +8,9 @@ import matplotlib
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
+from evadebench.core.tick import Tick
 from evadebench.progress import Report
 from evadebench.recording.loading import Recording
-from evadebench.core.tick import Tick
 from evadebench_configs.support.outputs import replacing
 from evadebench_decision.palette import LEAST_SHOWN_SCORE, colour_of
 

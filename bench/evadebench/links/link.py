@@ -42,7 +42,6 @@ class Link(ABC):
     """Carries requests to modules, and brings back their replies."""
 
     dropped_replies = 0  # that came for an old tick or an old run
-    tick = 0  # The loop keeps this current, for messages about modules.
 
     @abstractmethod
     def prepare(self, roles: Sequence[str], setup: Setup, answer_limit: float) -> dict[str, Member]:

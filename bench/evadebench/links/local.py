@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evadebench.links.link import Link, unless_failed
+from evadebench_configs.scenario import Scenario
 from evadebench_configs.support.errors import InputError
 from evadebench_configs.support.models import ModelFile, check_device
 from evadebench_configs.support.outputs import PathLike
 from evadebench_decision.policies.sources import PolicyLike, PolicySource, find_policy
-from evadebench_configs.scenario import Scenario
 from evadebench_proto.bench_pb2 import Envelope, Setup
 from evadebench_proto.journal_pb2 import Member
 from evadebench_proto.module import Module, Packet, answer

@@ -57,13 +57,14 @@ class NetworkLink(Link):
         self._checked = 0.0
         self._limit = math.inf
         self._setup = Setup()
+        self._tick = 0  # of the last world state that passed, for messages about modules
         self.on_console: Callable[[Peer, bytes], None] | None = None
 
     @property
-    def trouble(self) -> str:
-        """Which modules the run is waiting for to come back, for a console to show."""
-        gone = (seat for seat in self._seats.values() if not seat.peer and seat.ready is not None)
-        return " ".join(f"{seat.who} left. Waiting for it to come back." for seat in gone)
+    def lost(self) -> dict[str, str]:
+        """The modules that have left, and that the run waits for: by role, what to call each."""
+        seats = self._seats.values()
+        return {seat.role: seat.who for seat in seats if not seat.peer and seat.ready is not None}
 
     def dismiss(self) -> None:
         """Stop caring whether the modules are there, now that the run is over."""
@@ -102,11 +103,13 @@ class NetworkLink(Link):
 
     def request(self, role: str, packet: Packet, deadline: float = math.inf) -> Packet | None:
         seat = self._seats[role]
+        self._note_tick(packet)
         while True:
             if seat.reply:
                 reply = seat.reply
                 seat.reply = None
                 if seat.prepared:
+                    self._note_tick(reply)
                     return reply
                 self._resume(seat, reply)
             if (left := deadline - time.perf_counter()) <= 0:
@@ -118,6 +121,10 @@ class NetworkLink(Link):
                 else:
                     self._ask(seat, Packet(Envelope(setup=self._setup)), "ready")
             self._pump(min(left, CHECK_PERIOD))
+
+    def _note_tick(self, packet: Packet) -> None:
+        if packet.envelope.HasField("world"):
+            self._tick = packet.envelope.world.tick
 
     def idle(self, seconds: float) -> None:
         end = time.perf_counter() + seconds
@@ -227,4 +234,4 @@ class NetworkLink(Link):
         seat.since = self._clock.now()
         if seat.process or (seat.role == "decision" and seat.ready is not None):
             raise ModuleFault(seat.who, "died" if seat.process else "left")
-        self._notify(f"{seat.who} left at tick {self.tick}. Waiting for it to come back.")
+        self._notify(f"{seat.who} left at tick {self._tick}. Waiting for it to come back.")

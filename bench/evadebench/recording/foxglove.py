@@ -9,9 +9,9 @@ from foxglove_schemas_protobuf.RawImage_pb2 import RawImage
 from foxglove_schemas_protobuf.SceneUpdate_pb2 import SceneUpdate
 from google.protobuf.timestamp_pb2 import Timestamp
 
+from evadebench_decision.palette import colour_of
 from evadebench_proto.bench_pb2 import Recognition, WorldState
 from evadebench_proto.module import Pixels
-from evadebench_decision.palette import colour_of
 
 BODY_SIZE, TRAIL_SIZE = 40.0, 12.0  # [m]
 TRAIL_PERIOD = 10  # [ticks] between the dots that a body leaves

@@ -8,11 +8,12 @@ from functools import cached_property
 
 import numpy as np
 
-from evadebench.recording.reader import Reader
 from evadebench.core.result import RunResult, Tally
 from evadebench.core.tick import Tick
 from evadebench.core.trace import Doubles
+from evadebench.recording.reader import Reader
 from evadebench_configs.support.outputs import PathLike
+from evadebench_decision.registry import engagement_of
 from evadebench_proto.bench_pb2 import Box
 from evadebench_proto.module import Pixels
 
@@ -23,15 +24,20 @@ class Recording(Reader):
     def __len__(self) -> int:
         return self.last_tick + 1
 
+    @cached_property
+    def _numbered_kinds(self) -> set[str]:
+        return {body.name for body in engagement_of(self.scenario).bodies if body.is_numbered}
+
     def rows(self) -> Iterator[tuple[Tick, dict[str, float]]]:
         """Yield each tick with its numbers by column name. NaN stands for one that it lacks."""
         names = [series.name for series in self.header.modules["decision"].ready.layout.series]
+        numbered = self._numbered_kinds
         for tick in self.ticks(pictures=False):
             world, report = tick.world, tick.report
             row = {"tick": world.tick, "time_s": round(world.tick * self.scenario.tick, 9)}
             row |= zip(names, world.series, strict=False)
             for body in world.bodies:
-                if body.kind != "flare":
+                if body.kind not in numbered:
                     place = (body.position.x, body.position.y, body.position.z)
                     row |= zip((f"{body.kind}_{axis}_m" for axis in "xyz"), place, strict=True)
             if self.scenario.uses_images:
@@ -58,7 +64,9 @@ class Recording(Reader):
             for name, value in row.items():
                 columns[name].append(value)
             for body in tick.world.bodies:
-                name = f"flare {body.number}" if body.kind == "flare" else body.kind
+                name = body.kind
+                if name in self._numbered_kinds:
+                    name = f"{body.kind} {body.number}"
                 tracks[name].extend(
                     (row["time_s"], body.position.x, body.position.y, body.position.z)
                 )

@@ -10,13 +10,13 @@ from typing import Any, BinaryIO, Self
 
 import numpy as np
 
+from evadebench.core.tick import Tick
 from evadebench.recording import chunks, topics
 from evadebench.recording.indexes import FRAME_TOPICS, NUMBER_TOPICS, TableIndex, open_index
-from evadebench.core.tick import Tick
+from evadebench_configs.events import Event
 from evadebench_configs.support.errors import BenchError, InputError
 from evadebench_configs.support.outputs import PathLike
-from evadebench_configs.scenario import scenario_from_json
-from evadebench_configs.script import Event
+from evadebench_decision.scenarios import scenario_from_json
 from evadebench_proto import wire
 from evadebench_proto.bench_pb2 import Envelope
 from evadebench_proto.journal_pb2 import RunHeader, TickReport

@@ -13,11 +13,11 @@ from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
 from mcap.writer import Writer
 
-from evadebench.recording import foxglove, topics
 from evadebench.core.tick import Tick, Watcher
+from evadebench.recording import foxglove, topics
 from evadebench_configs.support.errors import BenchError
 from evadebench_configs.support.outputs import replacing
-from evadebench_configs.scenario import scenario_from_json
+from evadebench_decision.scenarios import scenario_from_json
 from evadebench_proto.journal_pb2 import RunHeader
 
 SYNC_PERIOD = 0.4  # [s] of wall time that a crash can lose

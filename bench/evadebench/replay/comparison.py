@@ -14,14 +14,14 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from evadebench.links.link import Link
-from evadebench.core.loop import Loop, Operator
+from evadebench.core.flight import Flight
+from evadebench.core.loop import Operator
 from evadebench.core.pacer import Pacer
-from evadebench.replay.differences import ACROSS_PLATFORMS, EXACT, Tolerance, mismatches
+from evadebench.links.link import Link
 from evadebench.recording.reader import Reader
-from evadebench.core.tick import Watcher
+from evadebench.replay.differences import ACROSS_PLATFORMS, EXACT, Tolerance, mismatches
+from evadebench_configs.events import Event
 from evadebench_configs.support.errors import InputError
-from evadebench_configs.script import Event
 from evadebench_proto.bench_pb2 import Envelope, Model, Ready, Setup
 from evadebench_proto.journal_pb2 import Member
 from evadebench_proto.module import Packet
@@ -67,12 +67,14 @@ class _Replayed(Link, Operator):
     ) -> None:
         self._real, self._report, self._tolerance, self._stop = real, report, tolerance, stop
         self._reader, self._recorded = reader, lru_cache(maxsize=2)(reader.tick)
+        self._tick = 0
         self._unanswered: dict[str, dict[int, Packet]] = {"scene": {}, "detector": {}}
 
     def prepare(self, roles: Sequence[str], setup: Setup, answer_limit: float) -> dict[str, Member]:
         return dict(self._reader.header.modules)
 
     def intervene(self, tick: int, pacer: Pacer) -> Sequence[Event] | None:
+        self._tick = tick  # The loop asks its operator before it sends any of a tick's messages.
         if tick >= self._reader.last_tick or (self._stop and self._report.first):
             return None
         fired = self._recorded(tick).report.events
@@ -84,7 +86,8 @@ class _Replayed(Link, Operator):
             ) from None
 
     def request(self, role: str, packet: Packet, deadline: float = math.inf) -> Packet | None:
-        number, tick = self.tick, self._recorded(self.tick)
+        number = self._tick
+        tick = self._recorded(number)
         recorded: Packet | None
         if role == "decision":
             if packet.envelope.advance.until:
@@ -103,11 +106,12 @@ class _Replayed(Link, Operator):
                 waiting.clear()
             elif len(waiting) > MOST_UNANSWERED:
                 waiting.popitem()
-        if recorded and role in self._report.modules:
-            self._real.tick = self.tick
-            if answer := self._real.request(role, packet):
-                self._report.answers += 1
-                self._report.differing += self._compare(role, number, recorded, answer)
+        if not recorded or role not in self._report.modules:
+            return recorded
+        if answer := self._real.request(role, packet):
+            self._report.answers += 1
+            if self._compare(role, number, recorded, answer):
+                self._report.differing += 1
         return recorded
 
     def _compare(self, module: str, tick: int, recorded: Packet, now: Packet) -> bool:
@@ -178,5 +182,5 @@ def compare(
                 f"{tolerance.probability:g} of a probability. Boxes and digest are not compared."
             )
     replayed = _Replayed(reader, real, report, tolerance, stop_at_first)
-    Loop(replayed, scenario, header.setup.seed, [Watcher()], operator=replayed).fly()
+    Flight(replayed, header.name, scenario, header.setup.seed).fly(operator=replayed)
     return report

@@ -4,10 +4,10 @@ import itertools
 import math
 from pathlib import Path
 
+from evadebench.core.result import Tally
+from evadebench.drawing.tables import write_csv
 from evadebench.progress import Report
 from evadebench.recording.loading import Recording
-from evadebench.drawing.tables import write_csv
-from evadebench.core.result import Tally
 from evadebench_configs.support.errors import require_extra
 
 SUFFIXES = (".csv", ".mp4", ".png")

@@ -5,15 +5,16 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from evadebench.console.broadcast import Broadcast
+from evadebench.core.pacer import Pacer
+from evadebench.core.result import RunResult, Tally
 from evadebench.links import launcher
 from evadebench.links.local import Models
-from evadebench.core.pacer import Pacer
 from evadebench.progress import Report, tell
-from evadebench.replay.comparison import Comparison, compare
 from evadebench.recording.reader import Reader
-from evadebench.core.result import RunResult, Tally
+from evadebench.replay.comparison import Comparison, compare
 from evadebench_configs.support.errors import InputError, suggest
-from evadebench_decision.policies.sources import HASH_DIGITS, shipped_policies
+from evadebench_decision.policies.sources import HASH_DIGITS
+from evadebench_decision.registry import engagement_of
 from evadebench_proto.bench_pb2 import Model
 
 OPEN_LOOP = (
@@ -58,7 +59,7 @@ def _recorded_policy(reader: Reader) -> str:
     """A recording names a model but never a path, so only a shipped one can be found by itself."""
     model = reader.header.modules["decision"].ready.model
     name = model.name.partition("@")[0]
-    if name not in shipped_policies(reader.scenario.engagement):
+    if name not in engagement_of(reader.scenario).policies:
         raise _not_shipped(reader, "policy", model)
     return f"{name}@{model.sha256}" if model.sha256 else name
 

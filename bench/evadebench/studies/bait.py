@@ -6,12 +6,12 @@ from typing import Any
 
 from evadebench.campaigns import figures
 from evadebench.campaigns.report import results_table
+from evadebench.checks.timing import time_policy
 from evadebench.drawing.page import Page, percent
 from evadebench.studies import bait_claims, bait_figures
 from evadebench.studies.bait_claims import FAR, NEAR, PAPER_RECIPES, SITUATIONS, Results
 from evadebench.studies.curves import CONVERGENCE, learning_curves
 from evadebench.studies.study import Card, Claim, Job, Study, rate, rows_of, shipped
-from evadebench.checks.timing import time_policy
 
 TRAININGS = {"flares-learned": 1, "scripts": 1} | dict.fromkeys(PAPER_RECIPES, 5)
 QUICK_TRAININGS: dict[str, Any] = {

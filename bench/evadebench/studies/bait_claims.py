@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
+from evadebench.campaigns.rows import Row
 from evadebench.campaigns.statistics import margin_of_mean, wilson
-from evadebench.campaigns.summary import Row
 from evadebench.drawing.page import percent
 from evadebench.drawing.tables import ENCODING
 from evadebench.studies.curves import episodes_to_converge, with_margin

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from evadebench.drawing.page import Page
-from evadebench.drawing.style import log_axis, one_legend, panels
 from evadebench.core.result import RunResult
 from evadebench.core.trace import Trace
-from evadebench_decision.engagement import GRAVITY
+from evadebench.drawing.page import Page
+from evadebench.drawing.style import log_axis, one_legend, panels
 from evadebench_decision.flares.dynamics import angles
 from evadebench_decision.palette import colour_of
+from evadebench_decision.simulation import GRAVITY
 
 Runs = Sequence[tuple[Trace, RunResult]]
 

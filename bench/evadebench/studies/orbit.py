@@ -8,8 +8,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from evadebench.campaigns import figures
-from evadebench.drawing.picture import draw_series, draw_tracks
+from evadebench.checks.timing import time_policy
 from evadebench.drawing.page import Page, percent
+from evadebench.drawing.picture import draw_series, draw_tracks
 from evadebench.studies import orbit_claims
 from evadebench.studies.curves import learning_curves
 from evadebench.studies.orbit_claims import (
@@ -21,7 +22,6 @@ from evadebench.studies.orbit_claims import (
     Results,
 )
 from evadebench.studies.study import Card, Claim, Job, Study, rows_of
-from evadebench.checks.timing import time_policy
 from evadebench_decision.palette import ORANGE
 
 TRAININGS = {"orbit-learned": 1} | dict.fromkeys(PAPER_RECIPES, 3)

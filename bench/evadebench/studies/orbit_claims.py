@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evadebench.campaigns.summary import Row
+from evadebench.campaigns.rows import Row
 from evadebench.drawing.page import percent
 from evadebench.studies.study import NOT_COMPARABLE, Card, Claim, agrees, met, rate, reproduced
 

@@ -12,21 +12,21 @@ import loky
 from evadebench.campaigns.engines import local_engine
 from evadebench.campaigns.entrants import Entrant, find_entrants
 from evadebench.campaigns.plan import Plan, Request
+from evadebench.campaigns.rows import Row
 from evadebench.campaigns.running import fly_plan, plan_for
-from evadebench.campaigns.summary import Row, Summary
+from evadebench.campaigns.summary import Summary
+from evadebench.core.flight import Flight
+from evadebench.core.result import RunResult
+from evadebench.core.trace import Trace
+from evadebench.drawing.page import Page
 from evadebench.links.launcher import ONE_THREAD
 from evadebench.links.local import Models
-from evadebench.core.loop import Loop, prepare
 from evadebench.progress import Report, progress_bar, tell
-from evadebench.drawing.page import Page
-from evadebench.core.result import RunResult, Tally
 from evadebench.training.running import train
-from evadebench.core.trace import Trace
-from evadebench_configs.support.errors import BenchError, require_extra
 from evadebench_configs.fields import EVALUATION_SEEDS
+from evadebench_configs.support.errors import BenchError, require_extra
 from evadebench_decision.policies.sources import find_policy
-from evadebench_configs.scenario import load_scenario
-from evadebench_proto.bench_pb2 import Setup
+from evadebench_decision.scenarios import load_scenario
 
 DATA = Path(__file__).parent / "data"
 NOT_COMPARABLE = "not comparable"
@@ -174,12 +174,10 @@ class Study:
         self, name: str, policy: str, settings: Mapping[str, object]
     ) -> tuple[Trace, RunResult]:
         """Fly one run on the first evaluation seed, and keep its tracks."""
-        scenario, link = load_scenario(name, settings), Models(self.policy(policy)).local_link()
-        setup = Setup(scenario_json=scenario.model_dump_json(), seed=EVALUATION_SEEDS.start)
-        header = prepare(link, name, scenario, setup)
-        trace, tally = Trace(header), Tally(header)
-        Loop(link, scenario, setup.seed, [trace, tally]).fly()
-        return trace, tally.result()
+        link = Models(self.policy(policy)).local_link()
+        flight = Flight(link, name, load_scenario(name, settings), EVALUATION_SEEDS.start)
+        trace = Trace(flight.header)
+        return trace, flight.fly([trace])
 
     def page(self, title: str, claims: Sequence[Claim], targets: Sequence[Claim]) -> Page:
         """Begin the report with the verdicts."""

@@ -10,12 +10,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from evadebench_configs.support.errors import InputError
 from evadebench_configs.loader import Document
+from evadebench_configs.recipe import METHODS
+from evadebench_configs.scenario import Scenario
+from evadebench_configs.support.errors import InputError
 from evadebench_configs.support.models import ModelFile
 from evadebench_configs.support.outputs import claim_folder, write_text
-from evadebench_configs.recipe import METHODS
-from evadebench_configs.scenario import FIRST_RELEASE, Scenario, scenario_from_json
+from evadebench_decision.registry import find_engagement
+from evadebench_decision.scenarios import scenario_from_json
 
 Record = dict[str, Any]  # what `training.json` holds, and what a card begins with
 
@@ -168,6 +170,8 @@ def _same_training(path: Path, stored: Record, asked: Record) -> Record:
     document = Document(str(path), stored["settings"])
     settings = document.validate(document.choose("method", METHODS)).model_dump(mode="json")
     changed = [key for key in ("recipe", "seed") if stored[key] != asked[key]]
+    if stored.get("reward_sha256") != asked.get("reward_sha256"):
+        changed.append("reward")
     changed += _differences(settings, asked["settings"])
     if changed:
         raise InputError(
@@ -189,7 +193,7 @@ def _same_training(path: Path, stored: Record, asked: Record) -> Record:
 
 
 def _as_first_released(scenario: Mapping[str, Any]) -> dict[str, Any]:
-    later_keys = FIRST_RELEASE[scenario["engagement"]]
+    later_keys = find_engagement(scenario["engagement"]).schema.first_release
     return {key: value for key, value in scenario.items() if key not in later_keys}
 
 

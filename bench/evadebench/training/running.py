@@ -21,25 +21,28 @@ from evadebench.training.folder import (
     scenarios_in,
     write_record,
 )
-from evadebench_configs.support.errors import BenchError, InputError, require_extra
 from evadebench_configs.fields import check_seed
-from evadebench_configs.flares import Sensor
-from evadebench_configs.support.generators import keeping_generators
-from evadebench_configs.support.models import ModelFile
-from evadebench_configs.support.outputs import PathLike, write_text
 from evadebench_configs.recipe import (
-    RECIPES,
     AnyRecipe,
     DetectorRecipe,
     FitRecipe,
     PolicyRecipe,
     TuningRecipe,
+)
+from evadebench_configs.sensor import Sensor
+from evadebench_configs.support.errors import BenchError, InputError, require_extra
+from evadebench_configs.support.generators import keeping_generators
+from evadebench_configs.support.models import ModelFile
+from evadebench_configs.support.outputs import PathLike, write_text
+from evadebench_decision.policies.sources import read_python_file
+from evadebench_decision.recipes import (
+    RECIPES,
     load_recipe,
     load_scenarios,
     recipe_as_written,
     scenario_sources,
 )
-from evadebench_configs.scenario import SCENARIOS
+from evadebench_decision.scenarios import SCENARIOS
 from evadebench_proto.module import this_platform, this_version
 
 
@@ -76,6 +79,11 @@ def train(
     inputs = RECIPES.files(recipe)
     for source in scenario_sources(resolved):
         inputs += SCENARIOS.files(source)
+    if isinstance(resolved, PolicyRecipe):
+        reward = read_python_file(resolved.reward)
+        if reward and reward.file:
+            asked["reward_sha256"] = reward.file.sha256
+            inputs += reward.files()
     folder = Path(out)
     with _borrowing_the_process(resolved.threads or os.cpu_count() or 1), _naming_failures(folder):
         if isinstance(resolved, PolicyRecipe):

@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -11,36 +11,19 @@ from gymnasium.spaces import Box
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from evadebench_configs.fields import check_seed
+from evadebench_configs.scenario import Scenario
 from evadebench_configs.support.errors import InputError, suggest
-from evadebench_configs.fields import EVALUATION_SEEDS, MAX_SEED, check_seed
-from evadebench_configs.scenario import Scenario, ScenarioSource, load_scenario, without_images
-from evadebench_decision.engagement import (
-    FLYING,
-    OUTCOMES,
-    TIMEOUT,
-    Doubles,
-    Flags,
-    Floats,
-    Integers,
-)
-from evadebench_decision.flares.engagement import Recogniser
-from evadebench_decision.games import GAMES
+from evadebench_decision.registry import find_engagement
+from evadebench_decision.scenarios import ScenarioSource, load_scenario
+from evadebench_decision.seeds import training_seed
+from evadebench_decision.simulation import FLYING, Doubles, Flags, Floats, Recogniser
 from evadebench_decision.sketch import Sketch
-from evadebench_decision.spaces import BOUNDS, PERIODS
+from evadebench_decision.task import Feedback, Reward, Task, find_reward
 
 Info = dict[str, Any]
 
 RENDER_MODES = ("rgb_array",)
-
-
-def training_seeds(random: np.random.Generator, count: int) -> Integers:
-    """Draw `count` seeds from `random`, all above those that are reserved for evaluation."""
-    return random.integers(EVALUATION_SEEDS.stop, MAX_SEED, count)
-
-
-def _training_seed(random: np.random.Generator) -> int:
-    """Draw what `training_seeds(random, 1)` would, in a fraction of its time."""
-    return int(random.integers(EVALUATION_SEEDS.stop, MAX_SEED))
 
 
 def _check_count(name: str, count: object) -> int:
@@ -52,100 +35,100 @@ def _check_count(name: str, count: object) -> int:
 class _Runs:
     """What the single and the batched environments share."""
 
-    game: ClassVar[str]
-    default_scenario: ClassVar[str]
     metadata: dict[str, Any]
     render_mode: str | None
 
     def _open(
         self,
         size: int,
+        engagement: str,
         scenario: ScenarioSource | None = None,
         settings: Mapping[str, object] | None = None,
-        reward: str | None = None,
+        reward: str | Reward | None = None,
         recogniser: Recogniser | None = None,
         render_mode: str | None = None,
     ) -> tuple[Any, Any]:
         """Build `size` runs, and return the observation and action spaces of one."""
-        self.scenario = self._load(scenario or self.default_scenario, settings or {}, recogniser)
-        extra = (recogniser,) if self.scenario.uses_images else ()
-        self.engagement = GAMES[self.game].engagement(self.scenario, size, *extra)
-        rewards = self.engagement.reward_names
-        self._reward = reward or rewards[0]
-        if self._reward not in rewards:
-            raise InputError(f'There is no reward "{reward}". {suggest(self._reward, rewards)}')
+        self.engagement = find_engagement(engagement)
+        source = scenario or self.engagement.default_scenario
+        self.scenario = self._load(source, settings or {}, recogniser)
+        self.simulation = self.engagement.simulation(self.scenario, size)
+        if self.scenario.uses_images:
+            self.simulation.recogniser = recogniser
+        self._task = Task(self.engagement, self.simulation, find_reward(self.engagement, reward))
         if render_mode is not None and render_mode not in RENDER_MODES:
             hint = suggest(str(render_mode), RENDER_MODES)
             raise InputError(f'There is no render_mode "{render_mode}". {hint}')
         self.render_mode = render_mode
         self.metadata = {
             "render_modes": list(RENDER_MODES),
-            "render_fps": 1 / PERIODS[self.game](self.scenario),
+            "render_fps": 1 / self.scenario.seconds_per_decision,
         }
-        self._sketch = Sketch(self.engagement)
+        self._sketch = Sketch(self.engagement, self.simulation)
         self._has_reset = False
-        bounds = BOUNDS[self.game]()
-        low, high = np.array([bounds[name] for name in self.engagement.observation_names], "f4").T
-        return Box(low, high), Box(-1, 1, (len(self.engagement.action_names),), np.float32)
+        low = np.array([one.low for one in self.engagement.observations], np.float32)
+        high = np.array([one.high for one in self.engagement.observations], np.float32)
+        self._action_shape = (size, len(self.engagement.actions))
+        return Box(low, high), Box(-1, 1, self._action_shape[1:], np.float32)
 
     def _load(
         self, source: ScenarioSource, settings: Mapping[str, object], recogniser: Recogniser | None
     ) -> Scenario:
         scenario = load_scenario(source, settings)
-        if scenario.engagement != self.game:
-            raise InputError(f'This environment takes "{self.game}" scenarios only.')
+        if scenario.engagement != self.engagement.name:
+            raise InputError(f'This environment takes "{self.engagement.name}" scenarios only.')
         if scenario.events:
             raise InputError("A scenario's events fire on the bench only. Use evadebench.run.")
         if recogniser:
             return scenario
         if scenario.uses_images and "seeker" in settings:
             raise InputError("For the image loop, make the environment by evadebench.make_env.")
-        return without_images(scenario)
+        return scenario.without_images()
 
     def _require_reset(self, call: str) -> None:
         if not self._has_reset:
             raise ResetNeeded(f"No run has begun. Call reset() before {call}.")
 
     def _start(self, runs: list[int], seeds: list[int]) -> None:
-        self.engagement.start(np.array(runs, np.int64), np.array(seeds, np.int64))
+        self.simulation.start(np.array(runs, np.int64), np.array(seeds, np.int64))
         self._sketch.clear(runs)
         self._has_reset = True
 
-    def _step(self, actions: Doubles) -> tuple[Doubles, Flags, Flags]:
-        """Fly the runs that are not over. Return rewards, and which terminated and truncated."""
-        shape = (len(self.engagement.runs), len(self.engagement.action_names))
+    def _step(self, actions: Doubles) -> Feedback:
+        """Fly the runs that are not over."""
+        shape = self._action_shape
         if actions.shape != shape or not np.isfinite(actions).all():
             raise ValueError(
                 f"Each of {shape[0]} runs takes {shape[1]} finite numbers, not {actions!r:.200}."
             )
-        rewards = self.engagement.step(actions, self._reward)
-        outcomes = self.engagement.runs["outcome"]
-        truncated = outcomes == TIMEOUT
-        return rewards, (outcomes != FLYING) & ~truncated, truncated
+        return self._task.step(actions)
 
     def _last_info(self, run: int) -> Info:
         """Return the outcome and the figures of a run that has just ended."""
-        outcome = OUTCOMES.get(int(self.engagement.runs["outcome"][run]))
-        if outcome is None:  # `max_episode_steps` has cut it short.
+        code = int(self.simulation.runs["outcome"][run])
+        if code == FLYING:  # `max_episode_steps` has cut it short.
             return {}
-        info: Info = {"outcome": outcome, "is_success": outcome == "escaped"}
-        return info | self.engagement.figures(run)
+        outcome = self.engagement.outcome(code)
+        info: Info = {"outcome": outcome.name, "is_success": outcome.is_success}
+        return info | self.simulation.figures(run)
 
 
 class EngagementEnv(_Runs, gymnasium.Env[Floats, Floats]):
     """One run at a time. `reset(seed=k)` flies what `evadebench run --seed k` does.
 
     Args:
-        scenario: A shipped name, a file or a scenario, without events.
-        **options: `settings` (changes to the scenario, by dotted key), `reward` (its name) and
-            `render_mode` ("rgb_array" or None).
+        engagement: Its name, which the environment's id gives. docs/environments.md lists the
+            observations, actions and rewards of the papers' two.
+        **options: `scenario` (a shipped name, a file or a scenario, without events), `settings`
+            (changes to it, by dotted key), `reward` (a name, FILE.py:NAME or a function of a
+            `Transition`) and `render_mode` ("rgb_array" or None).
     """
 
     # `gymnasium.make` reads the class's. Each instance has its own, with `render_fps` too.
     metadata = {"render_modes": list(RENDER_MODES)}  # noqa: RUF012
 
-    def __init__(self, scenario: ScenarioSource | None = None, **options: Any) -> None:
-        self.observation_space, self.action_space = self._open(1, scenario, **options)
+    def __init__(self, engagement: str, **options: Any) -> None:
+        self.observation_space, self.action_space = self._open(1, engagement, **options)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Floats, Info]:
         """Start a run, and return its observation and an info with its seed.
@@ -155,21 +138,21 @@ class EngagementEnv(_Runs, gymnasium.Env[Floats, Floats]):
             options: Gymnasium's argument. There are none.
         """
         if seed is None:
-            seed = _training_seed(self.np_random)
+            seed = training_seed(self.np_random)
         else:
             seed = check_seed(seed)
             super().reset(seed=seed)
         self._start([0], [seed])
-        return self.engagement.observations[0].copy(), {"seed": seed}
+        return self.simulation.observations[0].copy(), {"seed": seed}
 
     def step(self, action: Floats) -> tuple[Floats, float, bool, bool, Info]:
         """Fly one decision period of `action`. The last info holds the outcome and its figures."""
         self._require_reset("step()")
-        if self.engagement.runs["outcome"][0] != FLYING:
+        if self.simulation.runs["outcome"][0] != FLYING:
             raise ResetNeeded("The run has ended. Call reset() before another step().")
         rewards, terminated, truncated = self._step(np.array([action], np.float64))
         info = self._last_info(0) if terminated[0] or truncated[0] else {}
-        observation = self.engagement.observations[0].copy()
+        observation = self.simulation.observations[0].copy()
         return observation, float(rewards[0]), bool(terminated[0]), bool(truncated[0]), info
 
     def render(self) -> Any:
@@ -188,7 +171,8 @@ class EngagementVectorEnv(_Runs, VectorEnv[Any, Any, Any]):
         autoreset_mode: When a run that has ended starts again: on the next step, on the same
             step, or only when `reset` is called for it.
         max_episode_steps: If given, a run is truncated after so many steps.
-        **options: `scenario`, `settings`, `reward` and `render_mode`, as for one environment.
+        **options: `engagement`, `scenario`, `settings`, `reward` and `render_mode`, as for one
+            environment.
     """
 
     metadata = {  # noqa: RUF012
@@ -239,10 +223,10 @@ class EngagementVectorEnv(_Runs, VectorEnv[Any, Any, Any]):
             own = seeds[run]
             if own is not None or run not in self._generators:
                 self._generators[run] = np.random.default_rng(own)
-            chosen.append(_training_seed(self._generators[run]) if own is None else own)
+            chosen.append(training_seed(self._generators[run]) if own is None else own)
         info = self._start_with_info(runs, chosen)
         self._ended = sorted(set(self._ended) - set(runs))
-        return self.engagement.observations.copy(), info
+        return self.simulation.observations.copy(), info
 
     def _runs_to_reset(self, options: Info) -> list[int]:
         if "reset_mask" not in options:
@@ -275,7 +259,7 @@ class EngagementVectorEnv(_Runs, VectorEnv[Any, Any, Any]):
         return self._gather({run: {"seed": seed} for run, seed in zip(runs, seeds, strict=True)})
 
     def _restart(self, runs: list[int]) -> Info:
-        return self._start_with_info(runs, [_training_seed(self._generators[run]) for run in runs])
+        return self._start_with_info(runs, [training_seed(self._generators[run]) for run in runs])
 
     def _gather(self, infos: Mapping[int, Info]) -> Info:
         """Return the infos of some runs in Gymnasium's batched form: arrays, each with its mask."""
@@ -311,7 +295,7 @@ class EngagementVectorEnv(_Runs, VectorEnv[Any, Any, Any]):
         ended = (terminated | truncated).nonzero()[0].tolist()
         if self.autoreset_mode is AutoresetMode.SAME_STEP:
             for run in ended:
-                last = self.engagement.observations[run].copy()
+                last = self.simulation.observations[run].copy()
                 self._add_info(info, {"final_obs": last, "final_info": self._last_info(run)}, run)
             if ended:
                 info |= self._restart(ended)
@@ -321,7 +305,7 @@ class EngagementVectorEnv(_Runs, VectorEnv[Any, Any, Any]):
             info["_is_success"] = np.zeros(self.num_envs, bool)
             info |= self._gather({run: self._last_info(run) for run in ended})
             self._ended = ended
-        return self.engagement.observations.copy(), rewards, terminated, truncated, info
+        return self.simulation.observations.copy(), rewards, terminated, truncated, info
 
     def render(self) -> Any:
         """Return each run's tracks so far as an RGB picture, or None without a `render_mode`."""
@@ -329,51 +313,3 @@ class EngagementVectorEnv(_Runs, VectorEnv[Any, Any, Any]):
             return None
         self._require_reset("render()")
         return tuple(self._sketch.draw(run) for run in range(self.num_envs))
-
-
-class FlaresEnv(EngagementEnv):
-    """An aircraft decides every 0.15 s whether to drop a flare. Axes: north, up, east.
-
-    | Observation | | Action, in -1 to 1 | |
-    |---|---|---|---|
-    | 0 | range [m] | 0 to 2 | the flare's velocity over 30 m/s, relative to the aircraft |
-    | 1, 2 | elevation, azimuth from the missile [rad] | 3 | above 0 releases it |
-    | 3 to 5 | the rates of those three | | |
-    | 6 | flares left | | |
-    | 7 | time since the last release, at most 60 [s] | | |
-
-    Rewards: "thrift" (1 for an escape, -0.05 for each flare), "paper" (its Eq. 14) or "escape".
-    """
-
-    game = "flares"
-    default_scenario = "head-on"
-
-
-class OrbitEnv(EngagementEnv):
-    """Target and defender choose their accelerations. x is along the approach, y across it.
-
-    | Observation (each triple: target, defender, interceptor) | | Action, in -1 to 1 | |
-    |---|---|---|---|
-    | 0 | time [s] | 0 | the target's command, as a share of its most |
-    | 1 to 3, 4 to 6 | x, y [m] | 1 | the defender's |
-    | 7 to 9, 10 to 12 | velocity [m/s] and acceleration [m/s2] along y | | |
-
-    Rewards: "margin" (ours), "paper" (its Eq. 43 to 45) or "sparse".
-    """
-
-    game = "orbit"
-    default_scenario = "orbit"
-
-
-class FlaresVectorEnv(EngagementVectorEnv):
-    """A batch of FlaresEnv."""
-
-    game = "flares"
-    default_scenario = "head-on"
-
-
-class OrbitVectorEnv(EngagementVectorEnv):
-    """A batch of OrbitEnv."""
-
-    game = "orbit"
-    default_scenario = "orbit"

@@ -6,15 +6,16 @@ from typing import NoReturn
 
 import numpy as np
 
+from evadebench_configs.scenario import Scenario
 from evadebench_configs.support.errors import BenchError
 from evadebench_configs.support.interrupts import raise_if_interrupted
-from evadebench_decision.policies.sources import PolicySource
-from evadebench_configs.scenario import Scenario, scenario_from_json
 from evadebench_decision import draws
-from evadebench_decision.engagement import DECISION_DUE, OUTCOMES, OVER, PICTURE_NEEDED, Doubles
-from evadebench_decision.games import GAMES
-from evadebench_decision.policies import LoadedPolicy, as_action, load_policy
+from evadebench_decision.policies.loading import LoadedPolicy, as_action, load_policy
 from evadebench_decision.policies.python_file import describe_error
+from evadebench_decision.policies.sources import PolicySource
+from evadebench_decision.registry import engagement_of
+from evadebench_decision.scenarios import scenario_from_json
+from evadebench_decision.simulation import Doubles, Halt
 from evadebench_proto.bench_pb2 import Advance, Envelope, Model, Ready, Setup, WorldState
 from evadebench_proto.module import THE_END, Packet
 
@@ -51,30 +52,32 @@ class DecisionModule:
         if setup.scenario_json != self._scenario_json:
             self._scenario_json = ""
             self._scenario = scenario_from_json(setup.scenario_json)
-            self.engagement = GAMES[self._scenario.engagement].engagement(self._scenario)
-            self.engagement.rehearse()
-            self._observation = self.engagement.observations[0]
+            self._engagement = engagement_of(self._scenario)
+            self._simulation = self._engagement.simulation(self._scenario, 1)
+            self._simulation.rehearse(len(self._engagement.actions))
+            self._observation = self._simulation.observations[0]
+            self._ticks = self._simulation.runs["tick"]  # A view, which is quicker to read.
             self._scenario_json = setup.scenario_json
         self._watch.loading()
         try:
             loaded = self._load(self._scenario)
-            self.engagement.start(_FIRST, np.array([setup.seed], np.int64))
+            self._simulation.start(_FIRST, np.array([setup.seed], np.int64))
             self._build(loaded, setup.seed)
         finally:
             self._watch.resting()
         self._digest = hashlib.sha256()
-        self._reasons = DECISION_DUE
+        self._halt = Halt(is_over=False, decision_due=True, needs_picture=False)
         self._in_control = True
         model = Model(name=loaded.name, sha256=loaded.sha256)
         return Ready(
-            model=model, layout=self.engagement.layout, device="cpu", runtime=loaded.runtime
+            model=model, layout=self._engagement.layout, device="cpu", runtime=loaded.runtime
         )
 
     def _load(self, scenario: Scenario) -> LoadedPolicy:
         source = self._source or PolicySource(scenario.policy)
         key = (scenario.engagement, source.name)
         if key not in self._policies:
-            self._policies[key] = load_policy(source, self.engagement)
+            self._policies[key] = load_policy(source, self._engagement)
             if not source.is_python:  # Warm it up. A user's code sees only real observations.
                 self._policies[key].build(scenario, np.random.default_rng(0))(self._observation)
         self.loaded = self._policies[key]
@@ -94,31 +97,31 @@ class DecisionModule:
         for command in advance.commands:
             if command.HasField("policy_in_control"):
                 self._in_control = command.policy_in_control
-            elif not self._reasons & OVER:
-                self.engagement.command(command)
+            elif not self._halt.is_over:
+                self._simulation.command(command)
         try:
             with self._surroundings:
                 policy_times = self._fly(advance)
         finally:
             self._watch.resting()
         reply = Envelope()
-        self.engagement.report(reply.world)
+        self._simulation.report(reply.world)
         reply.world.policy_s.extend(policy_times)
-        if self._reasons & OVER:
+        if self._halt.is_over:
             self._end(reply.world)
         return Packet(reply)
 
     def _fly(self, advance: Advance) -> list[float]:
         """Fly as far as one message allows, and return how long each decision took [s]."""
-        recognition = advance.recognition if advance.HasField("recognition") else -1.0
+        recognition = advance.recognition if advance.HasField("recognition") else None
         until = min(advance.until, THE_END)
         policy_times: list[float] = []
-        while not self._reasons & OVER and self.engagement.ticks[0] < until:
+        while not self._halt.is_over and self._ticks[0] < until:
             action = None
-            if self._reasons & DECISION_DUE:
+            if self._halt.decision_due:
                 action = self._decide(policy_times)
-            self._reasons = self.engagement.fly(action, until, recognition)
-            if self._reasons & PICTURE_NEEDED:
+            self._halt = self._simulation.fly(action, until, recognition)
+            if self._halt.needs_picture:
                 break
         return policy_times
 
@@ -133,20 +136,20 @@ class DecisionModule:
         policy_times.append(time.perf_counter() - started)
         raise_if_interrupted()
         try:
-            action = as_action(given, self.engagement)
+            action = as_action(given, self._engagement)
         except ValueError as error:
             self._blame(str(error))
-        self._digest.update(self.engagement.fingerprint().data)
+        self._digest.update(self._simulation.fingerprint())
         self._digest.update(action.data)
         return action if self._in_control else None
 
     def _blame(self, fault: str) -> NoReturn:
-        tick = self.engagement.ticks[0]
+        tick = self._ticks[0]
         raise BenchError(f'the policy "{self._name}", at tick {tick}, {fault}') from None
 
     def _end(self, world: WorldState) -> None:
         digest = self._digest.copy()
-        digest.update(self.engagement.fingerprint().data)
-        world.ending.outcome = OUTCOMES[int(self.engagement.runs["outcome"][0])]
-        world.ending.figures.update(self.engagement.figures(0))
+        digest.update(self._simulation.fingerprint())
+        world.ending.outcome = self._engagement.outcome(self._simulation.runs["outcome"][0]).name
+        world.ending.figures.update(self._simulation.figures(0))
         world.ending.digest = digest.hexdigest()[:32]

@@ -20,11 +20,14 @@ def register_environments() -> None:
 
 
 def _register(gymnasium: ModuleType) -> None:
-    for name in ("Flares", "Orbit"):
+    from evadebench_decision.registry import engagement_names, environment_id
+
+    for name in engagement_names():
         gymnasium.register(
-            f"evadebench/{name}-v0",
-            entry_point=f"evadebench_decision.environments:{name}Env",
-            vector_entry_point=f"evadebench_decision.environments:{name}VectorEnv",
+            environment_id(name),
+            entry_point="evadebench_decision.environments:EngagementEnv",
+            vector_entry_point="evadebench_decision.environments:EngagementVectorEnv",
+            kwargs={"engagement": name},
         )
 
 

@@ -1,33 +1,25 @@
-"""Load a scenario of either engagement."""
+"""Load a scenario of any engagement."""
 
 import json
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path
-from typing import TypeVar
 
-from evadebench_configs.support.errors import InputError, printable
-from evadebench_configs.flares import FlareScenario
-from evadebench_configs.loader import SETTINGS, Document, Catalogue, plain
-from evadebench_configs.orbit import OrbitScenario
-from evadebench_configs.refusals import refuse_what_cannot_fly, refuse_what_spread_overrides
-from evadebench_configs.script import Event
+from evadebench_configs.events import Event
+from evadebench_configs.expect import Expect
+from evadebench_configs.loader import SETTINGS, Catalogue, Document, plain
+from evadebench_configs.refusals import refusal
+from evadebench_configs.scenario import Scenario
+from evadebench_configs.support.errors import InputError, printable, suggest
+from evadebench_decision.engagement import Engagement
+from evadebench_decision.registry import engagements, find_engagement
 
-Scenario = FlareScenario | OrbitScenario
 ScenarioSource = str | PathLike[str] | Scenario
-ScenarioT = TypeVar("ScenarioT", bound=Scenario)
 Events = tuple[Event, ...]
 
-SCENARIOS = Catalogue("scenario")
-SCHEMAS: dict[str, type[Scenario]] = {"flares": FlareScenario, "orbit": OrbitScenario}
-
-# Keys that came after the first release, with what that release flew. Every later release writes
-# all of its keys into a resolved scenario, so only the first one's can lack them.
-FIRST_RELEASE: dict[str, dict[str, object]] = {
-    "flares": {"fit": "fitted-1", "dispersion_from": "origin"},
-    "orbit": {"tie": "kill"},
-}
+DEFAULT_ENGAGEMENT = "flares"  # what the file format means by a scenario that names none
+SCENARIOS = Catalogue("scenario", lambda: [engagement.scenarios for engagement in engagements()])
 
 
 def load_scenario(source: ScenarioSource, settings: Mapping[str, object] | None = None) -> Scenario:
@@ -61,11 +53,12 @@ def load_points(
         events = changes.get("events", written)
         if "events" in changes:
             document.origins["events",] = SETTINGS
+        engagement = _engagement_in(document)
         if check:
-            refuse_what_spread_overrides(document, FIRST_RELEASE["flares"])
+            engagement.schema.check_written_keys(document)
         if id(events) not in validated:
             document.values.setdefault("events", plain(events))
-        scenario = _validate(document)
+        scenario = document.validate(engagement.schema)
         if id(events) not in validated:
             validated[id(events)] = distinct.setdefault(scenario.events, scenario.events)
         scenario = scenario.model_copy(update={"events": validated[id(events)]})
@@ -74,7 +67,8 @@ def load_points(
         except ValueError as error:
             raise InputError(f"{document.name}: {error}.") from None
         if check:
-            refuse_what_cannot_fly(scenario, document)
+            _check_names(scenario, engagement, document)
+            scenario.check_flyable(document)
         scenarios.append(scenario)
     return scenarios
 
@@ -90,23 +84,30 @@ def scenario_from_json(text: str, origin: str = "The set-up") -> Scenario:
         values = dict(json.loads(text))
     except (ValueError, TypeError, RecursionError):
         raise InputError(f"{origin}: its scenario is not a JSON object.") from None
-    later_keys = Document(origin, values).choose("engagement", FIRST_RELEASE, "flares")
-    return _validate(Document(origin, later_keys | values))
+    schema = _engagement_in(Document(origin, values)).schema
+    return Document(origin, {**schema.first_release, **values}).validate(schema)
 
 
-def _validate(document: Document) -> Scenario:
-    return document.validate(document.choose("engagement", SCHEMAS, "flares"))
+def _engagement_in(document: Document) -> Engagement:
+    try:
+        return find_engagement(str(document.values.get("engagement", DEFAULT_ENGAGEMENT)))
+    except InputError as error:
+        raise InputError(f"{document.origin('engagement') or document.name}: {error}") from None
 
 
-def without_images(scenario: ScenarioT, name: str = "The scenario") -> ScenarioT:
-    """Return a scenario with the fitted seeker in place of the image seeker, or as it is.
-
-    A sensor or an event that the fit does not stand for is refused. `name` is what that error
-    calls the scenario.
-    """
-    if not scenario.uses_images:
-        return scenario
-    return Document(name, dict(scenario) | {"seeker": "fitted"}).validate(type(scenario))
+def _check_names(scenario: Scenario, engagement: Engagement, document: Document) -> None:
+    """Refuse a policy, an outcome or a figure that the engagement does not have."""
+    names = {"policy": (scenario.policy, engagement.policies)}
+    if scenario.expect and scenario.expect.outcome:
+        names["expect.outcome"] = (scenario.expect.outcome, engagement.outcome_names)
+    for key, (name, known) in names.items():
+        if name not in known:
+            raise refusal(document, key, f'is "{name:.80}". {suggest(name, known).rstrip(".")}')
+    figures = [figure.name for figure in engagement.figures]
+    for key in (scenario.expect and scenario.expect.model_extra) or ():
+        if key not in figures:
+            hint = suggest(key, [*figures, *Expect.model_fields]).rstrip(".")
+            raise refusal(document, f"expect.{key}", f"is no figure of {scenario.title}. {hint}")
 
 
 def scenario_name(source: ScenarioSource) -> str:

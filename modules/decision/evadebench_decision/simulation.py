@@ -1,14 +1,15 @@
-"""What the bench, the environments and the learners need of a game."""
+"""The physics of an engagement, for a batch of runs. It knows no reward and no policy."""
 
-import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evadebench_proto.bench_pb2 import Command, Layout, Vector, WorldState
+from evadebench_configs.scenario import Scenario
+from evadebench_configs.support.errors import BenchError
+from evadebench_proto.bench_pb2 import Command, Vector, WorldState
 
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
@@ -16,14 +17,19 @@ Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Record = Any  # One element of a structured array, whose fields compiled code reads as attributes.
 Records = Any  # An array of those.
-Policy = Callable[[Floats], Any]
+Policy = Callable[[Floats], Any]  # from an observation to an action
+Recogniser = Callable[[int, WorldState], float]  # from a run's seed and its world, to `p`
 
 GRAVITY = 9.80665  # [m/s2]
-FLYING, ESCAPED, HIT, TIMEOUT = range(4)
-OUTCOMES = {ESCAPED: "escaped", HIT: "hit", TIMEOUT: "timeout"}
+FLYING = 0  # the `outcome` of a run that has not ended
 
-# Why `fly` returned, as bits. None is set when it only reached the tick that it was given.
-OVER, DECISION_DUE, PICTURE_NEEDED = 1, 2, 4
+
+class Halt(NamedTuple):
+    """Why `Simulation.fly` returned. All are false if it only reached the tick it was given."""
+
+    is_over: bool
+    decision_due: bool
+    needs_picture: bool  # The pursuer's next choice depends on this tick's picture.
 
 
 def vector(x: float, y: float, z: float) -> Vector:
@@ -31,85 +37,154 @@ def vector(x: float, y: float, z: float) -> Vector:
     return Vector(x=x, y=y, z=z)
 
 
-class Engagement(ABC):
+class Simulation(ABC):
     """A batch of runs of one scenario. The bench flies the first alone; learners step them all.
 
-    `runs` has at least the fields tick and outcome.
+    Attributes:
+        runs: One record for each run, with at least the integer fields `tick` and `outcome`.
+        observations: One row for each run, up to date whenever a decision is due.
+        recogniser: For a scenario that uses images, what `step` asks in place of the bench.
     """
 
-    name: ClassVar[str]
-    observation_names: ClassVar[tuple[str, ...]]
-    action_names: ClassVar[tuple[str, ...]]
-    reward_names: ClassVar[tuple[str, ...]]  # the default first
-    layout: ClassVar[Layout]
+    recogniser: Recogniser | None = None
 
-    runs: Records
-    ticks: Integers  # A view of the field, which is quicker to read.
-    observations: Floats  # (runs, observation); up to date whenever a decision is due
-    _fingerprint: Doubles  # A view of the numbers with which the first run's record begins.
-
-    def __init__(self, fields: np.dtype[np.void], size: int) -> None:
-        self.runs = np.zeros(size, fields)
-        self.ticks = self.runs["tick"]
-        self.observations = np.zeros((size, len(self.observation_names)), np.float32)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """Take up a pickled or copied state, in which each view has become an array of its own."""
-        vars(self).update(state)
-        self.ticks = self.runs["tick"]
-        self._fingerprint = self.runs[:1].view(np.float64)[: len(self._fingerprint)]
+    def __init__(self, fields: np.dtype[np.void], size: int, observation_size: int) -> None:
+        """Make room for `size` runs, each with a record of `fields` and so many observations."""
+        self.runs: Records = np.zeros(size, fields)
+        self.observations: Floats = np.zeros((size, observation_size), np.float32)
 
     @property
     def shown(self) -> Floats:
         """What a learner's network is fed."""
         return self.observations
 
-    def escaped(self) -> Flags:
-        """Return which runs have ended in an escape."""
-        return np.asarray(self.runs["outcome"] == ESCAPED)
+    def rehearse(self, action_size: int) -> None:
+        """Fly a tick and throw it away, so that no real tick waits for compiled code to load.
 
-    def world_of(self, run: int) -> WorldState:
-        """Return the bodies and series of the run with this index in the batch."""
-        # `report` reads the first run, so it is given a twin whose arrays begin at this one.
-        twin = copy.copy(self)
-        for name, value in vars(self).items():
-            if isinstance(value, np.ndarray) and len(value) == len(self.runs):
-                setattr(twin, name, value[run:])
-        world = WorldState()
-        twin.report(world)
-        return world
-
-    def rehearse(self) -> None:
-        """Fly a tick and throw it away, so that no real tick waits for compiled code to load."""
+        Args:
+            action_size: How many numbers an action has.
+        """
         first = np.zeros(1, np.int64)
-        self.start(first, first)
-        self.fly(np.ones(len(self.action_names)), 1, -1.0)
+        self.start(which=first, seeds=first)
+        self.fly(np.ones(action_size), until=1)
         self.report(WorldState())
 
     @abstractmethod
     def start(self, which: Integers, seeds: Integers) -> None:
-        """Begin some of the runs afresh."""
+        """Begin some runs afresh.
+
+        Args:
+            which: Their indices in the batch.
+            seeds: The seed of each. A run may depend on the scenario and its seed only.
+        """
 
     @abstractmethod
-    def step(self, actions: Doubles, reward: str) -> Doubles:
-        """Apply each flying run's action, fly it to its next decision, and return its reward."""
+    def step(self, actions: Doubles) -> None:
+        """Fly each run that is not over to its next decision, under its row of `actions`."""
 
     @abstractmethod
-    def fly(self, action: Doubles | None, until: int, recognition: float) -> int:
-        """Apply any action to the first run, and fly it until a tick or a reason to stop."""
+    def fly(self, action: Doubles | None, until: int, recognition: float | None = None) -> Halt:
+        """Fly the first run until a tick, or until there is a reason to stop sooner.
 
-    @abstractmethod
+        Args:
+            action: The policy's, to apply first; None leaves the last one in force.
+            until: The tick at which to stop at the latest.
+            recognition: The image loop's probability for the present tick, if it gave one.
+        """
+
     def command(self, command: Command) -> None:
-        """Apply a scripted command to the first run."""
+        """Apply to the first run a `command` from a scenario's event, or from an operator."""
+        raise BenchError("this engagement takes no such command")
 
     @abstractmethod
-    def report(self, world: WorldState) -> None:
-        """Write the first run's bodies and series into a message."""
+    def report(self, world: WorldState, index: int = 0) -> None:
+        """Write a run's tick, bodies and series into a message.
+
+        Args:
+            world: The empty message.
+            index: Of the run, in the batch.
+        """
 
     @abstractmethod
-    def figures(self, run: int) -> dict[str, float]:
-        """Return a finished run's summary, without the figures that do not apply."""
+    def figures(self, index: int) -> dict[str, float]:
+        """Return the figures that apply to the finished run with this `index` in the batch."""
+
+    def fingerprint(self) -> NDArray[Any]:
+        """Return what the digest hashes of the first run's state at each decision."""
+        return self.runs[:1].view(np.uint8)  # type: ignore[no-any-return]
+
+
+class TickedSimulation(Simulation):
+    """The easy way to write a simulation in plain NumPy: say what an action and one tick do."""
+
+    def __init__(
+        self, scenario: Scenario, fields: list[tuple[Any, ...]], size: int, observation_size: int
+    ) -> None:
+        """Make room for some runs.
+
+        Args:
+            scenario: Gives the length of a tick, and of a decision.
+            fields: Of a run's record, as NumPy takes them. `tick` and `outcome` are added.
+            size: How many runs there are.
+            observation_size: How many numbers a policy sees.
+        """
+        record = np.dtype([*fields, ("tick", "i8"), ("outcome", "i8")])
+        super().__init__(record, size, observation_size)
+        self._ticks_per_decision = scenario.ticks_in(scenario.seconds_per_decision)
 
     @abstractmethod
-    def fingerprint(self) -> Doubles:
-        """Return what the digest hashes of the first run's state."""
+    def place(self, run: Record, generator: np.random.Generator) -> None:
+        """Fill in a new `run`, whose fields are all 0, with draws from its own `generator`."""
+
+    @abstractmethod
+    def act(self, runs: Records, actions: Doubles) -> None:
+        """Apply to some `runs` their rows of `actions`, each number from -1 to 1."""
+
+    @abstractmethod
+    def advance(self, runs: Records) -> None:
+        """Move some flying `runs` on by one tick, and set the `outcome` of each that ends.
+
+        Their `tick` is already that at the end of the move.
+        """
+
+    @abstractmethod
+    def observe(self, runs: Records) -> Doubles:
+        """Return one row of observations for each of some `runs`."""
+
+    def start(self, which: Integers, seeds: Integers) -> None:
+        self.runs[which] = np.zeros(1, self.runs.dtype)
+        for index, seed in zip(which, seeds, strict=True):
+            self.place(self.runs[index], np.random.default_rng(seed))
+        self.observations[which] = self.observe(self.runs[which])
+
+    def _act(self, which: Integers, actions: Doubles) -> None:
+        runs = self.runs[which]
+        self.act(runs, actions.clip(-1, 1))
+        self.runs[which] = runs
+
+    def _advance(self, which: Integers) -> None:
+        runs = self.runs[which]
+        runs["tick"] += 1
+        self.advance(runs)
+        self.runs[which] = runs
+        self.observations[which] = self.observe(runs)
+
+    def step(self, actions: Doubles) -> None:
+        flying = np.flatnonzero(self.runs["outcome"] == FLYING)
+        self._act(flying, actions[flying])
+        for _ in range(self._ticks_per_decision):
+            self._advance(flying)
+            flying = flying[self.runs["outcome"][flying] == FLYING]
+
+    def fly(self, action: Doubles | None, until: int, recognition: float | None = None) -> Halt:
+        first = np.zeros(1, np.int64)
+        if action is not None:
+            self._act(first, action[np.newaxis])
+        run = self.runs[0]
+        halt = Halt(is_over=False, decision_due=False, needs_picture=False)
+        while run["tick"] < until and not any(halt):
+            self._advance(first)
+            is_over = bool(run["outcome"] != FLYING)
+            decision_due = bool(run["tick"] % self._ticks_per_decision == 0)
+            halt = Halt(is_over, decision_due and not is_over, needs_picture=False)
+        return halt

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from evadebench_decision.engagement import Engagement
 from evadebench_decision.palette import colour_of
+from evadebench_decision.simulation import Simulation
+from evadebench_proto.bench_pb2 import WorldState
 
 Picture = NDArray[np.uint8]  # (height, width, RGB)
 Track = dict[int, tuple[float, float]]  # a body's place in the picture's plane [m], by tick
@@ -20,8 +22,9 @@ DOTS_PER_INCH = 100
 class Sketch:
     """The tracks of each run of an engagement, through the places where it was drawn."""
 
-    def __init__(self, engagement: Engagement) -> None:
+    def __init__(self, engagement: Engagement, simulation: Simulation) -> None:
         self._engagement = engagement
+        self._simulation = simulation
         self._tracks: dict[int, dict[tuple[str, int], Track]] = {}  # by run, then by body
         self._canvas: Any = None
 
@@ -35,7 +38,8 @@ class Sketch:
 
     def draw(self, run: int) -> Picture:
         """Add the present positions of the run with this index, and picture its first view."""
-        world = self._engagement.world_of(run)
+        world = WorldState()
+        self._simulation.report(world, run)
         view = self._engagement.layout.views[0]
         tracks = self._tracks.setdefault(run, defaultdict(dict))
         for body in world.bodies:

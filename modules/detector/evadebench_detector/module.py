@@ -1,9 +1,7 @@
 """The detector as a module: a frame in, boxes and the recognition probability out."""
 
-from evadebench_configs.support.errors import InputError
-from evadebench_configs.flares import FlareScenario
+from evadebench_configs.sensor import sensor_in
 from evadebench_configs.support.models import ModelFile, this_runtime
-from evadebench_configs.scenario import scenario_from_json
 from evadebench_detector import shipped_detector
 from evadebench_detector.inference import Detector
 from evadebench_proto.bench_pb2 import Envelope, Model, Ready, Setup
@@ -21,10 +19,7 @@ class DetectorModule:
 
     def prepare(self, setup: Setup) -> Ready:
         """Open the model for the run's frame size, which is all that it is told."""
-        scenario = scenario_from_json(setup.scenario_json)
-        if not isinstance(scenario, FlareScenario):
-            raise InputError(f'The "{scenario.engagement}" engagement has no detector.')
-        sensor = scenario.sensor
+        sensor = sensor_in(setup.scenario_json)
         if self._detector is None:
             self._detector = Detector(self._model, sensor.width, sensor.height, self._device)
         self._detector.prepare(sensor.width, sensor.height)

@@ -23,9 +23,9 @@ from ultralytics.utils import LOGGER
 from ultralytics.utils.loss import v8DetectionLoss
 from ultralytics.utils.torch_utils import strip_optimizer
 
+from evadebench_configs.recipe import DetectorRecipe
 from evadebench_configs.support.errors import BenchError, InputError
 from evadebench_configs.support.outputs import replacing, write_bytes
-from evadebench_configs.recipe import DetectorRecipe
 from evadebench_detector.scoring import read_truth
 
 ARCHITECTURE = Path(__file__).with_name("yolov5-slim.yaml")

@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from evadebench_configs.sensor import Sensor
 from evadebench_configs.support.compiled import compiled
-from evadebench_configs.flares import Sensor
 from evadebench_proto.bench_pb2 import Vector, WorldState
 from evadebench_scene.radiometry import Doubles
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from evadebench_configs.flares import Sensor
+from evadebench_configs.sensor import Sensor
 from evadebench_proto.bench_pb2 import Body, Vector
 from evadebench_scene.camera import Camera, as_array
 from evadebench_scene.labels import Label, label

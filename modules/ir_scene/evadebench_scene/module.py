@@ -1,8 +1,6 @@
 """The scene as a module: a world state in, the missile's picture out."""
 
-from evadebench_configs.support.errors import InputError
-from evadebench_configs.flares import FlareScenario, Sensor
-from evadebench_configs.scenario import scenario_from_json
+from evadebench_configs.sensor import Sensor, sensor_in
 from evadebench_proto.bench_pb2 import Body, Ready, Setup, Vector, WorldState
 from evadebench_proto.module import Packet
 from evadebench_scene.camera import Camera
@@ -26,12 +24,10 @@ class SceneModule:
 
     def prepare(self, setup: Setup) -> Ready:
         """Build the run's weather and sensor, and load the compiled code before the first tick."""
-        scenario = scenario_from_json(setup.scenario_json)
-        if not isinstance(scenario, FlareScenario):
-            raise InputError(f'The "{scenario.engagement}" engagement has no infrared scene.')
-        self._renderer = Renderer(scenario.sensor, setup.seed)
-        if self._sensor != scenario.sensor:
-            self._sensor = scenario.sensor
+        sensor = sensor_in(setup.scenario_json)
+        self._renderer = Renderer(sensor, setup.seed)
+        if self._sensor != sensor:
+            self._sensor = sensor
             self._renderer.render(_REHEARSAL.bodies, Camera.of_missile(_REHEARSAL, self._sensor))
         return Ready(device="cpu")
 

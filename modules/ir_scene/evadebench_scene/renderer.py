@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evadebench_configs.flares import Sensor
+from evadebench_configs.sensor import Sensor
 from evadebench_proto.bench_pb2 import Body
 from evadebench_scene import raster
 from evadebench_scene.background import Background

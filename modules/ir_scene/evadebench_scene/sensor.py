@@ -6,8 +6,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from evadebench_configs.sensor import Sensor
 from evadebench_configs.support.compiled import compiled
-from evadebench_configs.flares import Sensor
 from evadebench_scene.filters import neighbours, widen
 from evadebench_scene.radiometry import Doubles, Image, band_radiance
 

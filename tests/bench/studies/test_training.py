@@ -12,10 +12,10 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from evadebench.training.running import render_frames, train
-from evadebench_configs.support.errors import BenchError, InputError
 from evadebench_configs.fields import VALIDATION_SEEDS
-from evadebench_configs.recipe import load_recipe, load_scenarios
-from evadebench_decision.flares.engagement import Flares
+from evadebench_configs.support.errors import BenchError, InputError
+from evadebench_decision.flares.simulation import Flares
+from evadebench_decision.recipes import load_recipe, load_scenarios
 from support import ROOT
 
 SCENARIO = 'extends = "head-on"\naircraft.position = [0, 0, 1500]\n'

@@ -11,17 +11,17 @@ from torch import nn
 from torch.utils.data import TensorDataset
 
 from evadebench.environment import ImageLoop
-from evadebench.core.opponent import FLARES_VERSION
 from evadebench.progress import Report
 from evadebench.training.flares.views import views_of_run
+from evadebench_configs.recipe import FitRecipe
 from evadebench_configs.support.errors import InputError
 from evadebench_configs.support.outputs import write_text
-from evadebench_configs.recipe import FitRecipe
-from evadebench_configs.scenario import load_scenario
-from evadebench_decision.environments import training_seeds
 from evadebench_decision.flares import fitted
-from evadebench_decision.flares.engagement import Flares
+from evadebench_decision.flares.engagement import OPPONENT
 from evadebench_decision.flares.features import FEATURES, describe_view
+from evadebench_decision.flares.simulation import Flares
+from evadebench_decision.scenarios import load_scenario
+from evadebench_decision.seeds import training_seeds
 
 # It steers the sampled runs. Naming it keeps the fit from depending on its own shipped result.
 STEERING_FIT = "fitted-1"
@@ -95,7 +95,7 @@ def fit(recipe: FitRecipe, seed: int, path: Path, report: Report) -> dict[str, A
         flat = torch.cat([torch.vstack((one.bias, one.weight.T)).ravel() for one in layers])
     model = {
         "format": 1,
-        "opponent": FLARES_VERSION,
+        "opponent": OPPONENT,
         "weights": flat.double().round(decimals=5).tolist(),
     }
     write_text(path, json.dumps(model) + "\n")

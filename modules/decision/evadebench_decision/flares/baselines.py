@@ -1,15 +1,15 @@
 """Scripts that release flares without learning. They see the policy's observation and no more."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from evadebench_configs.support.compiled import compiled
 from evadebench_configs.fields import MAX_RELEASE_SPEED
 from evadebench_configs.flares import FlareScenario, Single
-from evadebench_decision.engagement import Doubles, Floats, Policy
+from evadebench_configs.support.compiled import compiled
 from evadebench_decision.flares.dynamics import along
+from evadebench_decision.simulation import Doubles, Floats, Policy
 
 RANDOM_WINDOW = 10.0  # [s] before the hit
 HOLD = np.array((0.0, 0.0, 0.0, -1.0))
@@ -81,10 +81,26 @@ class RandomFlare:
         return action
 
 
-BASELINES: dict[str, Callable[[FlareScenario, np.random.Generator], Policy]] = {
-    "none": lambda _scenario, _random: lambda _observation: HOLD,
-    "random": lambda _, random: RandomFlare(random),
-    "single": lambda scenario, _: _scripted(scenario.single),
-    "timer": lambda scenario, _: _scripted(scenario.timer),
-    "feedback": lambda scenario, _: _scripted(scenario.feedback),
-}
+def no_flares(scenario: FlareScenario, random: np.random.Generator) -> Policy:
+    """Return the policy "none". Each of these takes a `scenario`, and its run's `random` draws."""
+    return lambda observation: HOLD
+
+
+def random_flare(scenario: FlareScenario, random: np.random.Generator) -> Policy:
+    """Return the policy "random", for any `scenario`, with its moment drawn from `random`."""
+    return RandomFlare(random)
+
+
+def single(scenario: FlareScenario, random: np.random.Generator) -> Policy:
+    """Return the policy "single", as the `scenario` tunes it. It needs nothing `random`."""
+    return _scripted(scenario.single)
+
+
+def timer(scenario: FlareScenario, random: np.random.Generator) -> Policy:
+    """Return the policy "timer", as the `scenario` tunes it. It needs nothing `random`."""
+    return _scripted(scenario.timer)
+
+
+def feedback(scenario: FlareScenario, random: np.random.Generator) -> Policy:
+    """Return the policy "feedback", as the `scenario` tunes it. It needs nothing `random`."""
+    return _scripted(scenario.feedback)

@@ -5,9 +5,9 @@ A heading and a pitch give the direction (cos pitch cos heading, sin pitch, -cos
 
 import math
 
-from evadebench_configs.support.compiled import compiled, inlined
 from evadebench_configs.flares import EARTH_GM, EARTH_RADIUS, MAX_THRUST
-from evadebench_decision.engagement import GRAVITY, Doubles
+from evadebench_configs.support.compiled import compiled, inlined
+from evadebench_decision.simulation import GRAVITY, Doubles
 
 Triple = tuple[float, float, float]
 State = tuple[Triple, Triple, float, Triple, Triple]

@@ -7,10 +7,10 @@ arithmetic of its features, so a new fit adds features after the old ones.
 import math
 
 from evadebench_configs.support.compiled import compiled, inlined
-from evadebench_decision.engagement import GRAVITY, Doubles, Record
 from evadebench_decision.flares.dynamics import NOTHING, THE_AIRCRAFT, VELOCITY, dot, triple
 from evadebench_decision.flares.seeker import in_frame, offset_of
 from evadebench_decision.flares.state import brightness_of
+from evadebench_decision.simulation import GRAVITY, Doubles, Record
 
 OUTLINE = 10  # features, which are all that fitted-1 takes
 AIRCRAFT_DETAILS = 11

@@ -11,12 +11,12 @@ from pathlib import Path
 
 import numpy as np
 
+from evadebench_configs.flares import Fit, FlareScenario
 from evadebench_configs.support.compiled import compiled, inlined
 from evadebench_configs.support.errors import InputError
-from evadebench_configs.flares import Fit, FlareScenario
-from evadebench_configs.scenario import load_scenario, without_images
-from evadebench_decision.engagement import Doubles, Record
 from evadebench_decision.flares.features import FEATURES, OUTLINE, describe_outline, describe_view
+from evadebench_decision.scenarios import load_scenario
+from evadebench_decision.simulation import Doubles, Record
 
 WIDTH = 32  # of both hidden layers
 LAYER_SIZES = (FEATURES, WIDTH, WIDTH, 1)
@@ -40,7 +40,7 @@ def scenario_for_fit(source: str) -> FlareScenario:
         raise InputError(f"{source}: events fire on the bench only, not in a fit or a tuning.")
     if scenario.seeker == "ideal":
         raise InputError(f'{source}: "seeker" is "ideal", but this recipe flies the fitted seeker.')
-    return without_images(scenario, source)
+    return scenario.without_images(source)
 
 
 @cache

@@ -5,24 +5,10 @@ import math
 import numba
 import numpy as np
 
-from evadebench_configs.support.compiled import compiled, inlined, threaded
 from evadebench_configs.fields import MAX_RELEASE_SPEED
-from evadebench_configs.flares import TICK
+from evadebench_configs.flares import TICK, TICKS_PER_DECISION
+from evadebench_configs.support.compiled import compiled, inlined, threaded
 from evadebench_decision import draws
-from evadebench_decision.engagement import (
-    DECISION_DUE,
-    ESCAPED,
-    FLYING,
-    HIT,
-    OVER,
-    PICTURE_NEEDED,
-    TIMEOUT,
-    Doubles,
-    Floats,
-    Integers,
-    Record,
-    Records,
-)
 from evadebench_decision.flares import dynamics, fitted, lanes, seeker
 from evadebench_decision.flares.dynamics import (
     AIRCRAFT,
@@ -37,6 +23,7 @@ from evadebench_decision.flares.dynamics import (
     minus,
     triple,
 )
+from evadebench_decision.flares.engagement import LONGEST_QUIET
 from evadebench_decision.flares.lanes import LANES
 from evadebench_decision.flares.placing import place
 from evadebench_decision.flares.state import (
@@ -48,12 +35,13 @@ from evadebench_decision.flares.state import (
     RELEASE_TICK,
     age_of,
 )
+from evadebench_decision.pursuit import ESCAPED, HIT, TIMEOUT
+from evadebench_decision.simulation import FLYING, Doubles, Floats, Integers, Record, Records
 
 STEPS_PER_TICK = round(TICK / STEP)
-TICKS_PER_DECISION = 3
+NO_RECOGNITION = -1.0  # Compiled code takes a number in place of None.
 ESCAPE_DISTANCE = 50.0  # [m]
 _WORK_SIZE = lanes.FIELDS * LANES + fitted.SCRATCH
-LONGEST_QUIET = 60.0  # [s]; the time since the last release starts and stops here
 
 
 @inlined
@@ -191,25 +179,36 @@ def fly(
     action: Doubles,
     until: int,
     recognition: float,
-) -> int:
-    """Apply an action, then fly one run to a tick or a reason to stop, and return the reasons.
+) -> tuple[bool, bool, bool]:
+    """Apply an action, then fly one run to a tick or a reason to stop. Return a `Halt`'s fields.
 
-    `recognition` is the image loop's answer for the present tick, or negative if there is none.
+    Args:
+        runs: The batch's records.
+        flares: Its flares.
+        observations: Its observations, of which the run's is brought up to date.
+        weights: The fitted seeker's, if it is in use.
+        index: Of the run, in the batch.
+        action: The policy's.
+        until: The tick at which to stop at the latest.
+        recognition: The image loop's answer for the present tick, or NO_RECOGNITION.
     """
-    run, alone, work = runs[index], np.full(1, index), np.empty(_WORK_SIZE)
+    run = runs[index]
+    alone = np.full(1, index)
+    work = np.empty(_WORK_SIZE)
     _act(run, flares[index], action)
-    if recognition >= 0:
+    if recognition != NO_RECOGNITION:
         run.recognition = recognition
-    reasons = 0
-    while run.tick < until and not reasons:
-        _fly_tick(runs, flares, weights, alone, work, run.tick + 1 == until)
-        if run.outcome != FLYING:
-            reasons = OVER
-        else:
-            reasons = DECISION_DUE * (run.tick % TICKS_PER_DECISION == 0)
-            reasons |= PICTURE_NEEDED * (run.seeker == IMAGE and seeker.must_draw(run))
+    is_over = False
+    decision_due = False
+    needs_picture = False
+    while run.tick < until and not (is_over or decision_due or needs_picture):
+        _fly_tick(runs, flares, weights, alone, work, shown=run.tick + 1 == until)
+        is_over = run.outcome != FLYING
+        if not is_over:
+            decision_due = run.tick % TICKS_PER_DECISION == 0
+            needs_picture = run.seeker == IMAGE and seeker.must_draw(run)
     observe(run, flares[index], observations[index])
-    return reasons
+    return is_over, decision_due, needs_picture
 
 
 @compiled

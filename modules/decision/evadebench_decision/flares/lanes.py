@@ -5,7 +5,6 @@ are flown with it.
 """
 
 from evadebench_configs.support.compiled import compiled, inlined
-from evadebench_decision.engagement import Doubles
 from evadebench_decision.flares.dynamics import (
     AIRCRAFT,
     MASS,
@@ -19,6 +18,7 @@ from evadebench_decision.flares.dynamics import (
     minus,
     runge_kutta,
 )
+from evadebench_decision.simulation import Doubles
 
 LANES = 64
 # A lane's fields, after its state. BEFORE is the aircraft's offset before the last step taken.

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from evadebench_configs.support.compiled import compiled, inlined
 from evadebench_configs.flares import AIRCRAFT_MASS, FlareScenario, Spread
+from evadebench_configs.support.compiled import compiled, inlined
 from evadebench_decision import draws
-from evadebench_decision.engagement import Doubles, Record, Records
 from evadebench_decision.flares.dynamics import (
     AIRCRAFT,
     MASS,
@@ -17,6 +16,7 @@ from evadebench_decision.flares.dynamics import (
     minus,
     triple,
 )
+from evadebench_decision.simulation import Doubles, Record, Records
 
 # A scenario's keys, as compiled code holds them. Each key of [spread] is its low and its high.
 GEOMETRY = np.dtype(

@@ -4,7 +4,6 @@ import math
 
 from evadebench_configs.support.compiled import inlined
 from evadebench_decision import draws
-from evadebench_decision.engagement import Doubles, Record
 from evadebench_decision.flares.dynamics import (
     AIRCRAFT,
     MISSILE,
@@ -17,6 +16,7 @@ from evadebench_decision.flares.dynamics import (
     triple,
 )
 from evadebench_decision.flares.state import brightness_of, motion_of
+from evadebench_decision.simulation import Doubles, Record
 
 JITTER = 0.0015  # [rad] at most, sideways and upward
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from evadebench_configs.support.compiled import inlined
 from evadebench_configs.flares import TICK
-from evadebench_decision.engagement import Doubles
+from evadebench_configs.support.compiled import inlined
 from evadebench_decision.flares.dynamics import STATE_SIZE, Triple, ballistic
+from evadebench_decision.simulation import Doubles
 
 BURN_TIMES = (2.0, 4.0)  # [s]
 IGNITION, BURN_OUT = 0.1, 0.3  # [s] to full brightness, and from it

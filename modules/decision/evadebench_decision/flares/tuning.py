@@ -8,23 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from evadebench_configs.support.compiled import compiled
 from evadebench_configs.fields import MAX_RELEASE_SPEED
-from evadebench_configs.flares import TICK, FlareScenario
-from evadebench_configs.support.outputs import write_text
+from evadebench_configs.flares import TICK, TICKS_PER_DECISION, FlareScenario
 from evadebench_configs.recipe import TuningRecipe
-from evadebench_decision.engagement import ESCAPED, FLYING, Doubles, Floats, Integers, Records
-from evadebench_decision.environments import training_seeds
+from evadebench_configs.support.compiled import compiled
+from evadebench_configs.support.outputs import write_text
 from evadebench_decision.flares import fitted, flight
 from evadebench_decision.flares.baselines import HOLD, follow_script, new_script
-from evadebench_decision.flares.engagement import Flares
+from evadebench_decision.flares.simulation import Flares
+from evadebench_decision.pursuit import ESCAPED
+from evadebench_decision.seeds import training_seeds
+from evadebench_decision.simulation import FLYING, Doubles, Floats, Integers, Records
 from evadebench_proto.module import THE_END
 
 GEOMETRIES = 200
 LAST_DECISIONS = 90  # before the hit, 13.5 s, among which a script may start
 POPULATION, ELITE, FINALISTS = 48, 8, 8
 TIMER_FLARE_COST = 0.001  # Only to break ties.
-PERIOD = TICK * flight.TICKS_PER_DECISION
+PERIOD = TICK * TICKS_PER_DECISION
 
 
 @compiled
@@ -46,7 +47,7 @@ def _score(
             flight.observe(runs[0], flares[0], observations[0])
             while runs[0].outcome == FLYING:
                 follow_script(own, observations[0], action)
-                flight.fly(*arrays, 0, action, THE_END, -1.0)
+                flight.fly(*arrays, 0, action, THE_END, flight.NO_RECOGNITION)
             escapes, used = escapes + (runs[0].outcome == ESCAPED), used + runs[0].released
     return escapes / len(seeds), used / len(seeds)
 
@@ -70,7 +71,7 @@ class _Search:
                 game.observations[flying, 0],
             )
             ends[flying] = decision
-            game.step(np.tile(HOLD, (GEOMETRIES, 1)), "escape")
+            game.step(np.tile(HOLD, (GEOMETRIES, 1)))
         in_order = (ends[:, None] + np.arange(LAST_DECISIONS)) % LAST_DECISIONS
         self._approaches = tuple(np.take_along_axis(one, in_order, 1) for one in (states, ranges))
         farthest = np.where(np.isfinite(ranges), ranges, 0).max(axis=1).min()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 import gymnasium
 import numpy as np
@@ -10,19 +10,13 @@ import torch
 from torch import Tensor
 
 from evadebench_configs.scenario import Scenario
-from evadebench_decision.engagement import (
-    FLYING,
-    TIMEOUT,
-    Doubles,
-    Engagement,
-    Flags,
-    Floats,
-    Integers,
-)
 from evadebench_decision.learning.views import View
+from evadebench_decision.registry import engagement_of
+from evadebench_decision.simulation import Doubles, Flags, Floats, Integers
+from evadebench_decision.task import Reward, Task
 
 
-class Task(Protocol):
+class EpisodeBatch(Protocol):
     """A fixed number of episodes, flown side by side."""
 
     def start(self, seed: int) -> Floats:
@@ -35,36 +29,42 @@ class Task(Protocol):
         """Return which ended well."""
 
 
-class ScenarioTask:
+class ScenarioBatch:
     """So many runs of each of several scenarios."""
 
     def __init__(
-        self,
-        build: Callable[[Any, int], Engagement],
-        scenarios: Sequence[Scenario],
-        each: int,
-        reward: str,
+        self, view: View, scenarios: Sequence[Scenario], each: int, reward: Reward
     ) -> None:
-        self._games = [build(scenario, each) for scenario in scenarios]
-        self._each, self._reward = np.arange(each), reward
+        """Make room for the runs.
+
+        Args:
+            view: How the network meets them.
+            scenarios: All of one engagement.
+            each: How many runs of each.
+            reward: Judges their steps.
+        """
+        self._tasks = [
+            Task(engagement_of(scenario), view.simulation(scenario, each), reward)
+            for scenario in scenarios
+        ]
+        self._each = np.arange(each)
+
+    def _shown(self) -> Floats:
+        return np.concatenate([task.simulation.shown for task in self._tasks])
 
     def start(self, seed: int) -> Floats:
-        for number, game in enumerate(self._games):
-            game.start(self._each, seed + number * len(self._each) + self._each)
-        return np.concatenate([game.shown for game in self._games])
+        for number, task in enumerate(self._tasks):
+            task.simulation.start(self._each, seed + number * len(self._each) + self._each)
+        return self._shown()
 
     def step(self, actions: Doubles) -> tuple[Floats, Doubles, Flags, Flags]:
-        parts = actions.reshape(len(self._games), len(self._each), -1)
-        rewards = [
-            game.step(part, self._reward) for game, part in zip(self._games, parts, strict=True)
-        ]
-        outcomes = np.concatenate([game.runs["outcome"] for game in self._games])
-        observations = np.concatenate([game.shown for game in self._games])
-        truncated = outcomes == TIMEOUT
-        return observations, np.concatenate(rewards), (outcomes != FLYING) ^ truncated, truncated
+        parts = actions.reshape(len(self._tasks), len(self._each), -1)
+        feedbacks = [task.step(part) for task, part in zip(self._tasks, parts, strict=True)]
+        rewards, terminated, truncated = map(np.concatenate, zip(*feedbacks, strict=True))
+        return self._shown(), rewards, terminated, truncated
 
     def succeeded(self) -> Flags:
-        return np.concatenate([game.escaped() for game in self._games])
+        return np.concatenate([task.succeeded() for task in self._tasks])
 
 
 class GymnasiumTask:
@@ -101,7 +101,7 @@ class Episodes:
 
 @torch.no_grad()
 def fly_episodes(
-    task: Task,
+    task: EpisodeBatch,
     seed: int,
     view: View,
     choose: Callable[[Tensor, Integers], Tensor],

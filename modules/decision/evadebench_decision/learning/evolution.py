@@ -10,10 +10,10 @@ import torch
 from torch import Tensor, nn
 
 from evadebench_configs.recipe import EvolutionRecipe
-from evadebench_decision.engagement import Integers
 from evadebench_decision.learning.episodes import Episodes
 from evadebench_decision.learning.networks import Actor
 from evadebench_decision.learning.views import View
+from evadebench_decision.simulation import Integers
 
 
 class Evolution:

@@ -9,13 +9,14 @@ import numpy as np
 import onnx
 import torch
 
-from evadebench_configs.support.errors import BenchError
 from evadebench_configs.fields import VALIDATION_SEEDS
+from evadebench_configs.support.errors import BenchError
 from evadebench_configs.support.models import ModelFile
 from evadebench_configs.support.outputs import write_bytes
-from evadebench_decision.engagement import FLYING, Engagement
+from evadebench_decision.engagement import Engagement
 from evadebench_decision.learning.networks import Actor
-from evadebench_decision.policies import Network
+from evadebench_decision.policies.network import Network
+from evadebench_decision.simulation import FLYING, Simulation
 
 TOLERANCE = 1e-3  # of an action's range; float32 sums in another order differ far less
 
@@ -54,21 +55,24 @@ def guard_action(model: onnx.ModelProto, size: int) -> None:
 
 
 @torch.no_grad()
-def export_policy(actor: Actor, game: Engagement, path: Path) -> float:
+def export_policy(
+    actor: Actor, engagement: Engagement, simulation: Simulation, path: Path
+) -> float:
     """Write a policy's file, and return its largest difference from torch in any action.
 
     Args:
         actor: The trained network.
-        game: The runs on which the two are compared. They fly validation seeds.
+        engagement: What it is a policy for.
+        simulation: The runs on which the two are compared. They fly validation seeds.
         path: The file.
     """
-    every = np.arange(len(game.runs))
-    game.start(every, VALIDATION_SEEDS.start + every)
+    every = np.arange(len(simulation.runs))
+    simulation.start(every, VALIDATION_SEEDS.start + every)
     buffer = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):  # The tracing exporter needs no onnxscript.
         torch.onnx.export(
             actor,
-            (torch.from_numpy(game.shown[:1]),),
+            (torch.from_numpy(simulation.shown[:1]),),
             buffer,  # type: ignore[arg-type]
             input_names=["observation"],
             output_names=["action"],
@@ -76,24 +80,24 @@ def export_policy(actor: Actor, game: Engagement, path: Path) -> float:
             dynamo=False,
         )
     model = onnx.load_from_string(buffer.getvalue())
-    guard_action(model, len(game.action_names))
+    guard_action(model, len(engagement.actions))
     onnx.helper.set_model_props(
         model,
         {
             "format": "1",
-            "engagement": game.name,
-            "observations": ",".join(game.observation_names),
+            "engagement": engagement.name,
+            "observations": ",".join(engagement.observation_names),
             "adapter": actor.view.adapter,
         },
     )
     file = ModelFile(path.name, model.SerializeToString())
-    network = Network(file, game)
+    network = Network(file, engagement)
     worst = 0.0
-    while len(flying := np.flatnonzero(game.runs["outcome"] == FLYING)):
-        actions = actor(torch.from_numpy(game.shown)).double().numpy()
-        exported = [network(game.shown[index]) for index in flying]
+    while len(flying := np.flatnonzero(simulation.runs["outcome"] == FLYING)):
+        actions = actor(torch.from_numpy(simulation.shown)).double().numpy()
+        exported = [network(simulation.shown[index]) for index in flying]
         worst = float(np.max(np.abs(exported - actions[flying]), initial=worst))
-        game.step(actions, game.reward_names[0])
+        simulation.step(actions)
     if not worst < TOLERANCE:
         raise BenchError(f"The exported policy differs from the trained one by {worst:.3g}.")
     write_bytes(path, file.data)

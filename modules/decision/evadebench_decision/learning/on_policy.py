@@ -8,12 +8,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, mse_loss
 
-from evadebench_configs.support.compiled import compiled
 from evadebench_configs.recipe import OnPolicyRecipe
-from evadebench_decision.engagement import Floats, Integers
+from evadebench_configs.support.compiled import compiled
 from evadebench_decision.learning.episodes import Episodes
 from evadebench_decision.learning.networks import Actor, perceptron
 from evadebench_decision.learning.views import View
+from evadebench_decision.simulation import Floats, Integers
 
 CLIP = 0.2
 MOST_GRADIENT = 0.5

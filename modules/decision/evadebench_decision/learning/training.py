@@ -12,18 +12,21 @@ from typing import Any
 import numpy as np
 import torch
 
-from evadebench_configs.support.errors import InputError, suggest
 from evadebench_configs.fields import EVALUATION_SEEDS, VALIDATION_SEEDS
-from evadebench_configs.support.outputs import write_bytes
 from evadebench_configs.recipe import EvolutionRecipe, OffPolicyRecipe, OnPolicyRecipe
-from evadebench_configs.scenario import Scenario, load_scenario, without_images
-from evadebench_decision.learning.episodes import ScenarioTask, fly_episodes
+from evadebench_configs.scenario import Scenario
+from evadebench_configs.support.errors import InputError
+from evadebench_configs.support.outputs import write_bytes
+from evadebench_decision.learning.episodes import ScenarioBatch, fly_episodes
 from evadebench_decision.learning.event_log import EventLog
 from evadebench_decision.learning.evolution import Evolution
 from evadebench_decision.learning.export import export_policy
 from evadebench_decision.learning.off_policy import OffPolicy
 from evadebench_decision.learning.on_policy import OnPolicy
-from evadebench_decision.learning.views import VIEWS
+from evadebench_decision.learning.views import find_view
+from evadebench_decision.registry import engagement_of
+from evadebench_decision.scenarios import load_scenario
+from evadebench_decision.task import find_reward
 
 Recipe = OffPolicyRecipe | OnPolicyRecipe | EvolutionRecipe
 
@@ -56,7 +59,7 @@ def _for_learning(
             raise InputError(
                 f"The recipe's scenario {number}: events fire on the bench only, not in training."
             )
-        flown.append(without_images(changed))
+        flown.append(changed.without_images())
     if len({scenario.engagement for scenario in flown}) > 1:
         raise InputError("A recipe's scenarios must all be of one engagement.")
     return flown
@@ -94,27 +97,25 @@ class Training:
         self._seed = seed
         self._device = _device(recipe.device)
         self._scenarios = _for_learning(scenarios)
-        self._build, make_view = VIEWS[self._scenarios[0].engagement, recipe.view]
+        self._engagement = engagement_of(self._scenarios[0])
+        self._reward = find_reward(self._engagement, recipe.reward)
+        view = find_view(self._engagement, recipe.view)
         self._stages = [self._scenarios]
         self._pretraining = 0
         self._noise = 0.0
         torch.manual_seed(seed)
         self._learner: OffPolicy | OnPolicy | Evolution
         if isinstance(recipe, OffPolicyRecipe):
-            self._learner = OffPolicy(make_view(), recipe, self._device)
+            self._learner = OffPolicy(view, recipe, self._device)
             self._stages[:0] = [_for_learning(scenarios, changes) for changes in recipe.curriculum]
             self._pretraining = recipe.pretraining_rounds
             self._noise = recipe.observation_noise
         elif isinstance(recipe, EvolutionRecipe):
-            self._learner = Evolution(make_view(), recipe, self._device)
+            self._learner = Evolution(view, recipe, self._device)
         else:
-            self._learner = OnPolicy(make_view(), recipe, self._device)
-        game = self._build(self._scenarios[0], 1)
-        rewards = [recipe.reward, "escape"] if self._pretraining else [recipe.reward]
-        for reward in rewards:
-            if reward not in game.reward_names:
-                hint = suggest(reward, game.reward_names)
-                raise InputError(f'"{game.name}" has no reward "{reward}". {hint}')
+            self._learner = OnPolicy(view, recipe, self._device)
+        if self._pretraining:
+            self._pretraining_reward = find_reward(self._engagement, "escape")
         self.progress = Progress()
 
     def run(self, out: Path, report: Callable[[int, str], None]) -> dict[str, Any]:
@@ -137,14 +138,14 @@ class Training:
             progress.seconds = time.perf_counter() - started
             if progress.round % recipe.evaluate_every == 0 or progress.round == recipe.rounds:
                 scores = self._evaluate()
-                note = f"escape {scores['escape_rate']:.1%}"
+                note = f"{self._engagement.success} {scores['escape_rate']:.1%}"
                 log.add(scores, progress.episodes)
                 self._save(checkpoint)
             report(progress.round, note)
         actor = copy.deepcopy(self._learner.actor).cpu()
         actor.load_state_dict(progress.best_actor)
-        game = self._build(self._scenarios[0], EXPORT_CHECK_RUNS)
-        difference = export_policy(actor, game, out / "policy.onnx")
+        simulation = actor.view.simulation(self._scenarios[0], EXPORT_CHECK_RUNS)
+        difference = export_policy(actor, self._engagement, simulation, out / "policy.onnx")
         return {
             "environment_steps": progress.steps,
             "episodes": progress.episodes,
@@ -183,9 +184,9 @@ class Training:
         torch.manual_seed(int(random.integers(2**62)))
         if isinstance(learner, OffPolicy) and progress.round == self._pretraining:
             learner.forget()
-        reward = "escape" if progress.round < self._pretraining else recipe.reward
-        task = ScenarioTask(
-            self._build, self._stages[progress.stage], recipe.episodes_per_round, reward
+        reward = self._pretraining_reward if progress.round < self._pretraining else self._reward
+        task = ScenarioBatch(
+            learner.actor.view, self._stages[progress.stage], recipe.episodes_per_round, reward
         )
         seed = int(random.integers(EVALUATION_SEEDS.stop, 2**62))
         flown = fly_episodes(task, seed, learner.actor.view, learner.explore, self._noise)
@@ -203,7 +204,7 @@ class Training:
     def _evaluate(self) -> dict[str, float]:
         """Fly the deterministic policy on the recipe's own scenarios and reward; keep the best."""
         recipe, progress, actor = self._recipe, self.progress, self._learner.actor
-        task = ScenarioTask(self._build, self._scenarios, recipe.evaluation_runs, recipe.reward)
+        task = ScenarioBatch(actor.view, self._scenarios, recipe.evaluation_runs, self._reward)
         flown = fly_episodes(
             task, VALIDATION_SEEDS.start, actor.view, lambda seen, _: actor.network(seen)
         )
@@ -213,8 +214,7 @@ class Training:
         }
         row = {"episodes": progress.episodes, "stage": progress.stage, **scores}
         progress.curve.append(row)
-        # The papers' rewards can rise while escapes fall, so theirs only break ties.
-        merits = ("return",) if recipe.view == "ours" else ("escape_rate", "return")
+        merits = ("return",) if actor.view.ranks_by_return else ("escape_rate", "return")
         if not progress.best or [row[m] for m in merits] >= [progress.best[m] for m in merits]:
             progress.best, progress.best_actor = row, copy.deepcopy(actor.state_dict())
         return scores

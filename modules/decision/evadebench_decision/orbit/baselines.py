@@ -1,14 +1,12 @@
 """Guidance for target and defender without learning."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from evadebench_configs.support.compiled import compiled
 from evadebench_configs.orbit import OrbitScenario
-from evadebench_decision.engagement import Doubles, Floats, Policy
+from evadebench_configs.support.compiled import compiled
 from evadebench_decision.orbit import tracking
 from evadebench_decision.orbit.dynamics import sign
+from evadebench_decision.simulation import Doubles, Floats, Policy
 
 
 @compiled
@@ -25,8 +23,16 @@ def _sogl(scenario: OrbitScenario, filtered: bool) -> Policy:
     return lambda observation: _bang_bang(memory, observation, filtered, track)
 
 
-BASELINES: dict[str, Callable[[OrbitScenario, np.random.Generator], Policy]] = {
-    "none": lambda _scenario, _random: lambda _observation: (0.0, 0.0),
-    "sogl": lambda scenario, _: _sogl(scenario, filtered=False),
-    "sogl-filtered": lambda scenario, _: _sogl(scenario, filtered=True),
-}
+def coast(scenario: OrbitScenario, random: np.random.Generator) -> Policy:
+    """Return the policy "none". Each of these takes a `scenario`, and its run's `random` draws."""
+    return lambda observation: (0.0, 0.0)
+
+
+def sogl(scenario: OrbitScenario, random: np.random.Generator) -> Policy:
+    """Return the paper's law for a `scenario`. It believes each observation, and is not `random`."""
+    return _sogl(scenario, filtered=False)
+
+
+def filtered_sogl(scenario: OrbitScenario, random: np.random.Generator) -> Policy:
+    """Return that law behind a Kalman filter for the `scenario`'s noise. It is not `random`."""
+    return _sogl(scenario, filtered=True)

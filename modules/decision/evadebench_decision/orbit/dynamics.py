@@ -9,10 +9,6 @@ from evadebench_configs.support.compiled import compiled
 
 Motion = tuple[float, float, float]
 
-TARGET, DEFENDER, INTERCEPTOR = range(3)
-KILL_DISTANCE = 0.15  # [m]
-HIT_DISTANCE = 0.5  # [m]
-
 
 @compiled
 def reach(time: float, lag: float) -> float:

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from evadebench_configs.support.compiled import compiled
 from evadebench_configs.orbit import (
     CLOSING_SPEED,
     END_TIME,
@@ -12,30 +11,19 @@ from evadebench_configs.orbit import (
     START_RANGE,
     TARGET_SPEED,
 )
+from evadebench_configs.support.compiled import compiled
 from evadebench_decision import draws
-from evadebench_decision.engagement import (
-    DECISION_DUE,
-    ESCAPED,
-    FLYING,
-    HIT,
-    OVER,
-    Doubles,
-    Floats,
-    Integers,
-    Record,
-    Records,
-)
-from evadebench_decision.orbit.dynamics import (
+from evadebench_decision.orbit.dynamics import Motion, propagate, zero_effort_miss
+from evadebench_decision.orbit.opponents import guide
+from evadebench_decision.orbit.players import (
     DEFENDER,
     HIT_DISTANCE,
     INTERCEPTOR,
     KILL_DISTANCE,
     TARGET,
-    Motion,
-    propagate,
-    zero_effort_miss,
 )
-from evadebench_decision.orbit.opponents import guide
+from evadebench_decision.pursuit import ESCAPED, HIT
+from evadebench_decision.simulation import FLYING, Doubles, Floats, Integers, Record, Records
 from evadebench_proto.module import THE_END
 
 RUN = np.dtype(
@@ -112,7 +100,7 @@ def observe(run: Record, observation: Floats) -> None:
 def start(
     runs: Records, observations: Floats, which: Integers, seeds: Integers, intervals: Doubles
 ) -> None:
-    """Begin some runs afresh, drawing from rows of [low, high] as `engagement.Orbit` lists them."""
+    """Begin some runs afresh, drawing from rows of [low, high] as `simulation.Orbit` lists them."""
     for position, index in enumerate(which):
         run = runs[index]
         run.seed = seeds[position]
@@ -158,17 +146,29 @@ def _fly_tick(run: Record) -> None:
 
 
 @compiled
-def fly(runs: Records, observations: Floats, index: int, action: Doubles, until: int) -> int:
-    """Apply an action, if there is one, and fly one run to a tick or a reason to stop."""
+def fly(
+    runs: Records, observations: Floats, index: int, action: Doubles, until: int
+) -> tuple[bool, bool]:
+    """Fly one run to a tick or a reason to stop. Return whether it is over, or due a decision.
+
+    Args:
+        runs: The batch's records.
+        observations: Its observations, of which the run's is brought up to date.
+        index: Of the run, in the batch.
+        action: The policy's, to apply first; an empty one leaves the last in force.
+        until: The tick at which to stop at the latest.
+    """
     run = runs[index]
     for player in range(len(action)):
         run.commands[player] = run.limits[player] * min(max(action[player], -1.0), 1.0)
-    reasons = 0
-    while run.tick < until and not reasons:
+    is_over = False
+    decision_due = False
+    while run.tick < until and not (is_over or decision_due):
         _fly_tick(run)
-        reasons = OVER if run.outcome != FLYING else DECISION_DUE * (run.tick % run.period == 0)
+        is_over = run.outcome != FLYING
+        decision_due = not is_over and run.tick % run.period == 0
     observe(run, observations[index])
-    return reasons
+    return is_over, decision_due
 
 
 @compiled

@@ -2,17 +2,11 @@
 
 import numpy as np
 
-from evadebench_configs.support.compiled import compiled
 from evadebench_configs.orbit import END_TIME
-from evadebench_decision.engagement import Record
-from evadebench_decision.orbit.dynamics import (
-    DEFENDER,
-    INTERCEPTOR,
-    TARGET,
-    reach,
-    reach_squared_integral,
-    sign,
-)
+from evadebench_configs.support.compiled import compiled
+from evadebench_decision.orbit.dynamics import reach, reach_squared_integral, sign
+from evadebench_decision.orbit.players import DEFENDER, INTERCEPTOR, TARGET
+from evadebench_decision.simulation import Record
 
 LAWS = ("none", "square", "sogl", "lqogl")
 NONE, SQUARE, SOGL, LQOGL = range(4)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from evadebench_configs.support.compiled import compiled
 from evadebench_configs.orbit import OrbitScenario
-from evadebench_decision.engagement import FLYING, Doubles, Floats, Integers, Policy, Records
+from evadebench_configs.support.compiled import compiled
 from evadebench_decision.orbit import flight, tracking
-from evadebench_decision.orbit.engagement import Orbit
+from evadebench_decision.orbit.simulation import Orbit
+from evadebench_decision.simulation import FLYING, Doubles, Floats, Integers, Policy, Records
 from evadebench_proto.module import THE_END
 
 HOLD = 0.1  # [s] between the decisions of a network that is fed the track
@@ -70,5 +70,5 @@ class TrackedOrbit(Orbit):
                 self._filters[index], self.observations[index], True, self._tracks[index]
             )
 
-    def _fly_all(self, actions: Doubles) -> None:
+    def step(self, actions: Doubles) -> None:
         _fly_tracked(self.runs, self.observations, self._filters, self._tracks, actions, self._held)

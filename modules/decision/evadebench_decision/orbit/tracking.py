@@ -6,15 +6,11 @@ and 0.02 s, whatever it really has.
 
 import numpy as np
 
-from evadebench_configs.support.compiled import compiled
 from evadebench_configs.orbit import CLOSING_SPEED, OrbitScenario
-from evadebench_decision.engagement import GRAVITY, Doubles, Floats
-from evadebench_decision.orbit.dynamics import (
-    DEFENDER,
-    INTERCEPTOR,
-    TARGET,
-    zero_effort_miss,
-)
+from evadebench_configs.support.compiled import compiled
+from evadebench_decision.orbit.dynamics import zero_effort_miss
+from evadebench_decision.orbit.players import DEFENDER, INTERCEPTOR, TARGET
+from evadebench_decision.simulation import GRAVITY, Doubles, Floats
 
 ASSUMED_LIMIT, ASSUMED_LAG = 8 * GRAVITY, 0.02
 SMOOTHING = 0.3  # [s] over which the interceptor's acceleration is averaged

@@ -4,23 +4,21 @@ import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from evadebench_configs.scenario import Scenario
 from evadebench_configs.support.errors import InputError, suggest
 from evadebench_configs.support.models import ModelFile, this_runtime
-from evadebench_decision.policies.sources import HASH_DIGITS, TRAINED, PolicySource, shipped_policies
-from evadebench_configs.scenario import Scenario
-from evadebench_decision.engagement import Doubles, Engagement, Policy
-from evadebench_decision.games import GAMES
+from evadebench_decision.engagement import Engagement
 from evadebench_decision.policies.network import Network
 from evadebench_decision.policies.python_file import PolicyFile, build_for_run
+from evadebench_decision.policies.sources import HASH_DIGITS, PolicySource
 from evadebench_decision.policies.surroundings import Surroundings
+from evadebench_decision.simulation import Doubles, Policy
 
-MODELS = Path(__file__).parent.parent / "models"
-RETIRED = MODELS / "retired"  # what earlier releases shipped, which old results name by its hash
+RETIRED = "retired"  # a folder beside a shipped model, with those that earlier releases shipped
 
 
 @dataclass(frozen=True)
@@ -37,7 +35,7 @@ class LoadedPolicy:
 
 def as_action(given: Any, engagement: Engagement) -> Doubles:
     """Return what a policy gave as an action, or raise ValueError."""
-    names = engagement.action_names
+    names = engagement.actions
     try:
         action = np.array(given, np.float64)
         if action.shape == (len(names),) and math.isfinite(sum(action.tolist())):
@@ -56,11 +54,10 @@ def load_policy(source: PolicySource, engagement: Engagement) -> LoadedPolicy:
         return _from_python_file(source, source.file)
     if source.file:
         return _from_network(source.name, source.file, engagement)
-    baselines = GAMES[engagement.name].baselines
-    if source.name in baselines:
-        return LoadedPolicy(source.name, "", baselines[source.name])
-    if source.name not in TRAINED:
-        hint = suggest(source.name, shipped_policies(engagement.name))
+    if source.name in engagement.baselines:
+        return LoadedPolicy(source.name, "", engagement.baselines[source.name])
+    if source.name not in engagement.trained:
+        hint = suggest(source.name, engagement.policies)
         raise InputError(
             f'The "{engagement.name}" engagement has no policy "{source.name}". {hint}'
         )
@@ -89,7 +86,7 @@ def _from_python_file(source: PolicySource, file: ModelFile) -> LoadedPolicy:
 
 def _from_network(name: str, file: ModelFile, engagement: Engagement) -> LoadedPolicy:
     network = Network(file, engagement)
-    adapter = GAMES[engagement.name].adapters.get(network.adapter)
+    adapter = engagement.adapters.get(network.adapter)
 
     def build(scenario: Scenario, generator: np.random.Generator) -> Policy:
         network.begin_run(generator)
@@ -102,12 +99,12 @@ def _from_network(name: str, file: ModelFile, engagement: Engagement) -> LoadedP
 
 def _from_shipped_network(source: PolicySource, engagement: Engagement) -> LoadedPolicy:
     """Open today's model of a name, or the earlier one whose hash the source gives."""
-    stem = f"{engagement.name}-{source.name}"
-    current = ModelFile.read(MODELS / f"{stem}.onnx", source.name)
+    path = engagement.trained[source.name]
+    current = ModelFile.read(path, source.name)
     if current.sha256.startswith(source.sha256):
         return _from_network(source.name, current, engagement)
     digits = source.sha256[:HASH_DIGITS]
-    retired = RETIRED / f"{stem}-{digits}.onnx"
+    retired = path.parent / RETIRED / f"{path.stem}-{digits}.onnx"
     if not retired.exists():
         raise InputError(
             f'No release up to this one shipped a policy "{source.name}" with the hash {digits}.'

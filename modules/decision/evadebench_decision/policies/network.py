@@ -7,8 +7,8 @@ import numpy as np
 from evadebench_configs.support.errors import InputError
 from evadebench_configs.support.models import ModelFile, open_session, seed_next_session
 from evadebench_configs.support.onnx_files import samples
-from evadebench_decision.engagement import Engagement, Floats
-from evadebench_decision.games import GAMES
+from evadebench_decision.engagement import Engagement
+from evadebench_decision.simulation import Floats
 
 
 class Network:
@@ -33,7 +33,7 @@ class Network:
         made_for = card.get("engagement", engagement.name)
         if made_for != engagement.name:
             raise InputError(f'{name}: is a policy for "{made_for}", not "{engagement.name}".')
-        known_adapters = {"", *GAMES[engagement.name].adapters}
+        known_adapters = {"", *engagement.adapters}
         if card.get("format", "1") != "1" or self.adapter not in known_adapters:
             raise InputError(f"{name}: was made by a newer evadebench. Upgrade this one.")
         observations = ",".join(engagement.observation_names)
@@ -54,7 +54,7 @@ class Network:
             return
         for side, shape, wanted in (
             ("takes", inputs[0].shape, size),
-            ("gives", self._session.get_outputs()[0].shape, len(engagement.action_names)),
+            ("gives", self._session.get_outputs()[0].shape, len(engagement.actions)),
         ):
             if shape and isinstance(shape[-1], int) and shape[-1] != wanted:
                 raise InputError(

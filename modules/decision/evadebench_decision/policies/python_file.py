@@ -12,8 +12,8 @@ import numpy as np
 
 from evadebench_configs.support.errors import InputError, suggest
 from evadebench_configs.support.models import ModelFile
-from evadebench_decision.policies.sources import is_installed
 from evadebench_decision.policies.imports import FileImports
+from evadebench_decision.policies.sources import is_installed
 from evadebench_decision.policies.surroundings import Surroundings
 
 _GENERATOR_NAMES = ("random", "rng", "generator")

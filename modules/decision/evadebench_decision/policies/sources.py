@@ -12,29 +12,22 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from types import ModuleType
-from typing import Any, get_args
+from typing import Any
 
 import cloudpickle
 
 from evadebench_configs.support.errors import InputError, printable, suggest
 from evadebench_configs.support.models import ModelFile
-from evadebench_configs.scenario import SCHEMAS
+from evadebench_decision.registry import engagements
 
-TRAINED = ("learned", "paper")
 HASH_DIGITS = 12  # that name an earlier release's model, as in learned@0123456789ab
 OWN_MARK = " (own)"  # after a user's name for a policy, if a shipped one has that name
 
 PolicyLike = str | os.PathLike[str] | Callable[..., Any]
 
 
-def shipped_policies(engagement: str) -> tuple[str, ...]:
-    """Return the names of an engagement's trained policies and baselines."""
-    return get_args(SCHEMAS[engagement].model_fields["policy"].annotation)
-
-
 def _shipped_names() -> list[str]:
-    names = (name for engagement in SCHEMAS for name in shipped_policies(engagement))
-    return list(dict.fromkeys(names))
+    return list(dict.fromkeys(name for one in engagements() for name in one.policies))
 
 
 def own_name(name: str) -> str:
@@ -125,6 +118,15 @@ def _pickle_with_globals(policy: Any) -> bytes:
         return bytes(cloudpickle.dumps(policy))
 
 
+def read_python_file(text: str) -> PolicySource | None:
+    """Read the file that a `text` of the form FILE.py:NAME names; for any other text, nothing."""
+    path, _, attribute = text.rpartition(":")
+    if not (path.lower().endswith(".py") and attribute):
+        return None
+    file = replace(ModelFile.read(path), paths=(Path(path).resolve(),))
+    return PolicySource(f"{file.name}:{printable(attribute)}", file, attribute)
+
+
 def find_policy(policy: PolicyLike) -> PolicySource:
     """Read a shipped name, NAME@HASH, FILE.onnx, FILE.py:NAME, or a callable."""
     if callable(policy):
@@ -134,13 +136,10 @@ def find_policy(policy: PolicyLike) -> PolicySource:
     if text in _shipped_names():
         return PolicySource(text)
     name, _, digits = text.partition("@")
-    if name in TRAINED and re.fullmatch(f"[0-9a-f]{{{HASH_DIGITS},64}}", digits):
+    if name in _shipped_names() and re.fullmatch(f"[0-9a-f]{{{HASH_DIGITS},64}}", digits):
         return PolicySource(name, sha256=digits)
-    path, _, attribute = text.rpartition(":")
-    if path.lower().endswith(".py") and attribute:
-        file = ModelFile.read(path)
-        file = replace(file, paths=(Path(path).resolve(),))
-        return PolicySource(f"{file.name}:{printable(attribute)}", file, attribute)
+    if source := read_python_file(text):
+        return source
     if text.lower().endswith(".onnx"):
         file = ModelFile.read(text)
         return PolicySource(file.name, file)

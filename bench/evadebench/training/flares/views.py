@@ -7,12 +7,12 @@ import numpy as np
 
 from evadebench.environment import ImageLoop
 from evadebench_configs.fields import MAX_RELEASE_SPEED
-from evadebench_decision.engagement import FLYING, Doubles, Record
+from evadebench_configs.flares import TICKS_PER_DECISION
 from evadebench_decision.flares.baselines import HOLD, follow_script, new_script
 from evadebench_decision.flares.dynamics import THE_AIRCRAFT
-from evadebench_decision.flares.engagement import Flares
-from evadebench_decision.flares.flight import TICKS_PER_DECISION
 from evadebench_decision.flares.seeker import in_frame, offset_of
+from evadebench_decision.flares.simulation import Flares
+from evadebench_decision.simulation import FLYING, Doubles, Record
 from evadebench_proto.bench_pb2 import WorldState
 from evadebench_proto.module import THE_END
 
@@ -94,4 +94,4 @@ def views_of_run(
         if action[3] > 0 and scatters:
             script[1:4] = _random_velocity(random)
         burning = action[3] > 0 or run["oldest"] < run["released"]
-        game.fly(action, run["tick"] + 1 if burning else THE_END, -1.0)
+        game.fly(action, run["tick"] + 1 if burning else THE_END)

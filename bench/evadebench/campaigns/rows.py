@@ -1,0 +1,80 @@
+"""What a campaign reports: a row for each combination, differences between rows, and failures."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any, NamedTuple
+
+from evadebench.campaigns.statistics import Interval
+from evadebench_configs.writing import as_toml
+from evadebench_decision.engagement import Figure
+from evadebench_decision.registry import find_engagement
+
+
+@dataclass(frozen=True)
+class Row:
+    """One scenario, sweep point and policy, as `campaign --json` prints it.
+
+    An escape is whatever the engagement counts as a success. Errors are runs that did not escape.
+    For a group of policies the counts are summed, the interval is across its members, and
+    `members` has the row of each.
+    """
+
+    scenario: str
+    engagement: str
+    policy: str
+    point: dict[str, Any]
+    runs: int
+    escaped: int
+    timeouts: int
+    errors: int
+    escape_rate: float
+    escape_ci95: Interval
+    figures: dict[str, float]  # the mean of each, over the runs that have it
+    mean_flares: float | None
+    mean_miss_m: float | None
+    kills: int | None  # escapes in which the defender destroyed the interceptor
+    opponent: str
+    digest: str
+    members: list["Row"] = field(default_factory=list, repr=False)
+    repeats: bool = True  # False if a seed that was flown again gave another run
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return plain values, as JSON takes them."""
+        return asdict(self)
+
+    @property
+    def place(self) -> str:
+        """The scenario and the sweep point, for people."""
+        settings = (f"{key}={as_toml(value)}" for key, value in self.point.items())
+        return ", ".join((self.scenario, *settings))
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The first policy's escape rate less the second's, seed by seed."""
+
+    first: Row
+    second: Row
+    pairs: int
+    difference: float
+    ci95: Interval
+
+
+class Failure(NamedTuple):
+    """A run that did not escape."""
+
+    command: str  # that flies it alone
+    why: str  # its outcome, or its error
+    raised: bool  # It ended in an error, and so has no outcome.
+
+
+def success_of(rows: Sequence[Row]) -> str:
+    """Return the noun for what the rates of some `rows` count, such as "escape"."""
+    nouns = {find_engagement(row.engagement).success for row in rows}
+    return nouns.pop() if len(nouns) == 1 else "success"
+
+
+def figures_in_tables(rows: Sequence[Row]) -> list[Figure]:
+    """Return the figures whose means a table of some `rows` gives."""
+    figures = (figure for row in rows for figure in find_engagement(row.engagement).figures)
+    return list({figure.name: figure for figure in figures if figure.in_tables}.values())

@@ -1,0 +1,126 @@
+"""What the scenarios of every engagement share. An engagement's schema extends `Scenario`."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from typing import Annotated, ClassVar, Literal, Self
+
+from pydantic import Field, model_validator
+
+from evadebench_configs.events import (
+    BUILT_IN_ACTIONS,
+    COMMON_ACTIONS,
+    SENSOR_ACTIONS,
+    Event,
+    Line,
+    Role,
+)
+from evadebench_configs.expect import Expect
+from evadebench_configs.fields import FROM_LIST, Seed, Settings, between
+from evadebench_configs.loader import Document
+from evadebench_configs.sensor import Sensor
+from evadebench_configs.support.errors import suggest
+
+MAX_EVENTS = 20_000
+
+
+class Scenario(Settings):
+    """The keys of every scenario."""
+
+    title: ClassVar[str] = "this engagement"  # as errors call it
+    actions: ClassVar[tuple[str, ...]] = ()  # what its events can do, beside "control" and "marker"
+    # Keys that came after the first release, with what that release flew. Every later release
+    # writes all of its keys into a resolved scenario, so only the first one's can lack them.
+    first_release: ClassVar[Mapping[str, object]] = {}
+
+    format: Literal[1] = 1
+    """The version of this file format."""
+    engagement: str
+    """The name of the engagement. Without it, "flares"."""
+    description: Line = ""
+    """One line on what the scenario is for."""
+    policy: str
+    """A shipped policy. The command line wins, and can name a file."""
+    seed: Seed = 0
+    """Keys every random draw of a run."""
+    on_deadline: Literal["wait", "stale", "abort"] = "wait"
+    """When a paced tick runs late: "wait", go on with a "stale" answer, or "abort"."""
+    answer_limit: Annotated[float, between(0.1, 86_400, "s")] = 60.0
+    """A module that is silent, or gone, for this long in wall time ends the run [s]."""
+    events: Annotated[tuple[Event, ...], FROM_LIST, Field(max_length=MAX_EVENTS)] = ()
+    """A file's events replace those of the file that it extends."""
+    expect: Expect | None = None
+
+    @property
+    def tick(self) -> float:
+        """How long a tick lasts [s]. Every schema defines it."""
+        raise NotImplementedError
+
+    @property
+    def seconds_per_decision(self) -> float:
+        """How long an action is held [s]: a whole number of ticks."""
+        return self.tick
+
+    @property
+    def camera(self) -> Sensor | None:
+        """The pursuer's camera, if the infrared scene can draw this engagement's bodies."""
+        return None
+
+    @property
+    def uses_images(self) -> bool:
+        """Whether the scene and the detector take part."""
+        return False
+
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        """The modules that take part."""
+        return ("decision", "scene", "detector") if self.uses_images else ("decision",)
+
+    @property
+    def unused_keys(self) -> Collection[str]:
+        """The dotted keys that its other keys make meaningless. A written file leaves them out."""
+        return ()
+
+    def ticks_in(self, seconds: float) -> int:
+        """Return a time [s] as whole ticks, rounded up."""
+        return math.ceil(round(seconds / self.tick, 6))
+
+    def without_images(self, name: str = "The scenario") -> Self:
+        """Return it with a stand-in for the image loop, or as it is if it uses no images.
+
+        Args:
+            name: What to call it in the error, if the stand-in does not hold for it.
+        """
+        return self
+
+    def effective_events(self, fired: Sequence[Event]) -> list[Event]:
+        """Return those of the events that fired in a run which a script can hold too."""
+        return list(fired)
+
+    @classmethod
+    def check_written_keys(cls, document: Document) -> None:
+        """Raise InputError if a user's `document`, before validation, has a key to no effect."""
+
+    def check_flyable(self, document: Document) -> None:
+        """Raise InputError if it would not fly as `document`, which it came from, says."""
+
+    @model_validator(mode="after")
+    def _events_can_be_done(self) -> Self:
+        self.check_events()
+        return self
+
+    def check_events(self) -> None:
+        """Raise ValueError if this engagement, with these keys, cannot do one of the events."""
+        known = (*COMMON_ACTIONS, *self.actions)
+        for number, event in enumerate(self.events, start=1):
+            fault = f'event {number} does "{event.do}", which'
+            if event.do not in known and event.do in BUILT_IN_ACTIONS:
+                raise ValueError(f"{fault} {self.title} cannot do")
+            if event.do not in known:
+                raise ValueError(f"{fault} is no action. {suggest(event.do, known).rstrip('.')}")
+            if event.do in SENSOR_ACTIONS and not self.uses_images:
+                raise ValueError(f'{fault} needs seeker = "image"')
+            if event.do not in BUILT_IN_ACTIONS:
+                try:
+                    event.check_keys()
+                except ValueError as error:
+                    raise ValueError(f"event {number} {error}") from None

@@ -1,0 +1,38 @@
+"""The flare engagement's rewards. Each takes a step of a batch, and gives a number for each run."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from evadebench_decision.pursuit import TIMEOUT
+
+if TYPE_CHECKING:
+    from evadebench_decision.simulation import Doubles
+    from evadebench_decision.task import Transition
+
+FLARE_COST = 0.05  # in escapes
+LONGEST_PAID_MISS = 1000.0  # [m]
+
+
+def thrift(step: "Transition") -> "Doubles":
+    """Pay 1 for an escape, and charge for each flare that the `step` released."""
+    released = step.state["released"] - step.previous_state["released"]
+    return np.asarray(np.where(step.succeeded, 1.0, 0.0) - FLARE_COST * released)
+
+
+def escape(step: "Transition") -> "Doubles":
+    """Pay the bait paper's Eq. 10 alone: 100 in the `step` that ends in an escape."""
+    return np.where(step.succeeded, 100.0, 0.0)
+
+
+def paper(step: "Transition") -> "Doubles":
+    """Pay the bait paper's Eq. 10 to 14, once, in the `step` of the closest approach."""
+    runs = step.state
+    elevation = step.next_observations[:, 1]
+    azimuth = step.next_observations[:, 2]
+    for_escape = 100 + 0.01 * np.minimum(runs["miss"], LONGEST_PAID_MISS)
+    for_outcome = np.where(step.succeeded, for_escape, -10)
+    for_flares_left = 2 * (runs["capacity"] - runs["released"])
+    for_angles = 100 * np.exp(np.degrees(elevation + azimuth) / 180)
+    has_passed = step.ended & (runs["outcome"] != TIMEOUT)
+    return np.where(has_passed, for_outcome + for_flares_left + for_angles, 0.0)

@@ -1,0 +1,50 @@
+"""The spacecraft game's rewards. Each takes a step of a batch, and gives a number for each run."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from evadebench_configs.orbit import END_TIME
+from evadebench_decision.orbit.players import HIT_DISTANCE, INTERCEPTOR, TARGET
+
+if TYPE_CHECKING:
+    from evadebench_decision.simulation import Doubles, Records
+    from evadebench_decision.task import Transition
+
+# Eq. 43 to 46, whose values the paper does not give. A step pays within about 1, and the ending
+# outweighs that 200 steps ahead: 10 > 1 / 0.99 ** 200.
+SHAPING_SCALE = 100.0  # [m]
+SHAPING_POWER = 0.5
+SHAPING_DISCOUNT = 0.99
+ENDING_REWARD = 10.0
+
+
+def margin(step: "Transition") -> "Doubles | float":
+    """In the last `step`, pay 1 for an escape, and 0 to 1 for how far off the interceptor was left.
+
+    A half is just as far as it can make up in the time left. Unlike the miss, which is 0 for every
+    hit, this tells a near escape from a hopeless one.
+    """
+    if not step.ended.any():
+        return 0.0
+    runs = step.state
+    spare = np.maximum(runs["limits"][:, INTERCEPTOR] - runs["limits"][:, TARGET], 0)
+    recoverable = spare * (END_TIME - runs["pass_time"]) ** 2 / 2 + HIT_DISTANCE
+    off_course = np.where(runs["killed"], 1.0, runs["lead"] / (runs["lead"] + recoverable))
+    return np.where(step.ended, np.where(step.succeeded, 1.0, 0.0) + off_course, 0.0)
+
+
+def sparse(step: "Transition") -> "Doubles":
+    """In the last `step`, pay for an escape or charge for a hit."""
+    return np.where(step.ended, np.where(step.succeeded, ENDING_REWARD, -ENDING_REWARD), 0.0)
+
+
+def paper(step: "Transition") -> "Doubles":
+    """Add to `sparse` the paper's shaping, by how the `step` moved both zero-effort misses."""
+    shaping = SHAPING_DISCOUNT * _potential(step.state) - _potential(step.previous_state)
+    return sparse(step) + shaping
+
+
+def _potential(runs: "Records") -> "Doubles":
+    of_target, of_defender = (np.abs(runs["misses"].T) / SHAPING_SCALE) ** SHAPING_POWER
+    return np.asarray(of_target - of_defender)
