@@ -13,7 +13,7 @@ import zmq
 with atheris.instrument_imports(include=["evadebench", "evadebench_proto", "evadebench_configs"]):
     from benchmarks.vision import flown
     from evadebench.console.broadcast import Broadcast
-    from evadebench.core.loop import prepare
+    from evadebench.core.flight import Flight
     from evadebench.core.result import Tally
     from evadebench.core.tick import Tick
     from evadebench.core.trace import Trace
@@ -29,7 +29,7 @@ SIZE = 32
 scenario = load_scenario("head-on", {"sensor": {"width": SIZE, "height": SIZE}, "policy": "timer"})
 setup = Setup(scenario_json=scenario.model_dump_json())
 link, ticks = flown(SIZE, SIZE, {"policy": "timer"})
-header = prepare(link, "fuzz", scenario, setup)
+header = Flight(link, "fuzz", scenario).header
 port = Port(lambda _: None)
 broadcast = Broadcast(network := NetworkLink(port, lambda _: None), port, header)
 OPERATOR, PIXELS = Peer(b"nobody", "operator", "", 0), bytes(SIZE * SIZE)

@@ -19,10 +19,11 @@ from stable_baselines3.common.noise import NormalActionNoise
 
 from benchmarks.timers import median_timer
 from evadebench_configs.support.models import ModelFile
-from evadebench_decision.learning.episodes import GymnasiumTask, ScenarioTask, fly_episodes
+from evadebench_decision.learning.episodes import GymnasiumTask, ScenarioBatch, fly_episodes
 from evadebench_decision.learning.export import export_policy
 from evadebench_decision.learning.off_policy import OffPolicy
 from evadebench_decision.learning.views import View
+from evadebench_decision.orbit.engagement import ORBIT
 from evadebench_decision.orbit.simulation import Orbit
 from evadebench_decision.policies.network import Network
 from evadebench_decision.recipes import load_recipe
@@ -43,7 +44,7 @@ def paper_sized():
     one_thread()
     recipe = load_recipe("orbit-paper", {"layer_norm": False})
     ours = OffPolicy(View([1000] * 13, (0, 0)), recipe, CPU)
-    task = ScenarioTask(Orbit, [load_scenario("orbit")], 1, "sparse")
+    task = ScenarioBatch(ours.actor.view, [load_scenario("orbit")], 1, ORBIT.rewards["sparse"])
     ours.learn(fly_episodes(task, 0, ours.actor.view, ours.explore), 0)
     environment, networks = gymnasium.make("evadebench/Orbit-v0"), {"net_arch": list(recipe.hidden)}
     theirs = TD3(
@@ -75,10 +76,10 @@ def decision(stack):
         Orbit(load_scenario("orbit")),
         Path(stack.enter_context(tempfile.TemporaryDirectory()), "p.onnx"),
     )
-    export_policy(ours.actor, game, file)
+    export_policy(ours.actor, ORBIT, game, file)
     observations = np.random.default_rng(0).normal(size=(50, 13)).astype(np.float32)
     return {
-        "ours": median_timer(Network(ModelFile.read(file), game), observations, 2000),
+        "ours": median_timer(Network(ModelFile.read(file), ORBIT), observations, 2000),
         "SB3": median_timer(partial(theirs.predict, deterministic=True), observations, 2000),
     }
 

@@ -8,14 +8,14 @@ import numpy as np
 
 import evadebench
 from benchmarks.timers import median_timer
-from evadebench.core.loop import Loop, prepare
+from evadebench.core.flight import Flight
 from evadebench.core.tick import Watcher
 from evadebench.links.local import Models
 from evadebench_decision.scenarios import load_scenario
 from evadebench_detector import shipped_detector
 from evadebench_detector.inference import Detector
 from evadebench_detector.offline import confine_ultralytics
-from evadebench_proto.bench_pb2 import Envelope, Setup
+from evadebench_proto.bench_pb2 import Envelope
 from evadebench_proto.module import Packet
 
 
@@ -29,8 +29,7 @@ def flown(width, height, settings=None):
         "head-on", {"sensor": {"width": width, "height": height}} | (settings or {})
     )
     link = Models().local_link()
-    prepare(link, "head-on", scenario, Setup(scenario_json=scenario.model_dump_json()))
-    Loop(link, scenario, 0, [ticks := Ticks()]).fly()
+    Flight(link, "head-on", scenario).fly([ticks := Ticks()])
     return link, ticks[:-1]
 
 

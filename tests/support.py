@@ -18,6 +18,7 @@ from evadebench_proto.client import Client
 from evadebench_proto.module import answer
 
 ROOT = Path(__file__).parent.parent
+MODELS = ROOT / "modules/decision/evadebench_decision/models"
 EVADEBENCH = (sys.executable, "-P", "-m", "evadebench")
 # A run of about 60 ticks in which flares compete with the aircraft, so the pictures decide it.
 SHORT = {

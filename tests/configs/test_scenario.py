@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evadebench_configs.loader import MAX_FILE_BYTES, parse_value
-from evadebench_configs.scenario import without_images
 from evadebench_configs.support.errors import InputError
 from evadebench_configs.writing import as_toml, scenario_text
 from evadebench_decision.recipes import RECIPES, load_recipe
@@ -180,15 +179,15 @@ def test_the_points_of_a_sweep_share_their_events_and_each_is_checked_against_th
 
 
 def test_the_fitted_seeker_replaces_only_an_image_loop_that_it_stands_for():
-    assert without_images(load_scenario("head-on")) == load_scenario(
+    assert load_scenario("head-on").without_images() == load_scenario(
         "head-on", {"seeker": "fitted"}
     )
     for scenario in (load_scenario("orbit"), load_scenario("head-on", {"seeker": "ideal"})):
-        assert without_images(scenario) is scenario
+        assert scenario.without_images() is scenario
     with pytest.raises(InputError, match=r"default \[sensor\] only"):
-        without_images(load_scenario("head-on", {"sensor.noise": 2}))
+        load_scenario("head-on", {"sensor.noise": 2}).without_images()
     with pytest.raises(InputError, match='event 1 does "blank"'):
-        without_images(load_scenario("blinded"))
+        load_scenario("blinded").without_images()
 
 
 def test_other_encodings_and_huge_files_are_refused_by_cause(tmp_path):

@@ -139,7 +139,7 @@ def test_a_bad_reset_is_refused_and_changes_nothing(arguments, error, message):
     before = batch.step(np.ones((2, 4)))[0]
     with pytest.raises(error, match=message):
         batch.reset(**arguments)
-    np.testing.assert_array_equal(batch.engagement.observations, before)
+    np.testing.assert_array_equal(batch.simulation.observations, before)
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -272,8 +272,8 @@ def test_a_copy_made_in_mid_run_goes_on_as_the_original(scenario, settings, num_
     twin = duplicate(original)
     flown = [[one.step(action) for _ in range(3)] + [one.reset()] for one in (original, twin)]
     assert data_equivalence(*flown, exact=True)
-    first, second = original.unwrapped.engagement, twin.unwrapped.engagement
-    assert not second.ticks.any()
+    first, second = original.unwrapped.simulation, twin.unwrapped.simulation
+    assert not second.runs["tick"].any()
     np.testing.assert_array_equal(second.fingerprint(), first.fingerprint())
 
 
@@ -284,7 +284,7 @@ def test_a_batch_through_the_image_loop_is_gymnasiums_own_loop():
     actions = np.array([[0, -1, 0, 1], [0, -1, 0, -1]], np.float32)
     for _ in range(20):
         assert_same(batched.step(actions), looped.step(actions))
-    assert (batched.engagement.runs["seed"] >= EVALUATION_SEEDS.stop).all()  # Both began anew.
+    assert (batched.simulation.runs["seed"] >= EVALUATION_SEEDS.stop).all()  # Both began anew.
 
 
 FORKING = """

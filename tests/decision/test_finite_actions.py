@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from evadebench_decision.games import GAMES
 
 import evadebench_decision
 from evadebench.training.running import train
@@ -15,6 +14,7 @@ from evadebench_configs.support.models import ModelFile, open_session
 from evadebench_decision.learning.export import guard_action
 from evadebench_decision.policies.loading import load_policy
 from evadebench_decision.policies.sources import PolicySource
+from evadebench_decision.registry import find_engagement
 from evadebench_decision.scenarios import load_scenario
 
 MODELS = Path(evadebench_decision.__file__).parent / "models"
@@ -67,7 +67,7 @@ def test_a_trained_policy_gives_finite_actions(tmp_path, recipe):
 def test_a_shipped_policy_gives_finite_actions(game, scenario, name):
     assert np.isfinite(actions_of(MODELS / f"{game}-{name}.onnx")).all()
     resolved = load_scenario(scenario)
-    engagement = GAMES[game].engagement(resolved)
+    engagement = find_engagement(game)
     decide = load_policy(PolicySource(name), engagement).build(resolved, None)
     rows = observations(len(engagement.observation_names))
     assert np.isfinite([decide(row) for row in rows]).all()  # through any filter too

@@ -15,13 +15,13 @@ from scipy.integrate import solve_ivp
 import evadebench
 from evadebench.environment import ImageLoop
 from evadebench_configs.fields import EVALUATION_SEEDS
-from evadebench_configs.scenario import without_images
 from evadebench_configs.support.errors import InputError
 from evadebench_decision import draws
-from evadebench_decision.engagement import OVER
 from evadebench_decision.flares import dynamics, features, fitted, state
-from evadebench_decision.flares.baselines import BASELINES, HOLD
+from evadebench_decision.flares.baselines import HOLD
+from evadebench_decision.flares.engagement import FLARES
 from evadebench_decision.flares.simulation import Flares
+from evadebench_decision.pursuit import ESCAPED
 from evadebench_decision.scenarios import load_scenario
 from evadebench_decision.simulation import FLYING
 from evadebench_proto.bench_pb2 import WorldState
@@ -38,8 +38,8 @@ def started(name="head-on", settings=EXACT, size=1, seed=0):
     return game
 
 
-def fly_to(game, tick, recognition=-1.0):
-    while game.ticks[0] < tick and not game.fly(None, tick, recognition) & OVER:
+def fly_to(game, tick, recognition=None):
+    while game.runs["tick"][0] < tick and not game.fly(None, tick, recognition).is_over:
         pass
     game.report(world := WorldState())
     return world
@@ -112,7 +112,7 @@ def test_thrust_burns_mass_and_is_limited():
 
 def test_a_flare_leaves_at_30_m_s_at_most_and_falls_freely():
     game = started("tail-chase")
-    game.fly(np.array((5.0, 1, 0, 0.1)), 1, -1.0)
+    game.fly(np.array((5.0, 1, 0, 0.1)), 1)
     aircraft, _, flare = fly_to(game, 30).bodies
     part = 30 / math.sqrt(2) * 1.5
     assert (flare.position.x - aircraft.position.x, flare.position.y - 1500) == pytest.approx(
@@ -144,7 +144,7 @@ def test_a_run_without_a_closest_approach_is_a_timeout_and_no_escape(settings):
 def test_dispersion_and_burn_times_are_uniform_within_their_bounds():
     game = started(settings={"seeker": "ideal"}, size=2000)
     north, east = game.runs["state"][:, 0] / 1000, game.runs["state"][:, 2] / 10_000
-    game.step(np.tile(DOWN, (2000, 1)), "thrift")
+    game.step(np.tile(DOWN, (2000, 1)))
     for values, low, width in (
         (north, 0.95, 0.1),
         (east, 0.95, 0.1),
@@ -200,7 +200,7 @@ def test_the_seeker_chases_the_aircraft_as_often_as_it_recognises_it():
     chases = []
     for seed in range(60):
         game = started(settings={"dispersion": 0}, seed=seed)
-        game.fly(DOWN, 1, -1.0)
+        game.fly(DOWN, 1)
         chases += [fly_to(game, tick, 0.3).bodies[0].chased for tick in range(2, 35)]
     assert np.mean(chases) == pytest.approx(0.3, abs=0.03)
 
@@ -208,7 +208,7 @@ def test_the_seeker_chases_the_aircraft_as_often_as_it_recognises_it():
 def test_with_nothing_in_view_the_missile_flies_straight_and_the_camera_holds():
     game = started(settings={"dispersion": 0})
     fly_to(game, 210)
-    game.fly(DOWN, 211, -1.0)
+    game.fly(DOWN, 211)
     burn = game.flares[0, 0, state.BURN_TIME]
     first, second = (fly_to(game, 213 + math.ceil(burn / 0.05) + later, 0.0) for later in (0, 4))
     assert not any(body.chased for body in first.bodies)
@@ -220,7 +220,7 @@ def test_a_run_is_the_same_alone_and_in_a_batch():
     def fly_all(game):
         while (game.runs["outcome"] == FLYING).any():
             near = (game.observations[:, :1] < 2500) & (game.observations[:, 7:] > 0.5)
-            game.step(np.where(near, DOWN, HOLD), "thrift")
+            game.step(np.where(near, DOWN, HOLD))
         return game.runs["state"]
 
     together = fly_all(started("spread", {"seeker": "fitted"}, size=100))
@@ -243,7 +243,7 @@ def test_each_fit_keeps_its_bytes_and_is_a_plain_network(version, sha256, sizes)
     assert hashlib.sha256(file.read_bytes()).hexdigest()[:16] == card["sha256"][:16] == sha256
     game = started(settings={"seeker": "fitted", "fit": version})
     fly_to(game, 215)
-    game.fly(DOWN, 216, -1.0)
+    game.fly(DOWN, 216)
     fly_to(game, 235)
     values = np.empty(features.FEATURES)
     features.describe_view(game.runs[0], game.flares[0], values)
@@ -262,20 +262,21 @@ def test_the_fitted_seeker_follows_the_image_loop_after_an_early_release():
     script = {"start_range": 3000, "velocity": [0, -30, 0]}
     scenario = load_scenario("head-on", {"single": script})
     loop = ImageLoop(scenario)
-    games = Flares(scenario, 60, loop), Flares(without_images(scenario), 60)
+    games = Flares(scenario, 60), Flares(scenario.without_images(), 60)
+    games[0].recogniser = loop
     for game in games:
         game.start(np.arange(60), EVALUATION_SEEDS.start + np.arange(60))
-        policies = [BASELINES["single"](scenario, None) for _ in range(60)]
+        policies = [FLARES.baselines["single"](scenario, None) for _ in range(60)]
         while (game.runs["outcome"] == FLYING).any():
             pairs = zip(policies, game.observations, strict=True)
-            game.step(np.array([decide(seen) for decide, seen in pairs]), "escape")
-    image, fit = (game.escaped().sum() for game in games)
+            game.step(np.array([decide(seen) for decide, seen in pairs]))
+    image, fit = ((game.runs["outcome"] == ESCAPED).sum() for game in games)
     assert abs(fit - image) <= 2
 
 
 def releases(policy, settings):
     environment = gymnasium.make("evadebench/Flares-v0", settings=settings)
-    decide = BASELINES[policy](environment.unwrapped.scenario, np.random.default_rng(0))
+    decide = FLARES.baselines[policy](environment.unwrapped.scenario, np.random.default_rng(0))
     (observation, _), over, found = environment.reset(seed=0), False, []
     while not over:
         if (action := decide(observation))[3] > 0:
@@ -304,12 +305,12 @@ def test_feedback_holds_its_flares_while_the_missile_is_set_to_miss():
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("policy", BASELINES)
+@pytest.mark.parametrize("policy", FLARES.baselines)
 def test_a_script_acts_finitely_on_any_finite_observations(policy):
     scenario = load_scenario("head-on")
     random = np.random.default_rng(0)
     for _ in range(300):
-        decide = BASELINES[policy](scenario, random)
+        decide = FLARES.baselines[policy](scenario, random)
         actions = [decide(seen).copy() for seen in wild_observations(random, 20, 8)]
         assert np.isfinite(actions).all()
 

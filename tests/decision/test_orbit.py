@@ -6,8 +6,9 @@ from scipy.integrate import quad
 from scipy.linalg import expm
 
 from evadebench_decision.orbit import dynamics, tracking
-from evadebench_decision.orbit.baselines import BASELINES
+from evadebench_decision.orbit.engagement import ORBIT
 from evadebench_decision.orbit.simulation import Orbit
+from evadebench_decision.pursuit import ESCAPED
 from evadebench_decision.scenarios import load_scenario
 from evadebench_decision.simulation import FLYING
 from wild import wild_observations
@@ -19,16 +20,22 @@ lags = st.floats(0.005, 1)
 
 def fly(policy, runs, settings, name="orbit"):
     scenario = load_scenario(name, settings)
-    game, policies = Orbit(scenario, runs), [BASELINES[policy](scenario, None) for _ in range(runs)]
+    game, policies = (
+        Orbit(scenario, runs),
+        [ORBIT.baselines[policy](scenario, None) for _ in range(runs)],
+    )
     game.start(np.arange(runs), np.arange(runs))
     while (game.runs["outcome"] == FLYING).any():
         game.step(
             np.array(
                 [decide(seen) for decide, seen in zip(policies, game.observations, strict=True)]
-            ),
-            "sparse",
+            )
         )
     return game
+
+
+def escaped(game):
+    return game.runs["outcome"] == ESCAPED
 
 
 def exactly(motion, command, lag, time):
@@ -73,7 +80,7 @@ def test_lqogls_integral_has_the_right_closed_form(lag, time):
 )
 def test_sogl_matches_independent_models(settings, escape, miss):
     game = fly("sogl", 300, settings)
-    assert game.escaped().mean() == pytest.approx(
+    assert escaped(game).mean() == pytest.approx(
         escape, abs=0.015 + 3 * np.sqrt(escape * (1 - escape) * (1 / 300 + 1 / 500))
     )
     assert miss is None or np.abs(game.runs["misses"][:, 0]).mean() == pytest.approx(miss, abs=3)
@@ -84,16 +91,16 @@ def test_sogl_matches_independent_models(settings, escape, miss):
 )
 def test_only_a_guided_interceptor_hits_a_coasting_target(law, hits):
     game = fly("none", 5, {"interceptor": {"law": law, "offset": 150}})
-    assert (game.escaped() != hits).all()
+    assert (escaped(game) != hits).all()
 
 
 def test_a_kill_is_judged_between_steps_and_has_no_miss():
     game = fly(
         "none", 1, {"defender.distance": 10_012, "interceptor": {"law": "none", "offset": 50.1}}
     )
-    assert game.escaped()[0]
+    assert escaped(game)[0]
     assert game.figures(0) == pytest.approx({"defender_miss_m": 0.1, "interceptor_killed": 1})
-    assert game.ticks[0] == 1800
+    assert game.runs["tick"][0] == 1800
 
 
 @pytest.mark.parametrize(
@@ -111,7 +118,7 @@ def test_a_kill_within_half_a_metre_of_the_target_does_not_save_it(distance, off
     defender = {"distance": distance, "offset": offset}
     interceptor = {"law": "none", "offset": offset}
     game = fly("none", 1, {"tie": tie, "defender": defender, "interceptor": interceptor})
-    assert game.escaped()[0] == game.figures(0)["interceptor_killed"] == escapes
+    assert escaped(game)[0] == game.figures(0)["interceptor_killed"] == escapes
 
 
 @pytest.mark.parametrize("noise", [{}, NOISE | {"los": 0.01}])
@@ -120,7 +127,7 @@ def test_the_filter_and_the_laws_stay_finite_on_any_finite_observations(noise):
     random = np.random.default_rng(0)
     for _ in range(300):
         observations = wild_observations(random, 30, 13)
-        for build in BASELINES.values():
+        for build in ORBIT.baselines.values():
             decide = build(scenario, random)
             assert np.abs([decide(seen) for seen in observations]).max() <= 1
         for filtered in (True, False):
@@ -148,10 +155,10 @@ def test_the_filter_knows_its_own_error_and_restores_sogl_under_noise():
     game, memories = Orbit(scenario, 100), [tracking.new_filter(scenario) for _ in range(100)]
     game.start(np.arange(100), np.arange(100))
     for _ in range(1000):
-        game.step(np.zeros((100, 2)), "sparse")
+        game.step(np.zeros((100, 2)))
         for memory, seen in zip(memories, game.observations, strict=True):
             tracking.update(memory, seen, True, track)
     errors = np.array(memories)[:, 0, 0] - game.runs["motion"][:, 2, 0]
     assert np.sqrt(np.mean(errors**2)) == pytest.approx(track[7], rel=0.25)
     assert track[7] < 0.5  # [m], where one observation has 7.5
-    assert fly("sogl-filtered", 100, settings).escaped().mean() > 0.9
+    assert escaped(fly("sogl-filtered", 100, settings)).mean() > 0.9

@@ -7,7 +7,7 @@ import torch
 
 import evadebench
 from evadebench import BenchError, InputError
-from evadebench_decision.policies import MODELS
+from support import MODELS
 
 FITTED = {"settings": {"seeker": "fitted"}, "in_process": True}
 

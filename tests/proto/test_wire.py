@@ -34,9 +34,8 @@ def test_a_message_whose_parts_do_not_fit_is_refused(frames):
         {"recognition": {"boxes": [{"left": math.inf}]}},
         {"advance": {"recognition": -0.1}},
         {"advance": {"commands": [{"turn_rate": math.nan}]}},
-        {"world": {"bodies": [{}]}},
+        {"world": {"tick": 1}},
         {"world": {"bodies": [{}, {"position": {"y": math.nan}}]}},
-        {"world": {"bodies": [{}, {}], "ending": {"outcome": "won"}}},
         {"compute_s": math.inf},
     ],
 )

@@ -139,7 +139,7 @@ class DecisionModule:
             action = as_action(given, self._engagement)
         except ValueError as error:
             self._blame(str(error))
-        self._digest.update(self._simulation.fingerprint())
+        self._digest.update(self._simulation.fingerprint().data)
         self._digest.update(action.data)
         return action if self._in_control else None
 
@@ -149,7 +149,7 @@ class DecisionModule:
 
     def _end(self, world: WorldState) -> None:
         digest = self._digest.copy()
-        digest.update(self._simulation.fingerprint())
+        digest.update(self._simulation.fingerprint().data)
         world.ending.outcome = self._engagement.outcome(self._simulation.runs["outcome"][0]).name
         world.ending.figures.update(self._simulation.figures(0))
         world.ending.digest = digest.hexdigest()[:32]

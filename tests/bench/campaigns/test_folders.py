@@ -16,9 +16,9 @@ from evadebench import InputError
 from evadebench.campaigns.plan import Request, make_plan
 from evadebench.campaigns.worker import Worker
 from evadebench.drawing.page import Page
-from evadebench_decision.policies import MODELS, network
+from evadebench_decision.policies import network
 from evadebench_detector import inference
-from support import command
+from support import MODELS, command
 
 FITTED = {"seeker": "fitted"}
 

@@ -150,6 +150,12 @@ def test_replies_for_an_old_tick_or_run_are_dropped_and_counted(bench, puppet, d
             "80 bytes of pixels are not 9 x 9",
         ),
         ("decision", {"world": {"tick": 3, "bodies": [{}, {}]}}, None, "lost count"),
+        (
+            "decision",
+            {"world": {"tick": 6, "bodies": [{}], "ending": {"outcome": "won"}}},
+            None,
+            "its outcome is none of escaped, hit, timeout",
+        ),
     ],
 )
 def test_a_bad_answer_is_never_used(bench, puppet, role, body, pixels, message):

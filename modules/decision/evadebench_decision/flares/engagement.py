@@ -23,7 +23,7 @@ from evadebench_decision.flares import rewards
 from evadebench_proto.bench_pb2 import Layout, Series, View, WorldState
 
 # Any change to the seeker's rules, to the default sensor's pixels or to the shipped detector's
-# scores makes a new version. tests/bench/test_opponent.py holds them to this one.
+# scores makes a new version. A test holds them to this one.
 OPPONENT = "flares-1"
 MISSILE_SPEEDS = (380.0, 650.0)  # [m/s] that the shipped scenarios span
 LONGEST_QUIET = 60.0  # [s]; the time since the last release starts and stops here

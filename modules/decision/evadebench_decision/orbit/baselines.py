@@ -29,7 +29,7 @@ def coast(scenario: OrbitScenario, random: np.random.Generator) -> Policy:
 
 
 def sogl(scenario: OrbitScenario, random: np.random.Generator) -> Policy:
-    """Return the paper's law for a `scenario`. It believes each observation, and is not `random`."""
+    """Return the paper's law for a `scenario`. It has no filter, and nothing `random`."""
     return _sogl(scenario, filtered=False)
 
 

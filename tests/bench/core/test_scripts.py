@@ -4,11 +4,9 @@ import numpy as np
 import pytest
 
 import evadebench
-from evadebench.core.loop import Loop, prepare
-from evadebench.core.result import Tally
+from evadebench.core.flight import Flight
 from evadebench.links.local import LocalLink
 from evadebench_decision.scenarios import SCENARIOS, load_scenario
-from evadebench_proto.bench_pb2 import Setup
 from support import SHORT_TOML, command
 
 SCRIPTED = [name for name in SCENARIOS.shipped if load_scenario(name).expect]
@@ -147,15 +145,5 @@ class OtherProcessor(LocalLink):
 def test_each_scripted_scenario_meets_its_expectations_with_room_to_spare(name):
     scenario = load_scenario(name)
     for shift in (0, 0.02, -0.02):
-        link = OtherProcessor(shift)
-        tally = Tally(
-            prepare(
-                link,
-                name,
-                scenario,
-                Setup(scenario_json=scenario.model_dump_json(), seed=scenario.seed),
-            )
-        )
-        Loop(link, scenario, scenario.seed, [tally]).fly()
-        assert tally.result().missed_expectations == []
+        assert Flight(OtherProcessor(shift), name, scenario).fly().missed_expectations == []
     assert len(SCRIPTED) >= 6
