@@ -14,7 +14,6 @@ from gymnasium.vector import AutoresetMode
 import evadebench
 from evadebench_configs.fields import EVALUATION_SEEDS
 from evadebench_configs.support.errors import InputError
-from evadebench_decision import spaces
 from evadebench_decision.policies.loading import load_policy
 from evadebench_decision.policies.sources import PolicySource
 from evadebench_decision.scenarios import load_scenario
@@ -176,16 +175,16 @@ def test_the_bounds_are_the_same_for_every_scenario_and_infinite_only_without_a_
 @pytest.mark.parametrize(
     ("scenario", "key", "value"),
     [
-        ("head-on", "aircraft.position", [0, 0, spaces.MOST_COORDINATE + 1]),
-        ("head-on", "missile.speed", spaces.MOST_SPEED + 1),
-        ("head-on", "aircraft.speed", spaces.MOST_SPEED + 1),
-        ("head-on", "dispersion", spaces.MOST_DISPERSION + 0.01),
-        ("head-on", "time_limit", spaces.MOST_TIME + 1),
-        ("head-on", "aircraft.flares", spaces.MOST_FLARES + 1),
-        ("orbit", "step", spaces.MOST_STEP + 0.01),
-        ("orbit", "defender.max_g", spaces.MOST_LOAD + 1),
-        ("orbit", "defender.distance", spaces.MOST_LEAD + 1),
-        ("orbit", "defender.offset", spaces.MOST_OFFSET + 1),
+        ("head-on", "aircraft.position", [0, 0, 200_001]),
+        ("head-on", "missile.speed", 2001),
+        ("head-on", "aircraft.speed", 2001),
+        ("head-on", "dispersion", 0.51),
+        ("head-on", "time_limit", 36_001),
+        ("head-on", "aircraft.flares", 1001),
+        ("orbit", "step", 0.51),
+        ("orbit", "defender.max_g", 101),
+        ("orbit", "defender.distance", 90_001),
+        ("orbit", "defender.offset", 10_001),
     ],
 )
 def test_no_scenario_goes_beyond_what_the_bounds_assume(scenario, key, value):

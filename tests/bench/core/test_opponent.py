@@ -13,7 +13,7 @@ from evadebench.studies.study import shipped
 from evadebench_configs.fields import EVALUATION_SEEDS
 from evadebench_configs.sensor import Sensor
 from evadebench_decision.flares.engagement import OPPONENT
-from evadebench_decision.flares.fitted import FILE
+from evadebench_decision.flares.fitted import fit_file
 from evadebench_decision.scenarios import load_scenario
 from evadebench_detector import shipped_detector
 from evadebench_proto.journal_pb2 import TickReport
@@ -29,7 +29,7 @@ def rates(folder, runs, policies, **settings):
 
 def test_the_version_stands_for_these_pixels_and_this_detector():
     frames = np.array([labelled_frame(Sensor(), 0, "test", index)[0].pixels for index in range(40)])
-    assert OPPONENT == json.loads(FILE.read_text())["opponent"] == "flares-1"
+    assert OPPONENT == json.loads(fit_file("fitted-2").read_text())["opponent"] == "flares-1"
     assert shipped_detector().sha256[:16] == "b1871093240f5993"
     assert (
         frames.mean(),
