@@ -22,6 +22,9 @@ from evadebench_proto.client import TOKEN_VARIABLE
 Process = subprocess.Popen[bytes]
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# What a process that the bench starts has in its environment, unless the user has set otherwise.
+# With a fixed hash seed, a policy that iterates over a set of strings repeats.
+CHILD_ENVIRONMENT = {**ONE_THREAD, "PYTHONHASHSEED": "0"}
 
 
 @dataclass(frozen=True)
@@ -90,7 +93,7 @@ def spawn(arguments: Sequence[str], token: str, output: int | IO[bytes] = 2) -> 
             stdin=subprocess.PIPE,
             stdout=output,
             stderr=output,
-            env=ONE_THREAD | inherited | {TOKEN_VARIABLE: token},
+            env=CHILD_ENVIRONMENT | inherited | {TOKEN_VARIABLE: token},
         )
 
 
