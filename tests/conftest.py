@@ -1,14 +1,18 @@
 import os
 import signal
 import subprocess
+import tomllib
 from contextlib import ExitStack
 
+import gymnasium
 import hypothesis
 import pytest
 
 import evadebench
+from evadebench_decision import registry
+from evadebench_decision.registration import register_environments
 from evadebench_proto.keys import make_keys
-from support import EVADEBENCH, SHORT_TOML, Puppet, free_address
+from support import EVADEBENCH, ROOT, SHORT_TOML, Puppet, free_address
 
 os.environ.update(QT_QPA_PLATFORM="offscreen", OMP_NUM_THREADS="1", ORT_DISABLE_TELEMETRY="1")
 hypothesis.settings.register_profile(
@@ -81,3 +85,42 @@ def puppet(address, keys):
             return made
 
         yield start
+
+
+def forget_engagements():
+    registry._entry_points.cache_clear()
+    registry.find_engagement.cache_clear()
+    registry.engagements.cache_clear()
+
+
+@pytest.fixture
+def install(tmp_path_factory, monkeypatch):
+    """Declare engagements as pip would, for this process and for those that it starts."""
+    environments = dict(gymnasium.registry)
+
+    def declare(entry_points, folder):
+        site = tmp_path_factory.mktemp("site")
+        metadata = site / f"{site.name}-1.dist-info"
+        metadata.mkdir()
+        (metadata / "METADATA").write_text(f"Name: {site.name}\nVersion: 1\n")
+        lines = [f"{name} = {value}\n" for name, value in entry_points.items()]
+        (metadata / "entry_points.txt").write_text(f"[{registry.GROUP}]\n{''.join(lines)}")
+        for path in (site, folder):
+            monkeypatch.syspath_prepend(path)
+            monkeypatch.setenv("PYTHONPATH", str(path), prepend=os.pathsep)
+        forget_engagements()
+        register_environments()
+
+    yield declare
+    forget_engagements()
+    gymnasium.registry.clear()
+    gymnasium.registry.update(environments)
+
+
+@pytest.fixture
+def lander(install):
+    """The engagement of examples/lander, installed."""
+    folder = ROOT / "examples/lander"
+    project = tomllib.loads((folder / "pyproject.toml").read_text())["project"]
+    install(project["entry-points"][registry.GROUP], folder)
+    return registry.find_engagement("lander")
