@@ -17,7 +17,7 @@ from evadebench.environment import ImageLoop
 from evadebench_configs.fields import EVALUATION_SEEDS
 from evadebench_configs.support.errors import InputError
 from evadebench_decision import draws
-from evadebench_decision.flares import dynamics, features, fitted, state
+from evadebench_decision.flares import dynamics, features, fitted
 from evadebench_decision.flares.baselines import HOLD
 from evadebench_decision.flares.engagement import FLARES
 from evadebench_decision.flares.simulation import Flares
@@ -41,7 +41,8 @@ def started(name="head-on", settings=EXACT, size=1, seed=0):
 def fly_to(game, tick, recognition=None):
     while game.runs["tick"][0] < tick and not game.fly(None, tick, recognition).is_over:
         pass
-    game.report(world := WorldState())
+    world = WorldState()
+    game.report(world)
     return world
 
 
@@ -75,23 +76,20 @@ def test_the_missile_follows_the_papers_equations_in_pitch_and_heading():
                 -math.cos(pitch) * math.sin(course),
             )
         )
-        (x, y, z), (u, v, w) = (
-            aircraft - place,
-            210 * np.array((math.cos(heading), 0, -math.sin(heading))) - velocity,
-        )
-        level, distance = math.hypot(x, z), math.hypot(x, y, z)
+        aircraft_velocity = 210 * np.array((math.cos(heading), 0, -math.sin(heading)))
+        x, y, z = aircraft - place
+        u, v, w = aircraft_velocity - velocity
+        level = math.hypot(x, z)
+        distance = math.hypot(x, y, z)
         gain = 3 * abs(x * u + y * v + z * w) / distance / G
-        up = np.clip(
-            gain * (v * level**2 - y * (x * u + z * w)) / distance**2 / level + math.cos(pitch),
-            -4,
-            4,
-        )
-        side = np.clip(-gain * (u * z - x * w) / level**2, -4, 4)
+        elevation_rate = (v * level**2 - y * (x * u + z * w)) / distance**2 / level
+        azimuth_rate = (u * z - x * w) / level**2
+        up = np.clip(gain * elevation_rate + math.cos(pitch), -4, 4)
+        side = np.clip(-gain * azimuth_rate, -4, 4)
         return [*velocity, G / 400 * (up - math.cos(pitch)), -G * side / 400 / math.cos(pitch)]
 
-    wanted = solve_ivp(slopes, (0, 20), [0, 3000, 0, 0, -math.pi / 2], rtol=1e-11, atol=1e-9).y[
-        :3, -1
-    ]
+    solution = solve_ivp(slopes, (0, 20), [0, 3000, 0, 0, -math.pi / 2], rtol=1e-11, atol=1e-9)
+    wanted = solution.y[:3, -1]
     missile = fly_to(started("high-approach"), 400).bodies[1].position
     assert (missile.x, missile.y, missile.z) == pytest.approx(wanted, abs=1e-3)
 
@@ -143,26 +141,31 @@ def test_a_run_without_a_closest_approach_is_a_timeout_and_no_escape(settings):
 
 def test_dispersion_and_burn_times_are_uniform_within_their_bounds():
     game = started(settings={"seeker": "ideal"}, size=2000)
-    north, east = game.runs["state"][:, 0] / 1000, game.runs["state"][:, 2] / 10_000
+    north = game.runs["state"][:, dynamics.AIRCRAFT] / 1000
+    east = game.runs["state"][:, dynamics.AIRCRAFT + 2] / 10_000
     game.step(np.tile(DOWN, (2000, 1)))
     for values, low, width in (
         (north, 0.95, 0.1),
         (east, 0.95, 0.1),
-        (game.flares[:, 0, state.BURN_TIME], 2, 2),
+        (game.flares["burn_time"][:, 0], 2, 2),
     ):
         assert stats.kstest(values, "uniform", (low, width)).pvalue > 0.001
     assert abs(np.corrcoef(north, east)[0, 1]) < 0.08
-    assert (
-        stats.kstest([draws.normal(7, draws.OBSERVATION, k) for k in range(3000)], "norm").pvalue
-        > 0.001
-    )
+    normals = [draws.normal(7, draws.OBSERVATION, index) for index in range(3000)]
+    assert stats.kstest(normals, "norm").pvalue > 0.001
 
 
 def starts(name, settings):
     """Return the aircraft's offsets from the missile, and both speeds, at 500 starts."""
     states = started(name, {"seeker": "ideal"} | settings, size=500).runs["state"]
-    speeds = (np.linalg.norm(states[:, first : first + 3], axis=1) for first in (3, 10))
-    return states[:, :3] - states[:, 7:10], *speeds
+
+    def vectors(first):
+        return states[:, first : first + 3]
+
+    offsets = vectors(dynamics.AIRCRAFT) - vectors(dynamics.MISSILE)
+    speeds = np.linalg.norm(vectors(dynamics.VELOCITY), axis=1)
+    missile_speeds = np.linalg.norm(vectors(dynamics.MISSILE_VELOCITY), axis=1)
+    return offsets, speeds, missile_speeds
 
 
 def test_moving_a_geometry_north_or_east_keeps_its_scatter():
@@ -209,8 +212,10 @@ def test_with_nothing_in_view_the_missile_flies_straight_and_the_camera_holds():
     game = started(settings={"dispersion": 0})
     fly_to(game, 210)
     game.fly(DOWN, 211)
-    burn = game.flares[0, 0, state.BURN_TIME]
-    first, second = (fly_to(game, 213 + math.ceil(burn / 0.05) + later, 0.0) for later in (0, 4))
+    burn = game.flares["burn_time"][0, 0]
+    burnt_out = 213 + math.ceil(burn / 0.05)
+    first = fly_to(game, burnt_out, recognition=0.0)
+    second = fly_to(game, burnt_out + 4, recognition=0.0)
     assert not any(body.chased for body in first.bodies)
     assert first.boresight == second.boresight
     assert first.bodies[1].velocity == second.bodies[1].velocity
@@ -225,9 +230,8 @@ def test_a_run_is_the_same_alone_and_in_a_batch():
 
     together = fly_all(started("spread", {"seeker": "fitted"}, size=100))
     for seed in (0, 63, 64, 99):
-        assert (
-            fly_all(started("spread", {"seeker": "fitted"}, seed=seed))[0] == together[seed]
-        ).all()
+        alone = fly_all(started("spread", {"seeker": "fitted"}, seed=seed))[0]
+        assert (alone == together[seed]).all()
 
 
 @pytest.mark.parametrize(
@@ -277,9 +281,12 @@ def test_the_fitted_seeker_follows_the_image_loop_after_an_early_release():
 def releases(policy, settings):
     environment = gymnasium.make("evadebench/Flares-v0", settings=settings)
     decide = FLARES.baselines[policy](environment.unwrapped.scenario, np.random.default_rng(0))
-    (observation, _), over, found = environment.reset(seed=0), False, []
+    observation, _ = environment.reset(seed=0)
+    over = False
+    found = []
     while not over:
-        if (action := decide(observation))[3] > 0:
+        action = decide(observation)
+        if action[3] > 0:
             found.append((observation, action.copy()))
         observation, _, over, _, _ = environment.step(action)
     return found
@@ -290,9 +297,9 @@ def test_the_timer_keeps_its_range_interval_count_and_direction():
     (first, action), *later = releases("timer", EXACT | {"timer": timer})
     assert 4890 < first[0] < 5000
     assert [observation[7] for observation, _ in later] == pytest.approx([0.9, 0.9])
-    assert action[:3] == pytest.approx(
-        (math.sin(first[2]), 0, math.cos(first[2])), abs=1e-6
-    )  # The missile's right.
+    azimuth = first[2]
+    missiles_right = (math.sin(azimuth), 0, math.cos(azimuth))
+    assert action[:3] == pytest.approx(missiles_right, abs=1e-6)
 
 
 def test_feedback_holds_its_flares_while_the_missile_is_set_to_miss():
@@ -319,7 +326,7 @@ def test_the_papers_reward_is_paid_once_at_the_end():
     environment = gymnasium.make("evadebench/Flares-v0", settings=EXACT, reward="paper")
     environment.reset(seed=0)
     steps = [environment.step(DOWN if number < 2 else HOLD) for number in range(100)]
-    (*_, (observation, reward, terminated, _, info)) = steps
+    observation, reward, terminated, _, info = steps[-1]
     assert terminated
     assert (info["outcome"], sum(step[1] for step in steps[:-1])) == ("hit", 0)
     assert reward == pytest.approx(

@@ -7,7 +7,12 @@ import numpy as np
 from evadebench_configs.support.compiled import compiled
 
 # Consumers. The numbers are part of every digest.
-START, JITTER, CHOICE, BURN, POLICY, OBSERVATION = range(6)
+START = 0  # where a run begins
+JITTER = 1  # of the missile's camera
+CHOICE = 2  # between the aircraft and a flare
+BURN = 3  # how long a flare lasts
+POLICY = 4
+OBSERVATION = 5  # a sensor's noise
 
 
 @compiled
@@ -21,13 +26,26 @@ def _mix(bits: np.uint64) -> np.uint64:
 
 @compiled
 def uniform(seed: int, consumer: int, index: int, low: float, high: float) -> float:
-    """Return a number from low up to high."""
+    """Return a number that is drawn evenly from an interval.
+
+    Args:
+        seed: The run's.
+        consumer: What the number is for: one of this module's constants.
+        index: Which of that consumer's draws this is. The same three keys give the same draw.
+        low: The least that it can be.
+        high: What it stays under.
+    """
     bits = _mix(_mix(_mix(np.uint64(seed)) ^ np.uint64(consumer)) ^ np.uint64(index))
-    return low + (high - low) * (float(bits >> np.uint64(11)) / 2.0**53)
+    share = float(bits >> np.uint64(11)) / 2.0**53  # A double holds 53 bits.
+    return low + (high - low) * share
 
 
 @compiled
 def normal(seed: int, consumer: int, index: int) -> float:
-    """Return a standard normal number, by the Box-Muller transform."""
+    """Return a standard normal number for a `seed`, `consumer` and `index`, as `uniform` has them.
+
+    This is the Box-Muller transform of two uniform draws.
+    """
     radius = math.sqrt(-2 * math.log(1 - uniform(seed, consumer, 2 * index, 0.0, 1.0)))
-    return radius * math.cos(uniform(seed, consumer, 2 * index + 1, 0.0, 2 * math.pi))
+    angle = uniform(seed, consumer, 2 * index + 1, 0.0, 2 * math.pi)
+    return radius * math.cos(angle)

@@ -4,162 +4,197 @@ A heading and a pitch give the direction (cos pitch cos heading, sin pitch, -cos
 """
 
 import math
+from typing import NamedTuple
 
 from evadebench_configs.flares import EARTH_GM, EARTH_RADIUS, MAX_THRUST
 from evadebench_configs.support.compiled import compiled, inlined
-from evadebench_decision.simulation import GRAVITY, Doubles
-
-Triple = tuple[float, float, float]
-State = tuple[Triple, Triple, float, Triple, Triple]
+from evadebench_decision.flares.vectors import Triple, clipped, dot, minus, moved, norm, scaled
+from evadebench_decision.simulation import GRAVITY
 
 STEP = 0.005  # [s]
 SPECIFIC_IMPULSE = 3000.0  # [s], notional
 NAVIGATION_GAIN = 3.0
 MAX_LOAD = 4.0  # [g] in each of pitch and yaw
 
-# A state: the aircraft's position, velocity and mass, then the missile's position and velocity.
-AIRCRAFT, VELOCITY, MASS, MISSILE, MISSILE_VELOCITY, STATE_SIZE = 0, 3, 6, 7, 10, 13
-# What the missile chases, if not the flare of that number.
-THE_AIRCRAFT, NOTHING = -1, -2
+# What the missile chases is the number of a flare, from 0, or one of these.
+THE_AIRCRAFT = -1
+NOTHING = -2
 
 
-@inlined
-def triple(values: Doubles, first: int) -> Triple:
-    """Return three values in a row."""
-    return values[first], values[first + 1], values[first + 2]
+class Motion(NamedTuple):
+    """Where a body is, and how it moves."""
+
+    position: Triple  # [m]
+    velocity: Triple  # [m/s]
 
 
-@inlined
-def minus(a: Triple, b: Triple) -> Triple:
-    """Return the difference of two vectors."""
-    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
+class State(NamedTuple):
+    """All that is integrated; or, as slopes, how fast each of these changes."""
+
+    aircraft: Triple  # [m]
+    velocity: Triple  # [m/s] of the aircraft
+    mass: float  # [kg] of the aircraft
+    missile: Triple  # [m]
+    missile_velocity: Triple  # [m/s]
 
 
-@inlined
-def moved(start: Triple, rate: Triple, time: float) -> Triple:
-    """Return a vector after it has changed at a rate for a time."""
-    return start[0] + rate[0] * time, start[1] + rate[1] * time, start[2] + rate[2] * time
-
-
-@inlined
-def dot(a: Triple, b: Triple) -> float:
-    """Return the scalar product."""
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+# Where each of those begins, when a state is held as a row of numbers.
+AIRCRAFT = 0
+VELOCITY = 3
+MASS = 6
+MISSILE = 7
+MISSILE_VELOCITY = 10
+STATE_SIZE = 13
 
 
 @compiled
 def along(length: float, heading: float, pitch: float) -> Triple:
-    """Return the vector of a length that points along a heading and a pitch."""
+    """Return the vector of a `length` that points along a `heading` and a `pitch` [rad]."""
     level = length * math.cos(pitch)
     return level * math.cos(heading), length * math.sin(pitch), -level * math.sin(heading)
 
 
 @compiled
 def angles(offset: Triple) -> tuple[float, float]:
-    """Return a vector's elevation and azimuth [rad] (Eq. 4)."""
+    """Return the elevation and azimuth [rad] of an `offset` from the missile (Eq. 4)."""
     x, y, z = offset
-    return math.atan2(y, math.sqrt(x * x + z * z)), math.atan2(-z, x)
+    elevation = math.atan2(y, math.sqrt(x * x + z * z))
+    azimuth = math.atan2(-z, x)
+    return elevation, azimuth
 
 
 @inlined
 def sight_rates(offset: Triple, velocity: Triple) -> Triple:
-    """Return the rates of range [m/s], elevation and azimuth [rad/s] (Eq. 5)."""
-    (x, y, z), (u, v, w) = offset, velocity
+    """Return the rates of a body's range [m/s], elevation and azimuth [rad/s] (Eq. 5).
+
+    Args:
+        offset: From the missile to the body [m].
+        velocity: Of the body, relative to the missile [m/s].
+    """
+    x, y, z = offset
+    u, v, w = velocity
     level_squared = x * x + z * z + 1e-12  # Straight overhead, there is no azimuth.
     range_squared = level_squared + y * y
-    return (
-        dot(offset, velocity) / math.sqrt(range_squared),
-        (v * level_squared - y * (x * u + z * w)) / (range_squared * math.sqrt(level_squared)),
-        (u * z - x * w) / level_squared,
-    )
+    range_rate = dot(offset, velocity) / math.sqrt(range_squared)
+    rise = v * level_squared - y * (x * u + z * w)
+    elevation_rate = rise / (range_squared * math.sqrt(level_squared))
+    azimuth_rate = (u * z - x * w) / level_squared
+    return range_rate, elevation_rate, azimuth_rate
 
 
 @inlined
-def ballistic(position: Triple, velocity: Triple, time: float) -> tuple[Triple, Triple]:
-    """Return a flare's position and velocity some time later (Eq. 3, solved)."""
-    down = (0.0, -GRAVITY, 0.0)
-    return moved(position, moved(velocity, down, time / 2), time), moved(velocity, down, time)
+def ballistic(release: Motion, age: float) -> Motion:
+    """Return a flare's motion at an `age` [s], given that at its `release` (Eq. 3, solved)."""
+    gravity = (0.0, -GRAVITY, 0.0)
+    mean_velocity = moved(release.velocity, gravity, age / 2)
+    position = moved(release.position, mean_velocity, age)
+    return Motion(position, moved(release.velocity, gravity, age))
 
 
 @inlined
-def _aircraft_slopes(
-    position: Triple, velocity: Triple, mass: float, turn_rate: float
-) -> tuple[Triple, float]:
-    """Eq. 1. Thrust holds a level turn at constant speed, as far as its limit allows."""
-    centre = (position[0], position[1] + EARTH_RADIUS, position[2])
-    squared = dot(centre, centre)
-    gravity = moved((0.0, 0.0, 0.0), centre, -EARTH_GM / (squared * math.sqrt(squared)))
-    wanted = minus((turn_rate * velocity[2], 0.0, -turn_rate * velocity[0]), gravity)
-    thrust = mass * math.sqrt(dot(wanted, wanted))
-    share = min(1.0, MAX_THRUST / thrust)
-    return moved(gravity, wanted, share), share * thrust * (-1 / (SPECIFIC_IMPULSE * GRAVITY))
+def _aircraft_slopes(state: State, turn_rate: float) -> tuple[Triple, float]:
+    """Return the aircraft's acceleration [m/s2], and the rate of its mass [kg/s] (Eq. 1).
+
+    Thrust holds a level turn at constant speed, as far as its limit allows.
+    """
+    x, y, z = state.aircraft
+    from_centre = (x, y + EARTH_RADIUS, z)
+    radius_squared = dot(from_centre, from_centre)
+    gravity = scaled(from_centre, -EARTH_GM / (radius_squared * math.sqrt(radius_squared)))
+    turning = (turn_rate * state.velocity[2], 0.0, -turn_rate * state.velocity[0])
+    wanted_acceleration = minus(turning, gravity)
+    wanted_thrust = state.mass * norm(wanted_acceleration)
+    share_given = min(1.0, MAX_THRUST / wanted_thrust)
+    acceleration = moved(gravity, wanted_acceleration, share_given)
+    mass_rate = share_given * wanted_thrust * (-1 / (SPECIFIC_IMPULSE * GRAVITY))
+    return acceleration, mass_rate
 
 
 @inlined
-def _missile_acceleration(
-    velocity: Triple, offset: Triple, relative: Triple, gain: float
-) -> Triple:
+def _missile_acceleration(state: State, target: Motion, gain: float) -> Triple:
     """Eq. 2 at constant speed, under the proportional navigation of Eq. 6.
 
     The paper integrates pitch and heading. Integrating the velocity is the same motion without a
     sine or a cosine, which lets many runs be flown in one instruction.
     """
-    u, v, w = velocity
-    level = math.sqrt(u * u + w * w + 1e-12)
-    per_level, per_speed = 1 / level, 1 / math.sqrt(dot(velocity, velocity))
-    range_rate, elevation_rate, azimuth_rate = sight_rates(offset, relative)
-    demand, weight, most = gain * abs(range_rate), GRAVITY * level * per_speed, MAX_LOAD * GRAVITY
-    up = (min(max(demand * elevation_rate + weight, -most), most) - weight) * per_speed
-    right = min(max(-demand * azimuth_rate, -most), most)
-    return (-up * v * u - right * w) * per_level, up * level, (right * u - up * v * w) * per_level
+    offset = minus(target.position, state.missile)
+    relative_velocity = minus(target.velocity, state.missile_velocity)
+    range_rate, elevation_rate, azimuth_rate = sight_rates(offset, relative_velocity)
 
+    u, v, w = state.missile_velocity
+    level_speed = math.sqrt(u * u + w * w + 1e-12)
+    per_level_speed = 1 / level_speed
+    per_speed = 1 / norm(state.missile_velocity)
 
-@inlined
-def _slopes(state: State, turn_rate: float, chased: float, flare: tuple[Triple, Triple]) -> State:
-    position, velocity, mass, missile, missile_velocity = state
-    acceleration, flow = _aircraft_slopes(position, velocity, mass, turn_rate)
-    place, motion = flare if chased >= 0 else (position, velocity)
-    gain = NAVIGATION_GAIN if chased != NOTHING else 0.0
-    offset, relative = minus(place, missile), minus(motion, missile_velocity)
-    steering = _missile_acceleration(missile_velocity, offset, relative, gain)
-    return velocity, acceleration, flow, missile_velocity, steering
-
-
-@inlined
-def _ahead(state: State, slopes: State, time: float) -> State:
+    demand = gain * abs(range_rate)  # [m/s2] for each rad/s at which the line of sight turns
+    weight = GRAVITY * level_speed * per_speed  # [m/s2] of gravity, across the path
+    limit = MAX_LOAD * GRAVITY
+    lift = clipped(demand * elevation_rate + weight, -limit, limit)
+    pitch_rate = (lift - weight) * per_speed
+    rightward = clipped(-demand * azimuth_rate, -limit, limit)
     return (
-        moved(state[0], slopes[0], time),
-        moved(state[1], slopes[1], time),
-        state[2] + slopes[2] * time,
-        moved(state[3], slopes[3], time),
-        moved(state[4], slopes[4], time),
+        (-pitch_rate * v * u - rightward * w) * per_level_speed,
+        pitch_rate * level_speed,
+        (rightward * u - pitch_rate * v * w) * per_level_speed,
+    )
+
+
+@inlined
+def _slopes(state: State, turn_rate: float, chased: float, flare: Motion) -> State:
+    acceleration, mass_rate = _aircraft_slopes(state, turn_rate)
+    target = flare if chased >= 0 else Motion(state.aircraft, state.velocity)
+    gain = NAVIGATION_GAIN if chased != NOTHING else 0.0
+    steering = _missile_acceleration(state, target, gain)
+    return State(state.velocity, acceleration, mass_rate, state.missile_velocity, steering)
+
+
+@inlined
+def _added(state: State, slopes: State, factor: float) -> State:
+    """Return `state + slopes * factor`."""
+    return State(
+        moved(state.aircraft, slopes.aircraft, factor),
+        moved(state.velocity, slopes.velocity, factor),
+        state.mass + slopes.mass * factor,
+        moved(state.missile, slopes.missile, factor),
+        moved(state.missile_velocity, slopes.missile_velocity, factor),
     )
 
 
 @inlined
 def runge_kutta(
-    state: State, turn_rate: float, chased: float, flare: tuple[Triple, Triple], age: float
+    state: State, turn_rate: float, chased: float, release: Motion, age: float
 ) -> State:
-    """Advance by one step. `flare` and `age` are the release and the age of any chased flare."""
-    midway = ballistic(flare[0], flare[1], age + STEP / 2)
-    first = _slopes(state, turn_rate, chased, ballistic(flare[0], flare[1], age))
-    second = _slopes(_ahead(state, first, STEP / 2), turn_rate, chased, midway)
-    third = _slopes(_ahead(state, second, STEP / 2), turn_rate, chased, midway)
-    fourth = _slopes(
-        _ahead(state, third, STEP), turn_rate, chased, ballistic(flare[0], flare[1], age + STEP)
-    )
-    return _ahead(
-        state, _ahead(_ahead(first, fourth, 1.0), _ahead(second, third, 1.0), 2.0), STEP / 6
-    )
+    """Return the state one STEP later, by the classical method of the fourth order.
+
+    Args:
+        state: At the start of the step.
+        turn_rate: Of the aircraft [rad/s].
+        chased: The number of a flare, THE_AIRCRAFT or NOTHING.
+        release: The motion of the chased flare when it left the aircraft. Unused if none is chased.
+        age: Of that flare, at the start of the step [s].
+    """
+    flare_at_start = ballistic(release, age)
+    flare_midway = ballistic(release, age + STEP / 2)
+    flare_at_end = ballistic(release, age + STEP)
+    first = _slopes(state, turn_rate, chased, flare_at_start)
+    second = _slopes(_added(state, first, STEP / 2), turn_rate, chased, flare_midway)
+    third = _slopes(_added(state, second, STEP / 2), turn_rate, chased, flare_midway)
+    fourth = _slopes(_added(state, third, STEP), turn_rate, chased, flare_at_end)
+    outer = _added(first, fourth, 1.0)
+    inner = _added(second, third, 1.0)
+    return _added(state, _added(outer, inner, 2.0), STEP / 6)
 
 
 @compiled
 def closest_approach(before: Triple, after: Triple) -> tuple[float, float]:
-    """Return at what share of a step, and how near [m], an offset passes the origin.
+    """Return at what share of a step, and how near [m], two bodies pass.
 
     At 700 m/s a step spans metres, so its end points would overstate the miss.
+
+    Args:
+        before: The offset from one body to the other at the start of the step [m].
+        after: That at its end [m].
     """
     change = minus(after, before)
-    share = min(max(-dot(before, change) / max(dot(change, change), 1e-300), 0.0), 1.0)
-    nearest = moved(before, change, share)
-    return share, math.sqrt(dot(nearest, nearest))
+    share = clipped(-dot(before, change) / max(dot(change, change), 1e-300), 0.0, 1.0)
+    return share, norm(moved(before, change, share))

@@ -16,7 +16,7 @@ from evadebench_configs.support.compiled import compiled, inlined
 from evadebench_configs.support.errors import InputError
 from evadebench_decision.flares.features import FEATURES, OUTLINE, describe_outline, describe_view
 from evadebench_decision.scenarios import load_scenario
-from evadebench_decision.simulation import Doubles, Record
+from evadebench_decision.simulation import Doubles, Record, Records
 
 WIDTH = 32  # of both hidden layers
 LAYER_SIZES = (FEATURES, WIDTH, WIDTH, 1)
@@ -32,7 +32,7 @@ def fit_file(version: Fit) -> Path:
 
 
 def scenario_for_fit(source: str) -> FlareScenario:
-    """Load a recipe's scenario, by name or path, with the fitted seeker for its image seeker."""
+    """Load the scenario whose name or path is `source`, with the fitted seeker in it."""
     scenario = load_scenario(source)
     if not isinstance(scenario, FlareScenario):
         raise InputError(f"{source}: is no flare scenario, which this recipe needs.")
@@ -82,12 +82,12 @@ def _network(weights: Doubles, scratch: Doubles, features: int, width: int) -> f
 
 
 @compiled
-def estimate(run: Record, flares: Doubles, weights: Doubles, scratch: Doubles) -> float:
+def estimate(run: Record, flares: Records, weights: Doubles, scratch: Doubles) -> float:
     """Return the recognition probability that the image loop gives on average in such a view.
 
     Args:
         run: One RUN record.
-        flares: That run's flares.
+        flares: That run's FLARE records.
         weights: From `shipped_weights`.
         scratch: Room for SCRATCH numbers, which are overwritten.
     """

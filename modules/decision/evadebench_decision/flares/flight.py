@@ -1,7 +1,5 @@
 """The compiled step that the bench, the environments and campaigns all fly."""
 
-import math
-
 import numba
 import numpy as np
 
@@ -14,155 +12,161 @@ from evadebench_decision.flares.dynamics import (
     AIRCRAFT,
     MISSILE,
     MISSILE_VELOCITY,
-    STATE_SIZE,
     STEP,
     THE_AIRCRAFT,
     VELOCITY,
-    Triple,
-    dot,
-    minus,
-    triple,
 )
-from evadebench_decision.flares.engagement import LONGEST_QUIET
+from evadebench_decision.flares.engagement import FLARES, LONGEST_QUIET
 from evadebench_decision.flares.lanes import LANES
 from evadebench_decision.flares.placing import place
 from evadebench_decision.flares.state import (
-    BURN_TIME,
-    BURN_TIMES,
     FITTED,
     IDEAL,
     IMAGE,
-    RELEASE_TICK,
+    LONGEST_BURN,
+    SHORTEST_BURN,
     age_of,
 )
+from evadebench_decision.flares.vectors import Triple, clipped, dot, minus, norm, triple
 from evadebench_decision.pursuit import ESCAPED, HIT, TIMEOUT
 from evadebench_decision.simulation import FLYING, Doubles, Floats, Integers, Record, Records
 
 STEPS_PER_TICK = round(TICK / STEP)
 NO_RECOGNITION = -1.0  # Compiled code takes a number in place of None.
 ESCAPE_DISTANCE = 50.0  # [m]
-_WORK_SIZE = lanes.FIELDS * LANES + fitted.SCRATCH
+_GATE = FLARES.actions.index("gate")
+_WORK_SIZE = lanes.SIZE + fitted.SCRATCH
 
 
 @inlined
-def _relative_motion(state: Doubles) -> tuple[Triple, Triple]:
-    return (
-        minus(triple(state, AIRCRAFT), triple(state, MISSILE)),
-        minus(triple(state, VELOCITY), triple(state, MISSILE_VELOCITY)),
-    )
+def _relative_motion(run: Record) -> tuple[Triple, Triple]:
+    """Return the aircraft's offset [m] and velocity [m/s] from the missile."""
+    offset = minus(triple(run.state, AIRCRAFT), triple(run.state, MISSILE))
+    velocity = minus(triple(run.state, VELOCITY), triple(run.state, MISSILE_VELOCITY))
+    return offset, velocity
 
 
 @inlined
-def observe(run: Record, flares: Doubles, observation: Floats) -> None:
-    """Write what the aircraft could know."""
-    offset, velocity = _relative_motion(run.state)
-    observation[0] = math.sqrt(dot(offset, offset))
-    observation[1], observation[2] = dynamics.angles(offset)
-    observation[3], observation[4], observation[5] = dynamics.sight_rates(offset, velocity)
+def observe(run: Record, flares: Records, observation: Floats) -> None:
+    """Write into an `observation` what the aircraft could know of its `run` and its `flares`."""
+    offset, velocity = _relative_motion(run)
+    elevation, azimuth = dynamics.angles(offset)
+    range_rate, elevation_rate, azimuth_rate = dynamics.sight_rates(offset, velocity)
+    time_since_release = LONGEST_QUIET
+    if run.released > 0:
+        time_since_release = min(age_of(flares[run.released - 1], run.tick), LONGEST_QUIET)
+    observation[0] = norm(offset)
+    observation[1] = elevation
+    observation[2] = azimuth
+    observation[3] = range_rate
+    observation[4] = elevation_rate
+    observation[5] = azimuth_rate
     observation[6] = run.capacity - run.released
-    quiet = age_of(flares, run.released - 1, run.tick) if run.released else LONGEST_QUIET
-    observation[7] = min(quiet, LONGEST_QUIET)
+    observation[7] = time_since_release
 
 
 @compiled
 def start(
     runs: Records,
-    flares: Doubles,
+    flares: Records,
     observations: Floats,
     which: Integers,
     seeds: Integers,
     geometries: Records,
 ) -> None:
-    """Begin afresh the runs `which` of a batch, with these seeds, from `geometry_of` a scenario."""
+    """Begin some runs of a batch afresh.
+
+    Args:
+        runs: The batch's RUN records.
+        flares: A row of FLARE records for each run.
+        observations: A row for each run, which is brought up to date.
+        which: The indices of the runs to begin.
+        seeds: The seed of each of those.
+        geometries: What `placing.geometry_of` gives for the scenario.
+    """
     for position, index in enumerate(which):
         run = runs[index]
         run.seed = seeds[position]
         place(run, geometries[0])
-        run.tick = run.released = run.oldest = 0
-        run.outcome, run.chased, run.drawn, run.recognition = FLYING, THE_AIRCRAFT, 0.0, 0.0
-        run.closing = dot(*_relative_motion(run.state)) < 0
+        run.tick = 0
+        run.released = 0
+        run.oldest = 0
+        run.outcome = FLYING
+        run.chased = THE_AIRCRAFT
+        run.drawn = 0.0
+        run.recognition = 0.0
+        offset, velocity = _relative_motion(run)
+        run.closing = dot(offset, velocity) < 0
         seeker.look(run, flares[index])
         observe(run, flares[index], observations[index])
 
 
 @compiled
-def release(run: Record, flares: Doubles, velocity: Triple) -> None:
-    """Drop a flare, if one is left, at a velocity relative to the aircraft [m/s]."""
+def release(run: Record, flares: Records, velocity: Triple) -> None:
+    """Drop a flare, if one is left.
+
+    Args:
+        run: A RUN record.
+        flares: That run's FLARE records, of which the next is filled in.
+        velocity: Relative to the aircraft [m/s]. A faster one is cut to MAX_RELEASE_SPEED.
+    """
     if run.released == run.capacity:
         return
     flare = flares[run.released]
-    share = min(1.0, MAX_RELEASE_SPEED / max(math.sqrt(dot(velocity, velocity)), 1e-9))
+    share = min(1.0, MAX_RELEASE_SPEED / max(norm(velocity), 1e-9))
     for axis in range(3):
-        flare[axis] = run.state[AIRCRAFT + axis]
-        flare[3 + axis] = run.state[VELOCITY + axis] + share * velocity[axis]
-    flare[RELEASE_TICK] = run.tick
-    flare[BURN_TIME] = draws.uniform(run.seed, draws.BURN, run.released, *BURN_TIMES)
+        flare.position[axis] = run.state[AIRCRAFT + axis]
+        flare.velocity[axis] = run.state[VELOCITY + axis] + share * velocity[axis]
+    flare.release_tick = run.tick
+    flare.burn_time = draws.uniform(run.seed, draws.BURN, run.released, SHORTEST_BURN, LONGEST_BURN)
     run.released += 1
 
 
 @inlined
-def _speed(share: float) -> float:
-    return MAX_RELEASE_SPEED * min(max(share, -1.0), 1.0)
+def _act(run: Record, flares: Records, action: Doubles) -> None:
+    if action[_GATE] > 0:
+        north = MAX_RELEASE_SPEED * clipped(action[0], -1.0, 1.0)
+        up = MAX_RELEASE_SPEED * clipped(action[1], -1.0, 1.0)
+        east = MAX_RELEASE_SPEED * clipped(action[2], -1.0, 1.0)
+        release(run, flares, (north, up, east))
 
 
 @inlined
-def _act(run: Record, flares: Doubles, action: Doubles) -> None:
-    if action[3] > 0:
-        release(run, flares, (_speed(action[0]), _speed(action[1]), _speed(action[2])))
-
-
-@inlined
-def _begin_tick(run: Record, flares: Doubles, work: Doubles, lane: int) -> None:
-    """Let the seeker choose, and put a run into a lane."""
-    seeker.choose(run)
-    chased = max(run.chased, 0)
-    for field in range(STATE_SIZE):
-        work[field * LANES + lane] = run.state[field]
-    for field in range(6):
-        work[(lanes.FLARE + field) * LANES + lane] = flares[chased, field]
-    work[lanes.AGE * LANES + lane] = age_of(flares, chased, run.tick)
-    work[lanes.TURN_RATE * LANES + lane], work[lanes.CHASED * LANES + lane] = (
-        run.turn_rate,
-        run.chased,
-    )
-    work[lanes.STEPS * LANES + lane], work[lanes.PHASE * LANES + lane] = 0, run.closing
-
-
-@inlined
-def _end_tick(run: Record, flares: Doubles, work: Doubles, lane: int) -> None:
+def _end_tick(run: Record, flares: Records, work: Doubles, lane: int) -> None:
     """Take a run out of its lane, judge it, and let the camera look."""
-    for field in range(STATE_SIZE):
-        run.state[field] = work[field * LANES + lane]
-    phase = work[lanes.PHASE * LANES + lane]
-    run.closing = phase != lanes.OPENING
-    if phase == lanes.PASSED:
-        before, after = lanes.get(work, lanes.BEFORE, lane), _relative_motion(run.state)[0]
-        share, run.miss = dynamics.closest_approach(before, after)
-        run.closest_time = run.tick * TICK + (work[lanes.STEPS * LANES + lane] - 1 + share) * STEP
-        run.outcome = ESCAPED if run.miss >= ESCAPE_DISTANCE else HIT
+    lanes.unload(work, lane, run)
+    if lanes.has_passed(work, lane):
+        into_tick, miss = lanes.passage(work, lane)
+        run.miss = miss
+        run.closest_time = run.tick * TICK + into_tick
+        run.outcome = ESCAPED if miss >= ESCAPE_DISTANCE else HIT
     run.tick += 1
     if run.outcome == FLYING and run.tick >= run.tick_limit:
         run.outcome = TIMEOUT
-    while (
-        run.oldest < run.released
-        and age_of(flares, run.oldest, run.tick) > flares[run.oldest, BURN_TIME]
-    ):
+    while run.oldest < run.released:
+        oldest = flares[run.oldest]
+        if age_of(oldest, run.tick) <= oldest.burn_time:
+            break
         run.oldest += 1
     seeker.look(run, flares)
 
 
 @compiled
 def _fly_tick(
-    runs: Records, flares: Doubles, weights: Doubles, group: Integers, work: Doubles, shown: bool
+    runs: Records, flares: Records, weights: Doubles, group: Integers, work: Doubles, shown: bool
 ) -> None:
-    """Fly some runs for one tick. Unless it is `shown`, `p` is estimated only where it decides."""
+    """Fly for one tick the runs whose indices are in `group`, each in a lane of `work`.
+
+    Unless the tick is `shown`, the recognition probability is estimated only where it decides.
+    """
     for lane, index in enumerate(group):
         run = runs[index]
         if run.seeker == IDEAL:
             run.recognition = 1.0
         elif run.seeker == FITTED and (shown or seeker.must_draw(run)):
-            run.recognition = fitted.estimate(run, flares[index], weights, work[-fitted.SCRATCH :])
-        _begin_tick(run, flares[index], work, lane)
+            run.recognition = fitted.estimate(run, flares[index], weights, work[lanes.SIZE :])
+        seeker.choose(run)
+        lanes.load(work, lane, run, flares[index, max(run.chased, 0)])
     for _ in range(STEPS_PER_TICK):
         lanes.take_step(work, len(group))
     for lane, index in enumerate(group):
@@ -172,7 +176,7 @@ def _fly_tick(
 @compiled
 def fly(
     runs: Records,
-    flares: Doubles,
+    flares: Records,
     observations: Floats,
     weights: Doubles,
     index: int,
@@ -183,9 +187,9 @@ def fly(
     """Apply an action, then fly one run to a tick or a reason to stop. Return a `Halt`'s fields.
 
     Args:
-        runs: The batch's records.
-        flares: Its flares.
-        observations: Its observations, of which the run's is brought up to date.
+        runs: The batch's RUN records.
+        flares: A row of FLARE records for each run.
+        observations: A row for each run, of which this run's is brought up to date.
         weights: The fitted seeker's, if it is in use.
         index: Of the run, in the batch.
         action: The policy's.
@@ -211,41 +215,63 @@ def fly(
     return is_over, decision_due, needs_picture
 
 
+@inlined
+def _keep_flying(runs: Records, group: Integers) -> Integers:
+    """Move to the front of `group` the indices of the runs that still fly, and return those."""
+    count = 0
+    for index in group:
+        if runs[index].outcome == FLYING:
+            group[count] = index
+            count += 1
+    return group[:count]
+
+
 @compiled
 def step_lanes(
     runs: Records,
-    flares: Doubles,
+    flares: Records,
     observations: Floats,
     weights: Doubles,
     actions: Doubles,
     first: int,
 ) -> None:
-    """Fly to its next decision, without pictures, each unfinished run of the 64 from `first` on."""
-    group, work = np.arange(first, min(first + LANES, len(runs))), np.empty(_WORK_SIZE)
+    """Fly up to LANES runs to their next decision, without pictures. Finished ones stay put.
+
+    Args:
+        runs: The batch's RUN records.
+        flares: A row of FLARE records for each run.
+        observations: A row for each run, which is brought up to date.
+        weights: The fitted seeker's, if it is in use.
+        actions: A row for each run.
+        first: The index in the batch at which these runs begin.
+    """
+    work = np.empty(_WORK_SIZE)
+    group = _keep_flying(runs, np.arange(first, min(first + LANES, len(runs))))
+    for index in group:
+        _act(runs[index], flares[index], actions[index])
     for tick in range(TICKS_PER_DECISION):
-        flying = 0
-        for index in group:
-            if runs[index].outcome == FLYING:
-                group[flying], flying = index, flying + 1
-                if tick == 0:
-                    _act(runs[index], flares[index], actions[index])
-        group = group[:flying]
-        _fly_tick(runs, flares, weights, group, work, False)
+        _fly_tick(runs, flares, weights, group, work, shown=False)
         for index in group:
             if tick == TICKS_PER_DECISION - 1 or runs[index].outcome != FLYING:
                 observe(runs[index], flares[index], observations[index])
+        group = _keep_flying(runs, group)
 
 
 @threaded
 def step_all(
-    runs: Records, flares: Doubles, observations: Floats, weights: Doubles, actions: Doubles
+    runs: Records, flares: Records, observations: Floats, weights: Doubles, actions: Doubles
 ) -> None:
-    """Do that for a batch of any size, on every core."""
-    for group in numba.prange((len(runs) + LANES - 1) // LANES):
-        step_lanes(runs, flares, observations, weights, actions, np.int64(group) * LANES)  # type: ignore[arg-type]
+    """Do as `step_lanes` does for a batch of any size, on every core.
+
+    It takes the same `runs`, `flares`, `observations`, `weights` and `actions`.
+    """
+    groups = (len(runs) + LANES - 1) // LANES
+    for group in numba.prange(groups):
+        first = np.int64(group) * LANES
+        step_lanes(runs, flares, observations, weights, actions, first)  # type: ignore[arg-type]
 
 
 @compiled
-def release_in_first(runs: Records, flares: Doubles, velocity: Triple) -> None:
-    """Drop a scripted flare."""
+def release_in_first(runs: Records, flares: Records, velocity: Triple) -> None:
+    """Drop one of the `flares` of the first of the `runs`, at a `velocity` as `release` takes."""
     release(runs[0], flares[0], velocity)

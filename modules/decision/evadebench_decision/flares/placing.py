@@ -3,7 +3,7 @@
 import numpy as np
 
 from evadebench_configs.flares import AIRCRAFT_MASS, FlareScenario, Spread
-from evadebench_configs.support.compiled import compiled, inlined
+from evadebench_configs.support.compiled import compiled
 from evadebench_decision import draws
 from evadebench_decision.flares.dynamics import (
     AIRCRAFT,
@@ -11,11 +11,9 @@ from evadebench_decision.flares.dynamics import (
     MISSILE,
     MISSILE_VELOCITY,
     VELOCITY,
-    Triple,
     along,
-    minus,
-    triple,
 )
+from evadebench_decision.flares.vectors import Triple, minus, put_triple, triple
 from evadebench_decision.simulation import Doubles, Record, Records
 
 # A scenario's keys, as compiled code holds them. Each key of [spread] is its low and its high.
@@ -38,12 +36,15 @@ GEOMETRY = np.dtype(
 )
 
 # The index of each dispersion factor's draw; a position takes three. They are part of every digest.
-_AIRCRAFT_POSITION, _AIRCRAFT_SPEED, _MISSILE_POSITION, _MISSILE_SPEED = 0, 3, 6, 9
-_SPREAD = 100
+_AIRCRAFT_POSITION = 0
+_AIRCRAFT_SPEED = 3
+_MISSILE_POSITION = 6
+_MISSILE_SPEED = 9
+_SPREAD = 100  # The draws of [spread] count on from here.
 
 
 def geometry_of(scenario: FlareScenario) -> Records:
-    """Return an array of one GEOMETRY record."""
+    """Return where the runs of a `scenario` start, as an array of one GEOMETRY record."""
     geometry = np.zeros(1, GEOMETRY)
     tables = scenario.model_dump(include={"aircraft", "missile", "spread"}, exclude_none=True)
     del tables["aircraft"]["flares"]
@@ -76,15 +77,9 @@ def _drawn(seed: int, index: int, bounds: Doubles) -> float:
     return draws.uniform(seed, draws.START, _SPREAD + index, bounds[0], bounds[1])
 
 
-@inlined
-def _put(state: Doubles, first: int, vector: Triple) -> None:
-    for axis in range(3):
-        state[first + axis] = vector[axis]
-
-
 @compiled
 def place(run: Record, geometry: Record) -> None:
-    """Write the starting state of a run that has its seed, from a GEOMETRY record."""
+    """Write the starting state of a `run` that has its seed, from a scenario's `geometry`."""
     seed = run.seed
     dispersion = geometry.dispersion
     aircraft = triple(geometry.aircraft_position, 0)
@@ -117,8 +112,8 @@ def place(run: Record, geometry: Record) -> None:
         missile = _dispersed(seed, _MISSILE_POSITION, dispersion, missile, centre)
         speed *= _factor(seed, _AIRCRAFT_SPEED, dispersion)
         missile_speed *= _factor(seed, _MISSILE_SPEED, dispersion)
-    _put(run.state, AIRCRAFT, aircraft)
-    _put(run.state, VELOCITY, along(speed, heading, 0.0))
-    _put(run.state, MISSILE, missile)
-    _put(run.state, MISSILE_VELOCITY, along(missile_speed, missile_heading, missile_pitch))
+    put_triple(run.state, AIRCRAFT, aircraft)
+    put_triple(run.state, VELOCITY, along(speed, heading, 0.0))
+    put_triple(run.state, MISSILE, missile)
+    put_triple(run.state, MISSILE_VELOCITY, along(missile_speed, missile_heading, missile_pitch))
     run.state[MASS] = AIRCRAFT_MASS

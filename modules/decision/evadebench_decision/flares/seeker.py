@@ -4,56 +4,71 @@ import math
 
 from evadebench_configs.support.compiled import inlined
 from evadebench_decision import draws
-from evadebench_decision.flares.dynamics import (
-    AIRCRAFT,
-    MISSILE,
-    NOTHING,
-    THE_AIRCRAFT,
+from evadebench_decision.flares.dynamics import AIRCRAFT, MISSILE, NOTHING, THE_AIRCRAFT
+from evadebench_decision.flares.state import brightness_of, motion_of
+from evadebench_decision.flares.vectors import (
     Triple,
     dot,
     minus,
     moved,
+    norm,
+    put_triple,
+    scaled,
     triple,
 )
-from evadebench_decision.flares.state import brightness_of, motion_of
-from evadebench_decision.simulation import Doubles, Record
+from evadebench_decision.simulation import Record, Records
 
 JITTER = 0.0015  # [rad] at most, sideways and upward
 
 
 @inlined
-def offset_of(run: Record, flares: Doubles, which: int) -> Triple:
-    """Return the vector from the missile to the aircraft or to a flare."""
-    place = triple(run.state, AIRCRAFT)
+def offset_of(run: Record, flares: Records, which: int) -> Triple:
+    """Return the vector [m] from the missile to a body.
+
+    Args:
+        run: A RUN record.
+        flares: That run's FLARE records.
+        which: A flare's number, or THE_AIRCRAFT.
+    """
+    position = triple(run.state, AIRCRAFT)
     if which >= 0:
-        place = motion_of(flares, which, run.tick)[0]
-    return minus(place, triple(run.state, MISSILE))
+        position = motion_of(flares[which], run.tick).position
+    return minus(position, triple(run.state, MISSILE))
 
 
 @inlined
-def _across(forward: Triple) -> tuple[Triple, Triple]:
-    """Return right and up for a level camera that looks along a unit vector."""
+def _right_and_up(forward: Triple) -> tuple[Triple, Triple]:
+    """Return the other two axes of a level camera that looks along a unit vector."""
     x, y, z = forward
     level = math.sqrt(x * x + z * z + 1e-24)
-    east, north = x / level, z / level
-    return (-north, 0.0, east), (-east * y, level, -north * y)
+    north = x / level
+    east = z / level
+    right = (-east, 0.0, north)
+    up = (-north * y, level, -east * y)
+    return right, up
 
 
 @inlined
 def _unit(vector: Triple) -> Triple:
-    return moved((0.0, 0.0, 0.0), vector, 1 / math.sqrt(dot(vector, vector)))
+    return scaled(vector, 1 / norm(vector))
 
 
 @inlined
 def in_frame(run: Record, offset: Triple) -> tuple[float, float]:
-    """Return where a point shows, right and up, with the frame's edges at -1 and 1."""
+    """Return how far right and up a point shows, with the frame's edges at -1 and 1.
+
+    Args:
+        run: The RUN record whose camera looks.
+        offset: From the missile to the point [m]. One behind the camera shows infinitely far out.
+    """
     forward = triple(run.boresight, 0)
-    depth, (right, up) = dot(offset, forward), _across(forward)
+    depth = dot(offset, forward)
+    right, up = _right_and_up(forward)
     if depth <= 0:
         return math.inf, math.inf
-    return dot(offset, right) / (depth * run.half_view[0]), dot(offset, up) / (
-        depth * run.half_view[1]
-    )
+    half_width = depth * run.half_view[0]
+    half_height = depth * run.half_view[1]
+    return dot(offset, right) / half_width, dot(offset, up) / half_height
 
 
 @inlined
@@ -63,37 +78,46 @@ def _in_view(run: Record, offset: Triple) -> bool:
 
 
 @inlined
-def look(run: Record, flares: Doubles) -> None:
-    """Point the camera at what is chased, and note what is in view."""
+def _point_camera(run: Record, offset: Triple) -> None:
+    aim = _unit(offset)
+    right, up = _right_and_up(aim)
+    upward = draws.uniform(run.seed, draws.JITTER, 2 * run.tick, -JITTER, JITTER)
+    rightward = draws.uniform(run.seed, draws.JITTER, 2 * run.tick + 1, -JITTER, JITTER)
+    aim = moved(aim, up, upward)
+    aim = moved(aim, right, rightward)
+    put_triple(run.boresight, 0, _unit(aim))
+
+
+@inlined
+def look(run: Record, flares: Records) -> None:
+    """Point a `run`'s camera at what is chased, and note what it sees of aircraft and `flares`."""
     if run.chased != NOTHING:
-        aim = _unit(offset_of(run, flares, run.chased))
-        right, up = _across(aim)
-        aim = moved(aim, up, draws.uniform(run.seed, draws.JITTER, 2 * run.tick, -JITTER, JITTER))
-        aim = moved(
-            aim, right, draws.uniform(run.seed, draws.JITTER, 2 * run.tick + 1, -JITTER, JITTER)
-        )
-        run.boresight[0], run.boresight[1], run.boresight[2] = _unit(aim)
+        _point_camera(run, offset_of(run, flares, run.chased))
     run.aircraft_in_view = _in_view(run, offset_of(run, flares, THE_AIRCRAFT))
-    run.brightest, most = NOTHING, 0.0
+    run.brightest = NOTHING
+    most_irradiance = 0.0
     for number in range(run.oldest, run.released):
         offset = offset_of(run, flares, number)
-        irradiance = brightness_of(flares, number, run.tick) / dot(offset, offset)
-        if irradiance > most and _in_view(run, offset):
-            run.brightest, most = number, irradiance
+        irradiance = brightness_of(flares[number], run.tick) / dot(offset, offset)
+        if irradiance > most_irradiance and _in_view(run, offset):
+            run.brightest = number
+            most_irradiance = irradiance
 
 
 @inlined
 def must_draw(run: Record) -> bool:
-    """Return whether the choice hangs on the recognition probability."""
+    """Return whether a `run`'s seeker sees both the aircraft and a flare, and so must choose."""
     return bool(run.aircraft_in_view and run.brightest != NOTHING)
 
 
 @inlined
 def choose(run: Record) -> None:
-    """Choose what to chase until the next frame."""
+    """Choose what a `run`'s missile chases until the next frame."""
     if must_draw(run):
         run.drawn += run.recognition
         recognised = draws.uniform(run.seed, draws.CHOICE, run.tick, 0.0, 1.0) < run.recognition
         run.chased = THE_AIRCRAFT if recognised else run.brightest
+    elif run.aircraft_in_view:
+        run.chased = THE_AIRCRAFT
     else:
-        run.chased = THE_AIRCRAFT if run.aircraft_in_view else run.brightest
+        run.chased = run.brightest

@@ -6,6 +6,7 @@ import numpy as np
 
 from evadebench_configs.flares import FlareScenario
 from evadebench_decision.flares import dynamics, fitted, flight, state
+from evadebench_decision.flares.baselines import HOLD
 from evadebench_decision.flares.dynamics import AIRCRAFT, MISSILE, MISSILE_VELOCITY, VELOCITY
 from evadebench_decision.flares.engagement import OBSERVATIONS
 from evadebench_decision.flares.lanes import LANES
@@ -18,12 +19,13 @@ from evadebench_decision.simulation import (
     Halt,
     Integers,
     Recogniser,
+    Record,
+    Records,
     Simulation,
     vector,
 )
 from evadebench_proto.bench_pb2 import Command, WorldState
 
-_NO_RELEASE = np.zeros(4)
 _SEEKERS = {"image": state.IMAGE, "fitted": state.FITTED, "ideal": state.IDEAL}
 _HASHED_NUMBERS = dynamics.STATE_SIZE + 1  # A record begins with `state`, and then `drawn`.
 
@@ -32,8 +34,9 @@ class Flares(Simulation):
     """So many runs of one flare scenario."""
 
     def __init__(self, scenario: FlareScenario, size: int = 1) -> None:
+        """Make room for a batch of `size` runs of a `scenario`. None is started."""
         super().__init__(state.RUN, size, len(OBSERVATIONS))
-        self.flares = np.zeros((size, max(scenario.aircraft.flares, 1), state.FLARE_SIZE))
+        self.flares: Records = np.zeros((size, max(scenario.aircraft.flares, 1)), state.FLARE)
         sensor = scenario.sensor
         across = math.tan(sensor.field_of_view / 2)
         self.runs["half_view"] = (across, across * sensor.height / sensor.width)
@@ -60,7 +63,7 @@ class Flares(Simulation):
         self, index: int, action: Doubles | None, until: int, recognition: float | None
     ) -> Halt:
         if action is None:
-            action = _NO_RELEASE
+            action = HOLD
         if recognition is None:
             recognition = flight.NO_RECOGNITION
         return Halt(*flight.fly(*self.arrays, index, action, until, recognition))
@@ -116,21 +119,24 @@ class Flares(Simulation):
         world.bodies.add(
             kind="missile", position=vector(*missile), velocity=vector(*values[MISSILE_VELOCITY:])
         )
+        self._report_flares(world, run, self.flares[index])
+        flares_left = run["capacity"] - run["released"]
+        world.series.extend((math.dist(aircraft, missile), run["recognition"], flares_left))
+
+    @staticmethod
+    def _report_flares(world: WorldState, run: Record, flares: Records) -> None:
         for number in range(run["oldest"], run["released"]):
-            flare = (self.flares[index], number, world.tick)
-            if brightness := state.brightness_of(*flare):
-                place, motion = state.motion_of(*flare)
+            position, velocity, age, brightness = state.snapshot_of(flares, number, world.tick)
+            if brightness > 0:
                 world.bodies.add(
                     kind="flare",
                     number=number,
-                    position=vector(*place),
-                    velocity=vector(*motion),
-                    age=state.age_of(*flare),
+                    position=vector(*position),
+                    velocity=vector(*velocity),
+                    age=age,
                     brightness=brightness,
                     chased=bool(run["chased"] == number),
                 )
-        flares_left = run["capacity"] - run["released"]
-        world.series.extend((math.dist(aircraft, missile), run["recognition"], flares_left))
 
     def figures(self, index: int) -> dict[str, float]:
         run = self.runs[index]

@@ -1,63 +1,88 @@
-"""The memory of one run, as compiled code holds it."""
+"""The memory of one run and of its flares, as compiled code holds it."""
 
 import numpy as np
 
 from evadebench_configs.flares import TICK
-from evadebench_configs.support.compiled import inlined
-from evadebench_decision.flares.dynamics import STATE_SIZE, Triple, ballistic
-from evadebench_decision.simulation import Doubles
+from evadebench_configs.support.compiled import compiled, inlined
+from evadebench_decision.flares.dynamics import STATE_SIZE, Motion, ballistic
+from evadebench_decision.flares.vectors import Triple, triple
+from evadebench_decision.simulation import Record, Records
 
-BURN_TIMES = (2.0, 4.0)  # [s]
-IGNITION, BURN_OUT = 0.1, 0.3  # [s] to full brightness, and from it
+SHORTEST_BURN = 2.0  # [s]
+LONGEST_BURN = 4.0  # [s]
+IGNITION = 0.1  # [s] to full brightness
+BURN_OUT = 0.3  # [s] from it
 
-IMAGE, FITTED, IDEAL = range(3)
-
-# A flare's row holds its position and velocity at release, and then these.
-RELEASE_TICK, BURN_TIME, FLARE_SIZE = 6, 7, 8
+# The kinds of seeker.
+IMAGE = 0
+FITTED = 1
+IDEAL = 2
 
 RUN = np.dtype(
     [
-        ("state", "f8", STATE_SIZE),
-        ("drawn", "f8"),  # The sum of the probabilities that the seeker has drawn against.
-        ("boresight", "f8", 3),
-        ("half_view", "f8", 2),  # Tangents: across, and up.
-        ("turn_rate", "f8"),
-        ("recognition", "f8"),
-        ("miss", "f8"),
-        ("closest_time", "f8"),
+        ("state", "f8", STATE_SIZE),  # a `dynamics.State`, as a row
+        ("drawn", "f8"),  # the sum of the probabilities with which the seeker has had to choose
+        ("boresight", "f8", 3),  # the unit vector along which the camera looks
+        ("half_view", "f8", 2),  # tangents of half the field of view: across, and up
+        ("turn_rate", "f8"),  # [rad/s] of the aircraft
+        ("recognition", "f8"),  # the probability that the seeker recognises the aircraft
+        ("miss", "f8"),  # [m] at the closest approach
+        ("closest_time", "f8"),  # [s]
         ("seed", "i8"),
-        ("seeker", "i8"),
+        ("seeker", "i8"),  # IMAGE, FITTED or IDEAL
         ("tick", "i8"),
         ("tick_limit", "i8"),
         ("outcome", "i8"),
-        ("capacity", "i8"),
-        ("released", "i8"),
+        ("capacity", "i8"),  # flares on board at the start
+        ("released", "i8"),  # flares so far, which are numbered from 0
         ("oldest", "i8"),  # No flare before this one still burns.
-        ("chased", "i8"),
-        ("brightest", "i8"),  # The brightest burning flare in view, or NOTHING.
+        ("chased", "i8"),  # a flare's number, THE_AIRCRAFT or NOTHING
+        ("brightest", "i8"),  # the brightest burning flare in view, or NOTHING
         ("aircraft_in_view", "?"),
         ("closing", "?"),  # The range has fallen at some time.
     ],
     align=True,
 )
 
-
-@inlined
-def age_of(flares: Doubles, number: int, tick: int) -> float:
-    """Return the time since a flare's release [s]."""
-    return float((tick - flares[number, RELEASE_TICK]) * TICK)
-
-
-@inlined
-def motion_of(flares: Doubles, number: int, tick: int) -> tuple[Triple, Triple]:
-    """Return a flare's position and velocity."""
-    position = (flares[number, 0], flares[number, 1], flares[number, 2])
-    velocity = (flares[number, 3], flares[number, 4], flares[number, 5])
-    return ballistic(position, velocity, age_of(flares, number, tick))
+FLARE = np.dtype(
+    [
+        ("position", "f8", 3),  # [m] at its release
+        ("velocity", "f8", 3),  # [m/s] at its release
+        ("release_tick", "i8"),
+        ("burn_time", "f8"),  # [s]
+    ],
+    align=True,
+)
 
 
 @inlined
-def brightness_of(flares: Doubles, number: int, tick: int) -> float:
-    """Return a flare's intensity as a share of the most. It burns while this is above 0."""
-    age = age_of(flares, number, tick)
-    return float(max(min(age / IGNITION, (flares[number, BURN_TIME] - age) / BURN_OUT, 1.0), 0.0))
+def age_of(flare: Record, tick: int) -> float:
+    """Return the time [s] from the release of a `flare` to a `tick`."""
+    return float((tick - flare.release_tick) * TICK)
+
+
+@inlined
+def motion_of(flare: Record, tick: int) -> Motion:
+    """Return the position and velocity of a `flare` at a `tick`."""
+    release = Motion(triple(flare.position, 0), triple(flare.velocity, 0))
+    return ballistic(release, age_of(flare, tick))
+
+
+@inlined
+def brightness_of(flare: Record, tick: int) -> float:
+    """Return the intensity of a `flare` at a `tick`, from 1 at its peak to 0 when it is out."""
+    age = age_of(flare, tick)
+    rising = age / IGNITION
+    fading = (flare.burn_time - age) / BURN_OUT
+    return float(max(min(rising, fading, 1.0), 0.0))
+
+
+@compiled
+def snapshot_of(flares: Records, number: int, tick: int) -> tuple[Triple, Triple, float, float]:
+    """Return position, velocity, age and brightness at a `tick`, for one `number` of the `flares`.
+
+    It spares Python three calls into compiled code.
+    """
+    flare = flares[number]
+    motion = motion_of(flare, tick)
+    return motion.position, motion.velocity, age_of(flare, tick), brightness_of(flare, tick)
