@@ -12,7 +12,7 @@ from evadebench_decision.flares.baselines import HOLD, follow_script, new_script
 from evadebench_decision.flares.dynamics import THE_AIRCRAFT
 from evadebench_decision.flares.seeker import in_frame, offset_of
 from evadebench_decision.flares.simulation import Flares
-from evadebench_decision.simulation import FLYING, Doubles, Record
+from evadebench_decision.simulation import FLYING, Record, Records
 from evadebench_proto.bench_pb2 import WorldState
 from evadebench_proto.module import THE_END
 
@@ -38,7 +38,7 @@ def _random_velocity(random: np.random.Generator) -> list[float]:
     return list(speed * direction / max(math.hypot(*direction), 1e-9))
 
 
-def random_script(random: np.random.Generator, distance: float) -> Doubles:
+def random_script(random: np.random.Generator, distance: float) -> Record:
     """Return one flare, a burst or a timer, early or late in a run from `distance` [m]."""
     nearest, farthest = START_RANGES
     return new_script(
@@ -49,7 +49,7 @@ def random_script(random: np.random.Generator, distance: float) -> Doubles:
     )
 
 
-def _is_at_edge(run: Record, flares: Doubles) -> bool:
+def _is_at_edge(run: Record, flares: Records) -> bool:
     for which in (THE_AIRCRAFT, int(run["brightest"])):
         right, up = in_frame(run, offset_of(run, flares, which))
         if max(abs(right), abs(up)) > EDGE:
@@ -73,7 +73,7 @@ def views_of_run(
     run = game.runs[0]
     observation = game.observations[0]
     script = random_script(random, float(observation[0]))
-    share = SHARE_WITHIN_EDGE / math.sqrt(script[4])
+    share = SHARE_WITHIN_EDGE / math.sqrt(script["count"])
     scatters = random.random() < SCATTERED_SHARE
     clear_range = -1.0
     if random.random() < CLEAR_FRAMES_PER_RUN:
@@ -92,6 +92,6 @@ def views_of_run(
         if run["tick"] % TICKS_PER_DECISION == 0:
             follow_script(script, observation, action)
         if action[3] > 0 and scatters:
-            script[1:4] = _random_velocity(random)
+            script["velocity"] = _random_velocity(random)
         burning = action[3] > 0 or run["oldest"] < run["released"]
         game.fly(action, run["tick"] + 1 if burning else THE_END)
