@@ -7,7 +7,8 @@ from pathlib import Path
 from evadebench.drawing.style import styled
 from evadebench.studies import bait, orbit
 from evadebench.studies.curves import for_shipping
-from evadebench.studies.study import Claim, Study, shipped
+from evadebench.studies.study import Study, shipped
+from evadebench.studies.verdicts import Claim
 from evadebench_configs.support.errors import InputError, suggest
 from evadebench_configs.support.outputs import claim_folder, write_text
 
@@ -24,7 +25,21 @@ def reproduce(
     cluster: str | None = None,
     force: bool = False,
 ) -> tuple[list[Claim], Path]:
-    """Rebuild one paper's results in a folder, going on from what is there."""
+    """Rebuild one paper's results in a folder, going on from what is there.
+
+    Args:
+        paper: "bait" or "orbit".
+        out: The folder.
+        quick: Whether to train briefly, and fly a small share of the runs.
+        retrain: Whether to train every policy first, in place of flying the shipped ones.
+        policies: The user's own, which get rows beside ours.
+        workers: How many local processes to use; None is one for each core.
+        cluster: The address of a Dask scheduler that flies the campaigns instead.
+        force: Whether to replace what the folder holds.
+
+    Returns:
+        The judged claims and targets, and the path of the report.
+    """
     if paper not in PAPERS:
         raise InputError(f'There is no paper "{paper}". {suggest(paper, PAPERS)}')
     module = PAPERS[paper]

@@ -1,11 +1,11 @@
-"""What the reproductions of both papers share: campaigns, trainings and claims."""
+"""What the reproductions of both papers share: trainings, campaigns and the report's start."""
 
 import json
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import loky
 
@@ -18,10 +18,11 @@ from evadebench.campaigns.summary import Summary
 from evadebench.core.flight import Flight
 from evadebench.core.result import RunResult
 from evadebench.core.trace import Trace
-from evadebench.drawing.page import Page
+from evadebench.drawing.page import Page, percent
 from evadebench.links.launcher import ONE_THREAD
 from evadebench.links.local import Models
 from evadebench.progress import Report, progress_bar, tell
+from evadebench.studies.verdicts import Claim
 from evadebench.training.running import train
 from evadebench_configs.fields import EVALUATION_SEEDS
 from evadebench_configs.support.errors import BenchError, require_extra
@@ -29,35 +30,23 @@ from evadebench_decision.policies.sources import find_policy
 from evadebench_decision.scenarios import load_scenario
 
 DATA = Path(__file__).parent / "data"
-NOT_COMPARABLE = "not comparable"
-QUICK_SHARE, QUICK_LEAST = 0.04, 16  # of the runs, and the fewest
+QUICK_SHARE = 0.04  # of its runs, which a quick campaign flies
+QUICK_LEAST = 16  # runs of a quick campaign
 
-Card = dict[str, Any]
-
-
-class Claim(NamedTuple):
-    """One claim of a paper or target of ours, what we measured, the rule, and the verdict by it."""
-
-    what: str
-    claimed: str
-    ours: str
-    rule: str
-    verdict: str
-
-
-def reproduced(holds: object) -> str:
-    """Return the verdict on a paper's claim."""
-    return "reproduced" if holds else "not reproduced"
-
-
-def met(holds: object) -> str:
-    """Return the verdict on a target of our own."""
-    return "met" if holds else "missed"
+Card = dict[str, Any]  # a training's card.json
 
 
 @dataclass(frozen=True)
 class Job:
-    """One campaign of a study, on the seeds that are reserved for evaluation."""
+    """One campaign of a study, on the seeds that are reserved for evaluation.
+
+    Attributes:
+        scenarios: Shipped names.
+        policies: Shipped names or files. With none, nothing is flown.
+        runs: Of each scenario, sweep point and policy, unless the study is quick.
+        settings: Changes to the scenarios, by dotted key.
+        sweep: The values to try, by dotted key.
+    """
 
     scenarios: Sequence[str]
     policies: Sequence[str]
@@ -68,24 +57,35 @@ class Job:
 
 @dataclass
 class Study:
-    """A folder, and how the work for it is done."""
+    """A folder, and how the work for it is done.
+
+    Attributes:
+        folder: Holds the trainings, the campaigns and the report.
+        quick: Whether to train briefly, and fly a small share of the runs.
+        workers: How many local processes to use; None is one for each core.
+        cluster: The address of a Dask scheduler that flies the campaigns instead.
+        force: Whether to replace trainings and campaigns, in place of going on with them.
+        retrained: By a shipped policy's name, the file that stands in for it after retraining.
+    """
 
     folder: Path
     quick: bool
     workers: int | None
     cluster: str | None
     force: bool
-    # From a shipped name to the file that stands in for it after retraining.
     retrained: dict[str, str] = field(default_factory=dict)
 
     def train(self, seeds: Mapping[str, int], quick: Mapping[str, object]) -> dict[str, list[Card]]:
-        """Train each recipe from so many seeds, side by side, and return the cards by recipe."""
+        """Train some recipes side by side, and return the card of each seed, by recipe.
+
+        Args:
+            seeds: How many seeds to train from, by recipe. A quick study trains from one.
+            quick: The settings that shorten a quick study's trainings, by recipe.
+        """
         require_extra("train", "torch", "ultralytics")
-        jobs = [
-            (recipe, seed)
-            for recipe, count in seeds.items()
-            for seed in range(1 if self.quick else count)
-        ]
+        if self.quick:
+            seeds = dict.fromkeys(seeds, 1)
+        jobs = [(recipe, seed) for recipe, count in seeds.items() for seed in range(count)]
         cards: dict[str, list[Card]] = {recipe: [] for recipe in seeds}
         pool = loky.ProcessPoolExecutor(self.workers, env=ONE_THREAD)
         try:
@@ -110,22 +110,27 @@ class Study:
         return cards
 
     def training_folder(self, recipe: str, seed: int) -> Path:
-        """Return where one training is kept."""
+        """Return where the training of a `recipe` from one `seed` is kept."""
         return self.folder / "training" / f"{recipe}-{seed}"
 
     def adopt(self, name: str, cards: Sequence[Card]) -> None:
-        """Fly, in place of a shipped policy, the best of some trainings on validation seeds."""
-        best = max(
-            cards,
-            key=lambda card: (card["validation"]["escape_rate"], card["validation"]["return"]),
-        )
-        self.retrained[name] = str(
-            self.training_folder(best["recipe"], best["seed"]) / best["file"]
-        )
+        """Fly, in place of a shipped policy, the best of some trainings on validation seeds.
+
+        Args:
+            name: Of the shipped policy.
+            cards: Of the trainings. The escape rate decides, and then the return.
+        """
+        best = max(cards, key=_validation_score)
+        folder = self.training_folder(best["recipe"], best["seed"])
+        self.retrained[name] = str(folder / best["file"])
 
     def policy(self, name: str) -> str:
-        """Return what to fly for a policy's name."""
+        """Return what to fly for a policy's `name`: its retrained file, or else that name."""
         return self.retrained.get(name, name)
+
+    def campaign_folder(self, name: str) -> Path:
+        """Return where the campaign of this `name` is kept."""
+        return self.folder / "campaigns" / name
 
     def _plan(self, name: str, job: Job) -> Plan:
         policies: list[Entrant] = []
@@ -136,97 +141,133 @@ class Study:
             else:
                 policies += find_entrants([policy])
         request = Request(job.scenarios, policies, EVALUATION_SEEDS.start, job.settings, job.sweep)
-        return plan_for(request, self.folder / "campaigns" / name, self.force)
+        return plan_for(request, self.campaign_folder(name), self.force)
+
+    def _runs(self, job: Job) -> int:
+        if self.quick:
+            return max(round(QUICK_SHARE * job.runs), QUICK_LEAST)
+        return job.runs
+
+    def _duration_in_words(self, core_seconds: float) -> str:
+        if self.cluster:
+            return f"{core_seconds / 60:.1f} min of one core"
+        cores = self.workers or loky.cpu_count()
+        noun = "core" if cores == 1 else "cores"
+        return f"{core_seconds / cores / 60:.1f} min on {cores} {noun}"
 
     def fly(self, jobs: Mapping[str, Job]) -> dict[str, Summary]:
-        """Say how long some campaigns will take, then fly what their folders still lack."""
+        """Say how long some `jobs` will take, then fly what their folders still lack.
+
+        The jobs, and the summaries that are returned, are by the campaign's name.
+        """
         plans = {name: self._plan(name, job) for name, job in jobs.items() if job.policies}
-        runs = {name: jobs[name].runs for name in plans}
-        if self.quick:
-            runs = {
-                name: max(round(QUICK_SHARE * count), QUICK_LEAST) for name, count in runs.items()
-            }
-        seconds = {}
-        for name, plan in plans.items():
-            cells = len(plan.cells)
-            with local_engine(plan, 1) as pilot:
-                pilot.submit(range(cells))()  # This one loads the models.
-                seconds[name] = runs[name] * pilot.submit(range(cells, 2 * cells))().seconds
-        total, cores = sum(seconds.values()), self.workers or loky.cpu_count()
-        minutes = total / (1 if self.cluster else cores) / 60
-        pace = "of one core" if self.cluster else f"on {cores} core{'s' * (cores > 1)}"
-        tell(f"From the start, this takes about {minutes:.1f} min {pace}.")
-        summaries, done = {}, 0.0
+        runs = {name: self._runs(jobs[name]) for name in plans}
+        seconds = {name: runs[name] * _seconds_per_seed(plan) for name, plan in plans.items()}
+        total = sum(seconds.values())
+        tell(f"From the start, this takes about {self._duration_in_words(total)}.")
+
+        summaries = {}
+        done = 0.0  # [s] of the total
         with progress_bar("Flying", shown=True) as report:
             for name, plan in plans.items():
                 advance = _part_of(report, done, seconds[name], total, name)
-                folder = self.folder / "campaigns" / name
+                folder = self.campaign_folder(name)
                 summaries[name] = fly_plan(
                     plan, runs[name], folder, advance, self.workers, self.cluster, self.force
                 )
                 done += seconds[name]
-                for one in summaries[name].failures:
-                    if one.raised:
-                        raise BenchError(f"A run raised: {one.why}\nFly it alone: {one.command}")
+                _refuse_errors(summaries[name])
         return summaries
 
     def trace(
         self, name: str, policy: str, settings: Mapping[str, object]
     ) -> tuple[Trace, RunResult]:
-        """Fly one run on the first evaluation seed, and keep its tracks."""
+        """Fly one run on the first evaluation seed, and keep its tracks.
+
+        Args:
+            name: Of a shipped scenario.
+            policy: The name of a shipped policy.
+            settings: Changes to the scenario, by dotted key.
+        """
         link = Models(self.policy(policy)).local_link()
         flight = Flight(link, name, load_scenario(name, settings), EVALUATION_SEEDS.start)
         trace = Trace(flight.header)
         return trace, flight.fly([trace])
 
-    def page(self, title: str, claims: Sequence[Claim], targets: Sequence[Claim]) -> Page:
-        """Begin the report with the verdicts."""
-        page = Page(self.folder, title)
-        page.text(
-            ("A quick report: wide intervals, and rough verdicts. " * self.quick)
-            + (
-                "The policies were trained afresh. "
-                if self.retrained
-                else "The policies and learning curves are the shipped ones. "
-            )
-            + f"Runs use seeds from {EVALUATION_SEEDS.start} on, unseen in training and tuning. "
+    def _preface(self) -> str:
+        sentences = []
+        if self.quick:
+            sentences.append("A quick report: wide intervals, and rough verdicts.")
+        if self.retrained:
+            sentences.append("The policies were trained afresh.")
+        else:
+            sentences.append("The policies and learning curves are the shipped ones.")
+        sentences.append(
+            f"Runs use seeds from {EVALUATION_SEEDS.start} on, unseen in training and tuning. "
             f"Intervals are 95%. Every run is under campaigns/. Made {time.strftime('%Y-%m-%d')}."
         )
-        for heading, source, some in (
-            ("The paper's claims", "The paper", claims),
-            ("Our targets", "Target", targets),
-        ):
-            page.heading(heading)
-            page.table(("What", source, "Measured", "Rule", "Verdict"), some)
+        return " ".join(sentences)
+
+    def page(self, title: str, claims: Sequence[Claim], targets: Sequence[Claim]) -> Page:
+        """Begin a report with its `title`, the paper's judged `claims`, and our `targets`."""
+        page = Page(self.folder, title)
+        page.text(self._preface())
+        page.heading("The paper's claims")
+        page.table(("What", "The paper", "Measured", "Rule", "Verdict"), claims)
+        page.heading("Our targets")
+        page.table(("What", "Target", "Measured", "Rule", "Verdict"), targets)
         page.data("claims", Claim._fields, (*claims, *targets))
         return page
 
 
+def _validation_score(card: Card) -> tuple[float, float]:
+    return card["validation"]["escape_rate"], card["validation"]["return"]
+
+
+def _seconds_per_seed(plan: Plan) -> float:
+    """Return how long one core takes to fly each cell of a plan once [s], by trying it."""
+    cells = len(plan.cells)
+    with local_engine(plan, 1) as engine:
+        engine.submit(range(cells))()  # This one loads the models.
+        batch = engine.submit(range(cells, 2 * cells))()
+    return batch.seconds
+
+
+def _refuse_errors(summary: Summary) -> None:
+    """No verdict may rest on a run that has no outcome."""
+    for failure in summary.failures:
+        if failure.raised:
+            raise BenchError(f"A run raised: {failure.why}\nFly it alone: {failure.command}")
+
+
 def _part_of(report: Report, before: float, share: float, whole: float, name: str) -> Report:
-    return lambda done, total, note="": report(before + share * done / total, whole, name)
+    """Return the report of one campaign, which fills its `share` of the bar for them all."""
+
+    def advance(done: float, total: float, note: str = "") -> None:
+        report(before + share * done / total, whole, name)
+
+    return advance
 
 
 def shipped(name: str) -> Any:
-    """Return results of training that ship with the studies."""
+    """Return the results of training that ship in the JSON file of this `name`."""
     return json.loads((DATA / name).read_text("utf-8"))
 
 
 def rows_of(summaries: Mapping[str, Summary], prefix: str) -> list[Row]:
-    """Return the rows of the campaigns whose names start one way."""
-    return [
-        row
-        for name, summary in summaries.items()
-        if name.startswith(prefix)
-        for row in summary.rows
-    ]
+    """Return the rows of those `summaries` whose campaigns' names start with a `prefix`."""
+    rows = []
+    for name, summary in summaries.items():
+        if name.startswith(prefix):
+            rows += summary.rows
+    return rows
 
 
 def rate(row: Row) -> float:
-    """Return the escape rate of a row that has runs."""
+    """Return the escape rate of a `row` that has runs."""
     return row.escaped / row.runs
 
 
-def agrees(row: Row, claimed: float, slack: float) -> bool:
-    """Return whether a claimed rate is within some slack of a row's interval."""
-    low, high = row.escape_ci95
-    return low - slack <= claimed <= high + slack
+def rate_in_words(row: Row) -> str:
+    """Return a `row`'s escape rate and its interval, for people."""
+    return percent(rate(row), row.escape_ci95)

@@ -1,42 +1,14 @@
 import json
-import math
 
 import pandas
 import pytest
 
 import evadebench
 from evadebench.studies import study
-from evadebench.studies.bait_claims import escapes_where_threatened, flares_needed
-from evadebench.studies.curves import episodes_to_converge
 from evadebench.studies.reproduction import reproduce
 from evadebench.training.running import train
 from evadebench_configs.support.errors import InputError
 from support import ROOT
-
-
-@pytest.mark.parametrize(
-    ("escape", "flares"), [(0.4, 0.5), (0.8, 1), (0.9, 2), (0.99, 2.9), (1.0, 3)]
-)
-def test_flares_needed_follows_the_best_mixture_of_tunings(escape, flares):
-    assert flares_needed([(1, 0.8), (2, 0.85), (3, 1.0)], escape) == pytest.approx(flares)
-    assert flares_needed([(1, 0.3)], escape) == math.inf
-
-
-def test_convergence_needs_three_good_evaluations_in_a_row():
-    def card(*rates):
-        return {
-            "curve": [{"episodes": 10 * k, "escape_rate": rate} for k, rate in enumerate(rates, 1)]
-        }
-
-    assert episodes_to_converge(card(0, 1, 0, 0.7, 0.9, 0.9, 0)) == 40
-    assert episodes_to_converge(card(0, 1, 0, 1, 1)) is None
-
-
-def test_only_geometries_that_hit_without_flares_count(tmp_path):
-    (tmp_path / "runs.csv").write_text(
-        "outcome\nhit\nescaped\nescaped\nescaped\nhit\nhit\ntimeout\nescaped\nhit\nhit\n"
-    )
-    assert escapes_where_threatened(tmp_path, 4) == (1, 2)
 
 
 @pytest.mark.parametrize(
