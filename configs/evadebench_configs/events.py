@@ -60,9 +60,8 @@ class Event(Settings):
     def _is_whole(self) -> Self:
         if self.at is None and self.range_below is None:
             raise ValueError('needs "at" or "range_below", to say when it fires')
-        if self.do not in BUILT_IN_ACTIONS:
-            return self  # The scenario knows whether there is such an action, and checks the rest.
-        self.check_keys()
+        if self.do in BUILT_IN_ACTIONS:  # Only the scenario knows whether there is any other.
+            self.check_keys()
         return self
 
     def check_keys(self) -> None:

@@ -1,6 +1,7 @@
 """A scenario's [expect]: what a run of it must show."""
 
-from typing import Annotated, Literal, Self
+from collections.abc import Iterable
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import BeforeValidator, ConfigDict, model_validator
 
@@ -25,15 +26,18 @@ class Bounds(Settings):
 
 
 def _as_bounds(value: object) -> object:
-    if isinstance(value, int | float):
+    if isinstance(value, dict | Bounds):
+        return value
+    if isinstance(value, int | float) and not isinstance(value, bool):
         return {"min": value, "max": value}
     if isinstance(value, list) and len(value) == 2:
         return {"min": value[0], "max": value[1]}
-    return value
+    raise ValueError("must be a number, [min, max] or a table such as { max = 900 }")
 
 
 Bounded = Annotated[Bounds, BeforeValidator(_as_bounds)]
 Timed = Literal["tick", "policy", "link", "jitter", "decision", "scene", "detector"]
+Statistic = Literal["p50", "p99", "max"]
 
 
 class Expect(Settings):
@@ -57,7 +61,7 @@ class Expect(Settings):
     """Ticks of a paced run that ended after their deadline."""
     stale_ticks: Bounded | None = None
     """Ticks that went on with an old recognition probability."""
-    latency_ms: dict[Timed, dict[Literal["p50", "p99", "max"], Bounded]] | None = None
+    latency_ms: dict[Timed, dict[Statistic, Bounded]] | None = None
     """For example `latency_ms.policy.p99 = { max = 1 }`."""
 
     @model_validator(mode="before")
@@ -67,3 +71,14 @@ class Expect(Settings):
         if not isinstance(values, dict):
             return values
         return {key: value for key, value in values.items() if value is not None}
+
+
+def expect_keys(figures: Iterable[str]) -> list[str]:
+    """Return every dotted key below [expect], for an engagement with these `figures`."""
+    unbounded = ["outcome", "latency_ms"]
+    bounded = [*figures, *(key for key in Expect.model_fields if key not in unbounded)]
+    for timed in get_args(Timed):
+        unbounded.append(f"latency_ms.{timed}")
+        bounded += [f"latency_ms.{timed}.{statistic}" for statistic in get_args(Statistic)]
+    limits = [f"{key}.{limit}" for key in bounded for limit in Bounds.model_fields]
+    return [f"expect.{key}" for key in (*unbounded, *bounded, *limits)]

@@ -28,25 +28,33 @@ class Settings(BaseModel):
 
 
 def between(low: float, high: float, hint: str = "") -> AfterValidator:
-    """Bound a number; the hint names the unit, which is the usual mistake."""
+    """Bound a number, as in `Annotated[float, between(0, 10, "s")]`.
+
+    Args:
+        low: The least that is allowed.
+        high: The most that is allowed.
+        hint: Follows them in the error. It names the unit, which is the usual mistake.
+    """
+    rule = f"must be from {low:.10g} to {high:.10g} {hint}".rstrip()
 
     def check(value: float) -> float:
         if not low <= value <= high:
-            raise ValueError(f"must be from {low:.10g} to {high:.10g}{hint and ' '}{hint}")
+            raise ValueError(rule)
         return value
 
     return AfterValidator(check)
 
 
 def check_seed(seed: object) -> int:
-    """Return a seed that came from outside a schema."""
+    """Return a `seed` that came from outside a schema as an int, or raise InputError."""
     if not isinstance(seed, numbers.Integral) or not 0 <= int(seed) <= MAX_SEED:
         raise InputError(f"The seed is {seed!r}, but must be a whole number from 0 to {MAX_SEED}.")
     return int(seed)
 
 
 def _ordered(pair: tuple[Any, Any]) -> tuple[Any, Any]:
-    if pair[0] > pair[1]:
+    low, high = pair
+    if low > high:
         raise ValueError("must be [low, high], the smaller first")
     return pair
 

@@ -176,7 +176,8 @@ class FlareScenario(Scenario):
 
     def check_events(self) -> None:
         super().check_events()
-        if sum(event.do == "release" for event in self.events) > self.aircraft.flares:
+        releases = [event for event in self.events if event.do == "release"]
+        if len(releases) > self.aircraft.flares:
             raise ValueError(
                 f"the events release more than the {self.aircraft.flares} flares on board"
             )
@@ -198,14 +199,15 @@ class FlareScenario(Scenario):
         return Document(name, dict(self) | {"seeker": "fitted"}).validate(type(self))
 
     def effective_events(self, fired: Sequence[Event]) -> list[Event]:
-        """Leave out the releases that came after the last flare, and so did nothing."""
+        """Leave out the releases that `fired` after the last flare, and so did nothing."""
         events = []
         flares_left = self.aircraft.flares
         for event in fired:
-            if event.do == "release":
-                flares_left -= 1
-            if event.do != "release" or flares_left >= 0:
+            if event.do != "release":
                 events.append(event)
+            elif flares_left > 0:
+                events.append(event)
+                flares_left -= 1
         return events
 
     @property

@@ -30,15 +30,15 @@ def refuse_what_spread_overrides(document: Document, later_keys: Collection[str]
     """
     if not isinstance(document.values.get("spread"), dict):
         return
-    first = document.layers.index(document.origin("spread"))
-    for layer in filter(None, document.layers[first:]):
-        given = [key for key in (*DRAWN_BY_SPREAD, *later_keys) if document.origin(key) == layer]
-        drawn = [key for key in given if key in DRAWN_BY_SPREAD]
-        is_first_release = (
-            layer in document.files[:1]
-            and given == drawn
-            and all(map(document.origin, NEEDED_WITHOUT_SPREAD))
-        )
+    has_whole_geometry = all(document.origin(key) for key in NEEDED_WITHOUT_SPREAD)
+    spread_layer = document.layers.index(document.origin("spread"))
+    for layer in document.layers[spread_layer:]:
+        if layer is None:
+            continue
+        drawn = [key for key in DRAWN_BY_SPREAD if document.origin(key) == layer]
+        has_later_keys = any(document.origin(key) == layer for key in later_keys)
+        extends_nothing = layer in document.files[:1]
+        is_first_release = extends_nothing and has_whole_geometry and not has_later_keys
         if drawn and not is_first_release:
             keys = ", ".join(f'"{key}"' for key in drawn)
             raise InputError(
@@ -74,9 +74,11 @@ def _turning_acceleration(scenario: FlareScenario) -> float:
     """
     north, up, east = scenario.aircraft.position
     height = EARTH_RADIUS + up - abs(up) * scenario.dispersion
-    per_metre = EARTH_GM / math.hypot(north, height, east) ** 3
-    level = math.sqrt((MAX_THRUST / AIRCRAFT_MASS) ** 2 - (per_metre * height) ** 2)
-    return level - per_metre * math.hypot(north, east)
+    gravity_per_metre = EARTH_GM / math.hypot(north, height, east) ** 3  # from the Earth's centre
+    vertical_gravity = gravity_per_metre * height
+    level_gravity = gravity_per_metre * math.hypot(north, east)
+    level_thrust = math.sqrt((MAX_THRUST / AIRCRAFT_MASS) ** 2 - vertical_gravity**2)
+    return level_thrust - level_gravity
 
 
 def _refuse_tight_turns(scenario: FlareScenario, document: Document) -> None:

@@ -1,7 +1,7 @@
 """Read TOML documents: shipped names, `extends`, and settings from the command line."""
 
 import tomllib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from os import PathLike
@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from evadebench_configs.fields import Settings
 from evadebench_configs.support.errors import InputError, suggest
-from evadebench_configs.validation import complain, missing
+from evadebench_configs.validation import Key, describe_faults, keys_of, missing
 
 MAX_FILE_BYTES = 2_000_000
 MAX_EXTENDS = 16
@@ -25,12 +25,19 @@ SettingsT = TypeVar("SettingsT", bound=Settings)
 
 @dataclass
 class Document:
-    """Merged TOML values, and where each came from, so that an error can name the right file."""
+    """Merged TOML values, and where each came from, so that an error can name the right file.
+
+    Attributes:
+        name: What errors call it as a whole.
+        values: Nested tables, as TOML gives them.
+        origins: By key, the file that gave it its value, or SETTINGS.
+        files: Those that were merged. Each extends the one before it.
+    """
 
     name: str
     values: dict[str, Any] = field(default_factory=dict)
-    origins: dict[tuple[str, ...], str] = field(default_factory=dict)
-    files: list[str] = field(default_factory=list)  # Each extends the one before it.
+    origins: dict[Key, str] = field(default_factory=dict)
+    files: list[str] = field(default_factory=list)
 
     @property
     def layers(self) -> list[str | None]:
@@ -38,26 +45,38 @@ class Document:
         return [None, *self.files, SETTINGS]
 
     def origin(self, *dotted: str) -> str | None:
-        """Return the last of the layers that gave one of these dotted keys its value."""
+        """Return the last of the layers that gave one of these `dotted` keys its value."""
         origins = (self.origins.get(tuple(key.split("."))) for key in dotted)
         return max(origins, key=self.layers.index)
 
-    def assign(self, key: tuple[str, ...], value: object, origin: str) -> None:
-        """Set one value. A table is merged key by key; anything else replaces what was there."""
+    def assign(self, key: Key, value: object, origin: str) -> None:
+        """Set one value. A table is merged key by key; anything else replaces what was there.
+
+        Args:
+            key: Where to put it. The empty key is the whole document.
+            value: A table, or any other value of TOML.
+            origin: The file that it came from, or SETTINGS.
+        """
         if len(key) > MAX_KEY_DEPTH:
             raise InputError(f'{origin}: "{key[0]}" nests more than {MAX_KEY_DEPTH} tables deep.')
+        if isinstance(value, Mapping):
+            self._table_at(key, origin)
+            for part, inner in value.items():
+                self.assign((*key, part), inner, origin)
+        else:
+            table = self._table_at(key[:-1], origin)
+            table[key[-1]] = value
+            self.origins[key] = origin
+
+    def _table_at(self, key: Key, origin: str) -> dict[str, Any]:
+        """Return the table at a key, making it, and those on the way to it, if need be."""
         table = self.values
-        for depth, part in enumerate(key if isinstance(value, Mapping) else key[:-1], start=1):
+        for depth, part in enumerate(key, start=1):
             if not isinstance(table.get(part), dict):
                 table[part] = {}
                 self.origins[key[:depth]] = origin
             table = table[part]
-        if isinstance(value, Mapping):
-            for part, inner in value.items():
-                self.assign((*key, part), inner, origin)
-        else:
-            table[key[-1]] = value
-            self.origins[key] = origin
+        return table
 
     def changed(self, settings: Mapping[str, object]) -> "Document":
         """Return a copy with `settings`, which map dotted keys to values, merged over it."""
@@ -66,29 +85,35 @@ class Document:
             document.assign(tuple(key.split(".")), plain(value), SETTINGS)
         return document
 
-    def choose(self, key: str, schemas: Mapping[str, ChoiceT], default: str = "") -> ChoiceT:
-        """Return the schema that a key's value names."""
-        if key not in self.values and not default:
+    def choose(self, key: str, schemas: Mapping[str, ChoiceT]) -> ChoiceT:
+        """Return the one of the `schemas` that the value of a top-level `key` names."""
+        if key not in self.values:
             raise InputError(f"{self.name}: {missing(key)}. {suggest('', schemas)}")
-        name = str(self.values.get(key, default))
+        name = str(self.values[key])
         if name not in schemas:
             origin = self.origins.get((key,), self.name)
             raise InputError(f'{origin}: "{key}" is "{name:.80}". {suggest(name, schemas)}')
         return schemas[name]
 
-    def validate(self, schema: type[SettingsT]) -> SettingsT:
-        """Return the typed settings, or raise an error with one line for each fault."""
+    def validate(self, schema: type[SettingsT], known: Sequence[str] = ()) -> SettingsT:
+        """Return the typed settings, or raise an error with one line for each fault.
+
+        Args:
+            schema: Their type.
+            known: The dotted keys to suggest in place of an unknown one; by default, the schema's.
+        """
         try:
             return schema.model_validate(self.values)
         except ValidationError as error:
-            raise InputError(complain(error, schema, self.origins, self.name)) from None
+            message = describe_faults(error, known or keys_of(schema), self.origins, self.name)
+            raise InputError(message) from None
 
 
 @dataclass(frozen=True)
 class Catalogue:
     """The shipped documents of one kind, and the way to read them or a user's own."""
 
-    kind: str
+    kind: str  # as errors call one, such as "scenario"
     folders: Callable[[], Iterable[Path]]  # that hold the shipped files
 
     def _files(self) -> list[Path]:
@@ -102,7 +127,12 @@ class Catalogue:
     def read(
         self, source: str | PathLike[str] | Settings, settings: Mapping[str, object] | None = None
     ) -> Document:
-        """Merge a document over those it extends, and dotted settings over that."""
+        """Merge a document over those it extends, and settings over that.
+
+        Args:
+            source: A shipped name, a file, or settings that were loaded before.
+            settings: Values by dotted key.
+        """
         if isinstance(source, Settings):
             document = Document(f"The {self.kind}", source.model_dump())
         else:
@@ -113,26 +143,31 @@ class Catalogue:
         return document.changed(settings or {})
 
     def files(self, source: str | PathLike[str] | Settings) -> list[Path]:
-        """Return a document's file, and those that it extends."""
+        """Return the file of a `source`, as `read` takes it, and those that it extends."""
         if isinstance(source, Settings):
             return []
         return list(self._lineage(source))
 
     def _find(self, source: str | PathLike[str], child: Path | None = None) -> Path:
+        """Return the file of a name or a path. `child` is the file that extends it, if any."""
         named = [path for path in self._files() if path.stem == source]
         if len(named) > 1:
             raise InputError(f'Both {named[0]} and {named[1]} are "{source}". Give one\'s path.')
         if named:
             return named[0]
-        path = child.parent / PureWindowsPath(source).as_posix() if child else Path(source)
+        path = Path(source)
+        if child:
+            path = child.parent / PureWindowsPath(source).as_posix()
         if path.exists():
             return path
-        raise InputError(
-            (f'{child}: "extends": there' if child else "There")
-            + f' is no file or shipped {self.kind} "{source}". {suggest(str(source), self.shipped)}'
-        )
+        hint = suggest(str(source), self.shipped)
+        fault = f'is no file or shipped {self.kind} "{source}". {hint}'
+        if child:
+            raise InputError(f'{child}: "extends": there {fault}')
+        raise InputError(f"There {fault}")
 
     def _lineage(self, source: str | PathLike[str]) -> dict[Path, dict[str, Any]]:
+        """Return the values of a document's file, then of the one that it extends, and so on."""
         lineage: dict[Path, dict[str, Any]] = {}
         path = self._find(source)
         while True:
@@ -175,16 +210,18 @@ def _parse(path: Path) -> dict[str, Any]:
 
 
 def plain(value: Any) -> Any:
-    """Return a value with NumPy's numbers and arrays, as a notebook passes them, as Python's."""
+    """Return a `value` with NumPy's numbers and arrays, as a notebook passes them, as Python's."""
     if isinstance(value, Mapping):
         return {key: plain(inner) for key, inner in value.items()}
     if isinstance(value, list | tuple | range):
         return [plain(inner) for inner in value]
-    return value.tolist() if hasattr(value, "tolist") else value
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return value
 
 
 def parse_value(text: str) -> object:
-    """Read one TOML value, or a number such as .5 that TOML lacks. A bare word is a string."""
+    """Read `text` as a TOML value, a number such as .5 that TOML lacks, or else a bare word."""
     with suppress(ValueError, RecursionError):
         return tomllib.loads(f"value = {text}")["value"]
     with suppress(ValueError):
@@ -193,7 +230,7 @@ def parse_value(text: str) -> object:
 
 
 def split_assignment(text: str, option: str) -> tuple[str, str]:
-    """Split the KEY=VALUE of a command-line option."""
+    """Split the `text` KEY=VALUE that was given to a command-line `option`, such as "--set"."""
     key, equals, value = text.partition("=")
     if not equals or not key.strip():
         raise InputError(f'{option} takes KEY=VALUE, such as aircraft.speed=250, not "{text}".')

@@ -98,7 +98,8 @@ class OrbitScenario(Scenario):
 
     @model_validator(mode="after")
     def _can_be_flown(self) -> Self:
-        if abs(self.ticks_in(self.decision_period) * self.step - self.decision_period) > 1e-9:
+        rounded_up = self.ticks_in(self.decision_period) * self.step
+        if abs(rounded_up - self.decision_period) > 1e-9:
             raise ValueError(f'"decision_period" must be a whole number of steps of {self.step} s')
         return self
 

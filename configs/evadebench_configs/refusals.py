@@ -5,7 +5,7 @@ These rules judge what a user asks for. What was recorded has flown, and is not 
 
 from evadebench_configs.loader import Document
 from evadebench_configs.scenario import Scenario
-from evadebench_configs.support.errors import InputError
+from evadebench_configs.support.errors import InputError, sentence
 
 
 def refusal(document: Document, key: str, fault: str, *causes: str) -> InputError:
@@ -18,8 +18,7 @@ def refusal(document: Document, key: str, fault: str, *causes: str) -> InputErro
         *causes: Other dotted keys that bring the fault about.
     """
     origin = document.origin(key, *causes) or document.name
-    stop = "" if fault.endswith("?") else "."
-    return InputError(f'{origin}: "{key}" {fault}{stop}')
+    return InputError(sentence(f'{origin}: "{key}" {fault}'))
 
 
 def event_refusal(document: Document, number: int, fault: str) -> InputError:

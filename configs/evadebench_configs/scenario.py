@@ -18,7 +18,8 @@ from evadebench_configs.expect import Expect
 from evadebench_configs.fields import FROM_LIST, Seed, Settings, between
 from evadebench_configs.loader import Document
 from evadebench_configs.sensor import Sensor
-from evadebench_configs.support.errors import suggest
+from evadebench_configs.support.errors import printable, suggest
+from evadebench_configs.validation import KeyFault
 
 MAX_EVENTS = 20_000
 
@@ -81,7 +82,7 @@ class Scenario(Settings):
         return ()
 
     def ticks_in(self, seconds: float) -> int:
-        """Return a time [s] as whole ticks, rounded up."""
+        """Return a time in `seconds` as whole ticks, rounded up."""
         return math.ceil(round(seconds / self.tick, 6))
 
     def without_images(self, name: str = "The scenario") -> Self:
@@ -93,7 +94,7 @@ class Scenario(Settings):
         return self
 
     def effective_events(self, fired: Sequence[Event]) -> list[Event]:
-        """Return those of the events that fired in a run which a script can hold too."""
+        """Return those of the events that `fired` in a run which a script can hold too."""
         return list(fired)
 
     @classmethod
@@ -110,17 +111,22 @@ class Scenario(Settings):
 
     def check_events(self) -> None:
         """Raise ValueError if this engagement, with these keys, cannot do one of the events."""
-        known = (*COMMON_ACTIONS, *self.actions)
         for number, event in enumerate(self.events, start=1):
-            fault = f'event {number} does "{event.do}", which'
-            if event.do not in known and event.do in BUILT_IN_ACTIONS:
-                raise ValueError(f"{fault} {self.title} cannot do")
-            if event.do not in known:
-                raise ValueError(f"{fault} is no action. {suggest(event.do, known).rstrip('.')}")
+            try:
+                self._check_action(event)
+            except ValueError as error:
+                raise KeyFault("events", f"event {number} {error}") from None
             if event.do in SENSOR_ACTIONS and not self.uses_images:
-                raise ValueError(f'{fault} needs seeker = "image"')
-            if event.do not in BUILT_IN_ACTIONS:
-                try:
-                    event.check_keys()
-                except ValueError as error:
-                    raise ValueError(f"event {number} {error}") from None
+                raise ValueError(f'event {number} does "{event.do}", which needs seeker = "image"')
+
+    def _check_action(self, event: Event) -> None:
+        """Raise ValueError for an event that no scenario of this engagement could do."""
+        known = (*COMMON_ACTIONS, *self.actions)
+        if event.do in BUILT_IN_ACTIONS:  # Such an event has checked its own keys.
+            if event.do not in known:
+                raise ValueError(f'does "{event.do}", which {self.title} cannot do')
+        elif event.do in known:
+            event.check_keys()
+        else:
+            hint = suggest(event.do, known)
+            raise ValueError(f'does "{printable(event.do)}", which is no action. {hint}')

@@ -30,7 +30,8 @@ class Sensor(Settings):
 
     @model_validator(mode="after")
     def _band_has_width(self) -> Self:
-        if self.band[1] - self.band[0] < 0.01:
+        shortest, longest = self.band
+        if longest - shortest < 0.01:
             raise ValueError("needs a band at least 0.01 micrometres wide")
         return self
 

@@ -1,7 +1,7 @@
 """Write settings as TOML, with the schema's own words as comments."""
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable
 
 from evadebench_configs.fields import Settings
 from evadebench_configs.loader import plain
@@ -14,17 +14,21 @@ _EXAMPLES = {
 
 
 def as_toml(value: object) -> str:
-    """Return one value on one line, as a file or `--set` takes it."""
-    own = value.model_dump(exclude_none=True) if isinstance(value, Settings) else plain(value)
-    if isinstance(own, dict):
-        return "{ " + ", ".join(f"{key} = {as_toml(inner)}" for key, inner in own.items()) + " }"
-    if isinstance(own, list | tuple):
-        return f"[{', '.join(map(as_toml, own))}]"
-    return json.dumps(own, ensure_ascii=False, default=str).replace("\x7f", "\\u007f")
+    """Return a `value` on one line, as a file or `--set` takes it."""
+    if isinstance(value, Settings):
+        value = value.model_dump(exclude_none=True)
+    value = plain(value)
+    if isinstance(value, dict):
+        pairs = ", ".join(f"{key} = {as_toml(inner)}" for key, inner in value.items())
+        return "{ " + pairs + " }"
+    if isinstance(value, list):
+        return f"[{', '.join(map(as_toml, value))}]"
+    # JSON writes the rest as TOML does, but for the character DEL.
+    return json.dumps(value, ensure_ascii=False, default=str).replace("\x7f", "\\u007f")
 
 
 def summary_of(schema: type[Settings]) -> str:
-    """Return a table's description, on one line."""
+    """Return what a table's `schema` says of it, on one line."""
     return " ".join((schema.__doc__ or "").split())
 
 
@@ -37,29 +41,40 @@ def description_of(schema: type[Settings], key: str) -> str:
     return ""
 
 
-def _keys(
-    table: Settings, nested: bool, comments: bool = True, left_out: Collection[str] = ()
-) -> Iterator[str]:
-    for key, value in table:
-        is_table = isinstance(value, Settings) or key == "events"
-        if value is not None and key not in left_out and (nested or not is_table):
-            line = f"{key} = {as_toml(value)}"
-            note = description_of(type(table), key)
-            yield f"{line:<30}  # {note}" if comments and note else line
+def _given(table: Settings) -> dict[str, object]:
+    """Return a table's values by key. TOML has no null, so those that are unset are left out."""
+    return {key: value for key, value in table if value is not None}
+
+
+def _commented_lines(table: Settings, keys: Iterable[str]) -> list[str]:
+    lines = []
+    for key in keys:
+        line = f"{key} = {as_toml(getattr(table, key))}"
+        note = description_of(type(table), key)
+        if note:
+            line = f"{line:<30}  # {note}"
+        lines.append(line)
+    return lines
 
 
 def scenario_text(scenario: Scenario) -> str:
-    """Return a file that gives this scenario by itself, extending nothing."""
-    parts = [
-        "# An evadebench scenario, in metres, seconds and radians.",
-        "\n".join(_keys(scenario, False)),
+    """Return a file that gives this `scenario` by itself, extending nothing."""
+    given = _given(scenario)
+    tables = {key: value for key, value in given.items() if isinstance(value, Settings)}
+    top_keys = [key for key in given if key not in tables and key != "events"]
+    paragraphs = [
+        ["# An evadebench scenario, in metres, seconds and radians."],
+        _commented_lines(scenario, top_keys),
     ]
-    drawn = scenario.unused_keys
-    for key, table in sorted(scenario, key=lambda item: item[0] == "expect"):
-        if isinstance(table, Settings):
-            left_out = [dotted.removeprefix(f"{key}.") for dotted in drawn]
-            lines = _keys(table, nested=True, left_out=left_out)
-            parts.append("\n".join((f"# {summary_of(type(table))}", f"[{key}]", *lines)))
-    parts += ("\n".join(("[[events]]", *_keys(event, True, False))) for event in scenario.events)
-    parts += (example for key, example in _EXAMPLES.items() if not getattr(scenario, key))
-    return "\n\n".join(parts) + "\n"
+    for name in sorted(tables, key=lambda name: name == "expect"):  # which then comes last
+        table = tables[name]
+        keys = [key for key in _given(table) if f"{name}.{key}" not in scenario.unused_keys]
+        heading = [f"# {summary_of(type(table))}", f"[{name}]"]
+        paragraphs.append(heading + _commented_lines(table, keys))
+    for event in scenario.events:
+        lines = [f"{key} = {as_toml(value)}" for key, value in _given(event).items()]
+        paragraphs.append(["[[events]]", *lines])
+    for key, example in _EXAMPLES.items():
+        if not getattr(scenario, key):
+            paragraphs.append([example])
+    return "\n\n".join("\n".join(lines) for lines in paragraphs) + "\n"

@@ -16,6 +16,7 @@ BASE = 'extends = "head-on"\n'
 EVENT = BASE + "[[events]]\nat = 1\n"
 SPREAD = 'extends = "spread"\n'
 ORBIT = 'extends = "orbit"\n'
+LANDER = 'extends = "lander"\n'
 ALONE = "aircraft.position = [0, 0, 0]\n"
 
 
@@ -121,6 +122,81 @@ def test_a_fault_names_the_file_that_holds_it(tmp_path):
         load_text(tmp_path, 'extends = "base.toml"\nmissile.pitch = 0')
     with pytest.raises(InputError, match=r'--set: "missile\.speed"'):
         load_scenario("head-on", {"missile.speed": 1})
+    with pytest.raises(InputError, match=r'^--set: event 1 does "jump"'):
+        load_scenario("head-on", {"events": [{"at": 1, "do": "jump"}]})
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            EVENT + 'do = "relese"\nvelocity = [0, 0, 0]',
+            'event 1 does "relese", which is no action. Did you mean "release"?',
+        ),
+        (
+            ORBIT + '[[events]]\nat = 1\ndo = "a\\nb"',
+            'event 1 does "a\\nb", which is no action. Choose from: control, marker.',
+        ),
+        (
+            ORBIT + '[[events]]\nat = 1\ndo = "blank"',
+            'event 1 does "blank", which the spacecraft game cannot do.',
+        ),
+        (
+            LANDER + '[[events]]\nat = 1\ndo = "push"\nlevel = 3',
+            'event 1 does "push", which takes no "level".',
+        ),
+        (
+            BASE + 'expect.outcom = "hit"',
+            'unknown key "expect.outcom". Did you mean "expect.outcome"?',
+        ),
+        (
+            LANDER + "expect.fuel_ms = [1, 2]",
+            'unknown key "expect.fuel_ms". Did you mean "expect.fuel_m_s"?',
+        ),
+        (
+            BASE + "expect.latency.policy.p99 = 1",
+            'unknown key "expect.latency". Did you mean "expect.latency_ms"?',
+        ),
+        (
+            BASE + "expect.latency_ms.polcy.p99 = 1",
+            'unknown key "expect.latency_ms.polcy". Did you mean "expect.latency_ms.policy"?',
+        ),
+        (
+            BASE + "expect.flares_used = { mx = 3 }",
+            'unknown key "expect.flares_used.mx". Did you mean "expect.flares_used.max"?',
+        ),
+        (
+            BASE + "[expect]\nseed = 3",
+            'unknown key "expect.seed". Move "seed" above the first [table] of the file.',
+        ),
+        (BASE + "flares_used = 3", 'unknown key "flares_used". Did you mean "expect.flares_used"?'),
+        (
+            BASE + "expect.flares_used = true",
+            '"expect.flares_used" is true, but must be a number, [min, max] or a table such as '
+            "{ max = 900 }.",
+        ),
+        (
+            BASE + "expect.defender_miss_m = 3",
+            '"expect.defender_miss_m" is no figure of the flare engagement. Choose from: '
+            "miss_distance_m, closest_approach_s, flares_used.",
+        ),
+        (
+            BASE + 'expect.outcome = "escape"',
+            '"expect.outcome" is "escape". Did you mean "escaped"?',
+        ),
+        (
+            BASE + 'expect.outcome = ""',
+            '"expect.outcome" is "". Choose from: escaped, hit, timeout.',
+        ),
+        ('engagement = "landr"', 'No engagement "landr" is installed. Did you mean "lander"?'),
+    ],
+    ids=lambda value: value[-30:],
+)
+def test_a_name_that_the_engagement_lacks_is_blamed_on_its_file(tmp_path, lander, text, message):
+    (tmp_path / "base.toml").write_text(text)
+    with pytest.raises(InputError) as caught:
+        load_text(tmp_path, 'extends = "base.toml"')
+    assert str(caught.value) == f"{tmp_path / 'base.toml'}: {message}"
 
 
 def test_a_key_that_spread_draws_may_come_only_from_before_it(tmp_path):
@@ -178,6 +254,11 @@ def test_the_points_of_a_sweep_share_their_events_and_each_is_checked_against_th
             load_points("head-on", settings, [{}, point])
 
 
+def test_points_that_are_made_one_at_a_time_each_keep_their_own_events():
+    points = ({"events": [{"at": at, "do": "marker", "caption": "x"}]} for at in range(20))
+    assert [one.events[0].at for one in load_points("head-on", {}, points)] == list(range(20))
+
+
 def test_the_fitted_seeker_replaces_only_an_image_loop_that_it_stands_for():
     assert load_scenario("head-on").without_images() == load_scenario(
         "head-on", {"seeker": "fitted"}
@@ -203,6 +284,12 @@ def test_a_scenario_survives_being_written_and_sent(tmp_path, name):
     scenario = load_scenario(name)
     assert load_text(tmp_path, scenario_text(scenario)) == scenario
     assert scenario_from_json(scenario.model_dump_json()) == scenario
+
+
+def test_a_plug_ins_scenario_survives_being_written(tmp_path, lander):
+    settings = {"events": [{"at": 1, "do": "push", "value": 2}], "expect.fuel_m_s": [1, 50]}
+    scenario = load_scenario("lander", settings)
+    assert load_text(tmp_path, scenario_text(scenario)) == scenario
 
 
 def test_a_scenario_in_a_message_can_name_no_file():

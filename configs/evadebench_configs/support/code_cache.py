@@ -74,7 +74,10 @@ class CodeCache(FunctionCache):
     """numba's cache, in numba's folders, with one file for each source, signature and processor."""
 
     def __init__(self, dispatcher: Any) -> None:
-        """Raise RuntimeError if neither the package nor the user's cache folder is writable."""
+        """Cache the code of a `dispatcher`, which is what `numba.njit` returns.
+
+        Raise RuntimeError if neither the package nor the user's cache folder is writable.
+        """
         super().__init__(dispatcher.py_func)
         self._dispatcher = dispatcher
 
@@ -86,14 +89,19 @@ class CodeCache(FunctionCache):
         self._cache_file = IndexDataCacheFile(self.cache_path, name, source_stamp=key)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        """Return the code that was compiled from this very source, or None."""
+        """Return the code that was compiled from this very source, or None. numba calls this.
+
+        Args:
+            sig: The types of the function's arguments.
+            target_context: numba's description of the processor.
+        """
         self._choose_file(sig, target_context.codegen())
         with suppress(*_UNUSABLE), keeping_interrupts():
             return super().load_overload(sig, target_context)
         return None
 
     def save_overload(self, sig: Any, data: Any) -> None:
-        """Keep newly compiled code, if the disk takes it."""
+        """Keep the `data` just compiled for the argument types `sig`, if the disk takes it."""
         self._choose_file(sig, data.codegen)
         with suppress(*_UNUSABLE):
             self.flush()  # The index has this one entry, and a damaged one must not stay.

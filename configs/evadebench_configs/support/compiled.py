@@ -17,7 +17,7 @@ _FIRST_PROCESS = os.getpid()
 
 
 def compiled(function: FunctionT) -> FunctionT:
-    """Compile with numba, and cache on disk so that each module process need not do it again.
+    """Compile a `function` with numba, and cache it on disk for every other process.
 
     NumPy's error model drops the check on each division, which would keep loops from vectorising.
     There is no fast maths, so that results do not hang on the compiler's choices.
@@ -26,12 +26,12 @@ def compiled(function: FunctionT) -> FunctionT:
 
 
 def inlined(function: FunctionT) -> FunctionT:
-    """Compile likewise, and into each caller: a loop that makes calls is not vectorised."""
+    """Compile a `function` into each caller: a loop that makes calls is not vectorised."""
     return _compile(function, forceinline=True)
 
 
 def threaded(function: FunctionT) -> FunctionT:
-    """Compile likewise, and share each `numba.prange` loop among the cores.
+    """Compile a `function`, and share each `numba.prange` loop among the cores.
 
     A forked process uses one core, because OpenMP ends a child that starts its threads again.
     Only Python can call the result, not other compiled code.

@@ -35,7 +35,12 @@ class ModelFile:
 
     @classmethod
     def read(cls, path: str | os.PathLike[str], name: str | None = None) -> Self:
-        """Read a file, and any ONNX weights beside it. Unless named, it goes by its file name."""
+        """Read a file, and any ONNX weights beside it.
+
+        Args:
+            path: Of the file.
+            name: What results and errors call it; by default, its file's name.
+        """
         file = Path(path)
         paths: list[Path] = []
         digest = hashlib.sha256()
@@ -70,8 +75,10 @@ def _read_last(paths: Sequence[Path]) -> bytes:
             raise InputError(f"{file}: is no plain file.")
         return file.read_bytes()
     except OSError as error:
-        owner = f" It holds the weights of {paths[0].name}." if len(paths) > 1 else ""
-        raise InputError(f"{file}: cannot be read: {error.strerror}.{owner}") from None
+        message = f"{file}: cannot be read: {error.strerror}."
+        if len(paths) > 1:
+            message += f" It holds the weights of {paths[0].name}."
+        raise InputError(message) from None
 
 
 def _onnxruntime() -> Any:
@@ -88,12 +95,12 @@ def this_runtime() -> str:
 
 
 def seed_next_session(seed: int) -> None:
-    """Seed the sampling operators of the sessions that are opened from now on."""
+    """Give a `seed` to the sampling operators of the sessions that are opened from now on."""
     _onnxruntime().set_seed(seed)
 
 
 def check_device(device: str) -> None:
-    """Refuse a name that is none of DEVICES."""
+    """Refuse a `device` that is none of DEVICES."""
     if device not in DEVICES:
         raise InputError(f'There is no device "{device}". {suggest(device, DEVICES)}')
 
@@ -101,19 +108,24 @@ def check_device(device: str) -> None:
 def open_session(
     model: ModelFile, sizes: Mapping[str, int] | None = None, device: str = "cpu"
 ) -> Any:
-    """Return an onnxruntime session, with any free dimensions fixed by name.
+    """Return an onnxruntime session. It has one thread: more would spin, and starve other modules.
 
-    It has one thread: more would spin, and starve the other modules.
+    Args:
+        model: What it runs.
+        sizes: The size to fix each of the model's free dimensions at, by name.
+        device: One of DEVICES. "auto" is a GPU if one works, and otherwise the CPU.
     """
     onnxruntime = _onnxruntime()
     check_device(device)
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.log_severity_level = 4
+    options.intra_op_num_threads = 1
+    options.inter_op_num_threads = 1
+    options.log_severity_level = 4  # fatal errors only
     for name, size in (sizes or {}).items():
         options.add_free_dimension_override_by_name(name, size)
-    offered = device != "cpu" and _CUDA in onnxruntime.get_available_providers()
-    providers = [_CUDA] * offered + ["CPUExecutionProvider"]
+    providers = ["CPUExecutionProvider"]
+    if device != "cpu" and _CUDA in onnxruntime.get_available_providers():
+        providers.insert(0, _CUDA)
     try:
         session = onnxruntime.InferenceSession(model.data, options, providers, enable_fallback=0)
     except Exception as error:  # onnxruntime's errors share no narrower base.
@@ -128,5 +140,5 @@ def open_session(
 
 
 def device_of(session: Any) -> str:
-    """Return where a session really runs."""
+    """Return where a `session` really runs: "cuda" or "cpu"."""
     return "cuda" if _CUDA in session.get_providers() else "cpu"

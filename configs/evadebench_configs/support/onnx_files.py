@@ -49,7 +49,8 @@ def embed_weights(data: bytes, read: Callable[[str], bytes]) -> bytes:
         read: Returns the bytes of a file that the model names.
     """
     model = _parse(data)
-    outside = [tensor for tensor in _contents(model)[1] if tensor.data_location == _EXTERNAL]
+    _, tensors = _contents(model)
+    outside = [tensor for tensor in tensors if tensor.data_location == _EXTERNAL]
     if not outside:
         return data
     files: dict[str, bytes] = {}
@@ -72,5 +73,6 @@ def embed_weights(data: bytes, read: Callable[[str], bytes]) -> bytes:
 
 
 def samples(data: bytes) -> bool:
-    """Return whether a model draws random numbers."""
-    return any(node.operator.startswith(_SAMPLING) for node in _contents(_parse(data))[0])
+    """Return whether the model whose file holds this `data` draws random numbers."""
+    nodes, _ = _contents(_parse(data))
+    return any(node.operator.startswith(_SAMPLING) for node in nodes)

@@ -105,7 +105,7 @@ def _locking(path: Path, refusal: str) -> Iterator[None]:
 
 
 def make_folder(folder: PathLike) -> Path:
-    """Return a folder that exists and can be written to."""
+    """Make a `folder` if need be, check that it can be written to, and return it."""
     path = Path(folder)
     try:
         path.mkdir(parents=True, exist_ok=True)
@@ -118,7 +118,7 @@ def make_folder(folder: PathLike) -> Path:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a name to write to, which takes the place of a claimed file only once it is whole.
+    """Yield a name to write to, which takes the place of a claimed `path` only once it is whole.
 
     A link is followed, so it goes on pointing at the file.
     """
@@ -135,11 +135,11 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_bytes(path: Path, data: bytes) -> None:
-    """Write a whole file, or leave the old one."""
+    """Write all of the `data` to a claimed `path`, or leave the old file."""
     with replacing(path) as draft:
         draft.write_bytes(data)
 
 
 def write_text(path: Path, text: str) -> None:
-    """Write a whole file as UTF-8, or leave the old one."""
+    """Write all of the `text` to a claimed `path` as UTF-8, or leave the old file."""
     write_bytes(path, text.encode("utf-8", "backslashreplace"))

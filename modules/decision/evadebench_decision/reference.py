@@ -1,6 +1,5 @@
 """Print the manual's reference of scenario and recipe keys. `make docs` saves it."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 from pydantic.fields import FieldInfo
@@ -30,32 +29,42 @@ def _default(field: FieldInfo) -> str:
     return f"`{as_toml(field.default)}`"
 
 
-def _section(title: str, schema: type[Settings], base: type[Settings] = Settings) -> Iterator[str]:
-    """Yield the keys that a schema adds to its base or changes, and then its tables."""
+def _own_fields(schema: type[Settings], base: type[Settings]) -> dict[str, FieldInfo]:
+    """Return the fields that a schema adds to its base, or gives another type."""
     own = {}
     for key, field in schema.model_fields.items():
         inherited = base.model_fields.get(key)
         if not inherited or inherited.annotation != field.annotation:
             own[key] = field
-    inner = {
-        key: table for key, table in tables(schema).items() if key in own and table is not Bounds
-    }
+    return own
+
+
+def _section(title: str, schema: type[Settings], base: type[Settings] = Settings) -> list[str]:
+    """Return the paragraphs on a schema's own keys, and then a section on each of its tables."""
+    inner_schemas = tables(schema)
     lines = ["| Key | Default | Meaning |", "|---|---|---|"]
-    for key, field in own.items():
-        if key not in inner:
+    subsections = []
+    for key, field in _own_fields(schema, base).items():
+        inner = inner_schemas.get(key)
+        if inner is None or inner is Bounds:
             meaning = " ".join(description_of(schema, key).split())
             lines.append(f"| `{key}` | {_default(field)} | {meaning} |")
-    yield from (title, summary_of(schema), "\n".join(lines))
-    for key, table in inner.items():
-        yield from _section("### `[[events]]`" if key == "events" else f"### `[{key}]`", table)
+        elif key == "events":
+            subsections += _section("### `[[events]]`", inner)
+        else:
+            subsections += _section(f"### `[{key}]`", inner)
+    return [title, summary_of(schema), "\n".join(lines), *subsections]
 
 
-def _engagement(engagement: Engagement) -> Iterator[str]:
-    yield from _section(f'## Engagement `"{engagement.name}"`', engagement.schema, Scenario)
+def _engagement(engagement: Engagement) -> list[str]:
     lines = ["| Figure | Meaning |", "|---|---|"]
     lines += [f"| `{figure.name}` | {figure.description} |" for figure in engagement.figures]
-    yield from ("### Figures", "A run reports these, and `[expect]` can bound them.")
-    yield "\n".join(lines)
+    return [
+        *_section(f'## Engagement `"{engagement.name}"`', engagement.schema, Scenario),
+        "### Figures",
+        "A run reports these, and `[expect]` can bound them.",
+        "\n".join(lines),
+    ]
 
 
 def reference() -> str:
@@ -68,7 +77,7 @@ def reference() -> str:
     parts += _section("## Policy recipes", PolicyRecipe, Recipe)
     for schema in dict.fromkeys(METHODS.values()):
         names = " or ".join(f'`"{name}"`' for name, other in METHODS.items() if other is schema)
-        parts += _section(f"## Method {names}", schema, schema.__mro__[1])
+        parts += _section(f"## Method {names}", schema, base=schema.__bases__[0])
     return "\n\n".join(parts) + "\n"
 
 
