@@ -49,7 +49,8 @@ def main():
         )
         bench = watch(stack, window, folder, large)
         pass_time(1)
-        before, started = window.redraws, time.perf_counter()
+        before = window.redraws
+        started = time.perf_counter()
         pass_time(8)
         rate = (window.redraws - before) / (time.perf_counter() - started)
         print(f"live at 640x512: {rate:.1f} redraws a second")

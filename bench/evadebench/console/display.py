@@ -37,9 +37,8 @@ def _x_server_answers() -> bool:
 def require_display() -> None:
     """Refuse in one line if the console's extra, its system libraries or a display is missing."""
     require_extra("console", "PySide6", "pyqtgraph")
-    platform = os.environ.get("QT_QPA_PLATFORM") or (
-        "wayland" if os.environ.get("WAYLAND_DISPLAY") else "xcb"
-    )
+    default = "wayland" if os.environ.get("WAYLAND_DISPLAY") else "xcb"
+    platform = os.environ.get("QT_QPA_PLATFORM") or default
     if sys.platform != "linux" or platform != "xcb":
         return
     missing = [package for library, package in _DEBIAN_PACKAGES.items() if not _loads(library)]

@@ -22,6 +22,8 @@ from evadebench_proto.journal_pb2 import ConsoleMessage, News, Order, RunHeader,
 RETRY = 0.3  # [s] before asking again
 SILENCE = 3.0  # [s] before a bench is shown as silent
 READING = 0.015  # [s] of each redraw that go to reading a long recording
+FULL_PACE = 100.0  # [simulated seconds in a second] of a replay at full pace
+LOOK_BACK = 20  # [ticks] in which a tick without a frame finds one
 _ADVANCE_LIMIT = 0.25  # [s]; playback does not leap after the window has been held up
 
 
@@ -33,12 +35,19 @@ class Source(ABC):
     picture: Tick | None = None  # the newest tick that has a frame
     result: RunResult | None = None
     recording: Path | None = None
-    paused, pace, may_control, trouble = False, 1.0, False, ""
+    paused = False
+    pace = 1.0  # [simulated seconds in a second]; 0 is as fast as it can
+    may_control = False
+    trouble = ""  # for people to read
+    is_lost = False  # The bench went away before the run ended.
     lost_modules: Sequence[str] = ()  # the roles that the bench is waiting for
     version = 0  # Rises whenever the trace changes.
 
     def _begin(self, header: RunHeader) -> None:
-        self.trace, self.tick, self.picture, self.result = Trace(header), None, None, None
+        self.trace = Trace(header)
+        self.tick = None
+        self.picture = None
+        self.result = None
         self.overruns: Counter[str] = Counter()
 
     def _take(self, tick: Tick) -> None:
@@ -52,7 +61,7 @@ class Source(ABC):
 
     @abstractmethod
     def order(self, order: Order) -> None:
-        """Pause, step, set the pace, stop, or add an event."""
+        """Pass on an `order`: to pause, step, set the pace, stop, or add an event."""
 
     @abstractmethod
     def close(self) -> None:
@@ -63,9 +72,10 @@ class LiveSource(Source):
     """A bench, which it asks for what is new, one question at a time."""
 
     def __init__(self, client: Client) -> None:
+        """Watch the bench that a `client` connects to."""
         self._client = client
         self._run = ""
-        self._since = 0
+        self._since = 0  # the first tick that it lacks
         self._asked = -RETRY
         self._heard = time.monotonic()
         self.trouble = f"Looking for the bench at {client.address}."
@@ -77,21 +87,8 @@ class LiveSource(Source):
 
     def poll(self) -> None:
         client = self._client
-        answered = False
         client.check()
-        while client.socket.poll(0):
-            data = wire.receive(client.socket)[0].bytes
-            try:
-                if refusal := Envelope.FromString(data).failure.message:
-                    raise InputError(f"The bench at {client.address} refused: {refusal}")
-                if (message := ConsoleMessage.FromString(data)).HasField("news"):
-                    self._hear(message.news)
-                    answered = True
-                    client.admitted = client.connected
-            except (DecodeError, wire.BadMessage, ValueError, TypeError, LookupError):
-                raise InputError(
-                    f"{client.address} sent what no bench of this version does."
-                ) from None
+        answered = self._receive()
         now = time.monotonic()
         silence = now - self._heard
         # Ask a silent bench ever more seldom, so that questions do not pile up while it is paused.
@@ -101,32 +98,61 @@ class LiveSource(Source):
                 client.greet()
             self._ask()
         if self._run and not self.result:
-            if not client.admitted:
+            self.is_lost = not client.admitted
+            if self.is_lost:
                 self.trouble = f"The bench at {client.address} is lost. Looking for it."
             elif silence > SILENCE:
                 self.trouble = f"The bench at {client.address} is silent. Waiting for it."
-        self.may_control &= client.connected and not self.result
+        if self.result or not client.connected:
+            self.may_control = False
+
+    def _receive(self) -> bool:
+        """Take in all that has come, and return whether there was any news."""
+        client = self._client
+        answered = False
+        while client.socket.poll(0):
+            data = wire.receive(client.socket)[0].bytes
+            try:
+                refusal = Envelope.FromString(data).failure.message
+                if refusal:
+                    raise InputError(f"The bench at {client.address} refused: {refusal}")
+                message = ConsoleMessage.FromString(data)
+                if message.HasField("news"):
+                    self._hear(message.news)
+                    answered = True
+                    client.admitted = client.connected
+            except (DecodeError, wire.BadMessage, ValueError, TypeError, LookupError):
+                raise InputError(
+                    f"{client.address} sent what no bench of this version does."
+                ) from None
+        return answered
 
     def _hear(self, news: News) -> None:
         self._heard = time.monotonic()
         if news.run != self._run:
             wire.check(Envelope(ready=news.header.modules["decision"].ready))
             self._begin(news.header)
-            self._run, self._since = news.run, 0
+            self._run = news.run
+            self._since = 0
         for item in news.ticks:
             if item.world.tick >= self._since:
                 wire.check_world(item.world)
-                self.tick, self._since = Tick(item.world, item.report), item.world.tick + 1
+                self.tick = Tick(item.world, item.report)
+                self._since = item.world.tick + 1
                 self._take(self.tick)
         if news.pixels and self.tick:
             seen = wire.decode((Envelope(frame=news.frame).SerializeToString(), news.pixels))
             wire.check(Envelope(recognition=news.recognition))
             self.picture = Tick(self.tick.world, self.tick.report, seen, seen, news.recognition)
-        self.lost_modules = list(news.lost_modules)
         if news.result_json and not self.result:
             self.result = RunResult(**json.loads(news.result_json))
-        self.paused, self.pace, self.may_control = news.paused, news.pace, news.may_control
-        self.trouble, self.overruns = news.trouble, Counter(dict(news.overruns))
+        self.is_lost = False
+        self.lost_modules = list(news.lost_modules)
+        self.paused = news.paused
+        self.pace = news.pace
+        self.may_control = news.may_control
+        self.trouble = news.trouble
+        self.overruns = Counter(dict(news.overruns))
 
     def order(self, order: Order) -> None:
         if self.may_control:
@@ -142,16 +168,19 @@ class ReplaySource(Source):
     may_control = True
 
     def __init__(self, path: Path) -> None:
-        self.reader, self.recording = Reader(path), path
+        """Open the recording at a `path`, at its first tick."""
+        self.reader = Reader(path)
+        self.recording = path
         self._begin(self.reader.header)
         self._tally = Tally(self.reader.header)
         self._unread: Iterator[Tick] = self.reader.ticks(pictures=False)
         self._stops: set[int] = set()  # the ticks of markers
-        self._position, self._clock = 0.0, time.monotonic()
+        self._position = 0.0  # [ticks], with the part of one that playback has reached
+        self._clock = time.monotonic()
         self.seek(0)
 
     def read_on(self, seconds: float) -> None:
-        """Read more of the curves and events."""
+        """Read more of the curves and events, for about so many `seconds` of wall time."""
         deadline = time.monotonic() + seconds
         for tick in self._unread:
             self._take(tick)
@@ -165,24 +194,33 @@ class ReplaySource(Source):
                 return
 
     def seek(self, number: float) -> None:
-        """Show a tick, with the last frame at or shortly before it."""
+        """Show the tick with this `number`, and the last frame at or shortly before it."""
         self._position = min(max(number, 0), self.reader.last_tick)
         wanted = int(self._position)
         if not self.tick or self.tick.world.tick != wanted:
-            self.tick = self.picture = self.reader.tick(wanted)
+            self.tick = self.reader.tick(wanted)
+            self.picture = self.tick
             if self.reader.scenario.uses_images and not self.tick.seen:
-                earlier = (self.reader.tick(number) for number in range(wanted - 1, -1, -1)[:20])
-                self.picture = next((tick for tick in earlier if tick.seen), None)
+                self.picture = self._frame_before(wanted)
+
+    def _frame_before(self, number: int) -> Tick | None:
+        for earlier in reversed(range(max(number - LOOK_BACK, 0), number)):
+            tick = self.reader.tick(earlier)
+            if tick.seen:
+                return tick
+        return None
 
     def poll(self) -> None:
         self.read_on(READING)
-        now, tick = time.monotonic(), self.reader.scenario.tick
-        elapsed, self._clock = min(now - self._clock, _ADVANCE_LIMIT), now
-        if not self.paused:
-            goal = self._position + elapsed * (self.pace or 100) / tick
-            stop = min((n for n in self._stops if self._position < n <= goal), default=None)
-            self.seek(goal if stop is None else stop)
-            self.paused = stop is not None or goal >= self.reader.last_tick
+        now = time.monotonic()
+        elapsed = min(now - self._clock, _ADVANCE_LIMIT)
+        self._clock = now
+        if self.paused:
+            return
+        goal = self._position + elapsed * (self.pace or FULL_PACE) / self.reader.scenario.tick
+        stops = [stop for stop in self._stops if self._position < stop <= goal]
+        self.seek(min(stops, default=goal))
+        self.paused = bool(stops) or goal >= self.reader.last_tick
 
     def order(self, order: Order) -> None:
         action = order.WhichOneof("action")
@@ -192,9 +230,11 @@ class ReplaySource(Source):
             self.paused = order.pause
             if not order.pause and self._position == self.reader.last_tick:
                 self.seek(0)
-        elif action in ("step", "stop"):
+        elif action == "step":
             self.paused = True
-            self.seek(int(self._position) + order.step)
+            self.seek(int(self._position) + 1)
+        elif action == "stop":
+            self.paused = True
 
     def close(self) -> None:
         self.reader.close()

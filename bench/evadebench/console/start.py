@@ -18,8 +18,8 @@ from evadebench_configs.loader import parse_value
 from evadebench_configs.scenario import Scenario
 from evadebench_configs.support.errors import InputError
 from evadebench_decision.policies.sources import find_policy
-from evadebench_decision.registry import engagement_of
-from evadebench_decision.scenarios import SCENARIOS, load_scenario
+from evadebench_decision.registry import engagement_of, find_engagement
+from evadebench_decision.scenarios import DEFAULT_ENGAGEMENT, SCENARIOS, load_scenario
 
 
 class StartDialog(QDialog):
@@ -28,13 +28,13 @@ class StartDialog(QDialog):
     choice: tuple[str, Scenario, str]  # name, scenario with its seed, policy
 
     def __init__(self, parent: QWidget) -> None:
+        """Build the dialog, over a `parent` window."""
         super().__init__(parent)
         self.setWindowTitle("New run")
-        self.scenario, self.policy = QComboBox(editable=True), QComboBox(editable=True)
-        self.seed, self.note = (
-            QLineEdit(),
-            QLabel(wordWrap=True, textFormat=Qt.TextFormat.PlainText),
-        )
+        self.scenario = QComboBox(editable=True)
+        self.policy = QComboBox(editable=True)
+        self.seed = QLineEdit()
+        self.note = QLabel(wordWrap=True, textFormat=Qt.TextFormat.PlainText)
         self.buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.start = self.buttons.addButton("Start", QDialogButtonBox.ButtonRole.AcceptRole)
         self.buttons.accepted.connect(self._start)
@@ -48,17 +48,19 @@ class StartDialog(QDialog):
         self.note.setMinimumSize(440, 60)
         self.start.setDefault(True)
         self.scenario.addItems(list(SCENARIOS.shipped))
-        self.scenario.setCurrentText("head-on")
+        first = find_engagement(DEFAULT_ENGAGEMENT).default_scenario
+        self.scenario.setCurrentText(first)
         self.scenario.currentTextChanged.connect(self._describe)
-        self._describe("head-on")
+        self._describe(first)
 
     def _with_browser(self, box: QComboBox, files: str) -> QHBoxLayout:
         def browse() -> None:
-            box.setCurrentText(
-                QFileDialog.getOpenFileName(self, filter=files)[0] or box.currentText()
-            )
+            path, _ = QFileDialog.getOpenFileName(self, filter=files)
+            if path:
+                box.setCurrentText(path)
 
-        row, button = QHBoxLayout(), QPushButton("File…", autoDefault=False)
+        row = QHBoxLayout()
+        button = QPushButton("File…", autoDefault=False)
         button.clicked.connect(browse)
         row.addWidget(box, 1)
         row.addWidget(button)
@@ -77,15 +79,13 @@ class StartDialog(QDialog):
         self.seed.setText(str(scenario.seed))
 
     def _start(self) -> None:
-        name, policy = self.scenario.currentText(), self.policy.currentText()
+        name = self.scenario.currentText()
+        policy = self.policy.currentText()
         try:
             find_policy(policy)
-            self.choice = (
-                name,
-                load_scenario(name, {"seed": parse_value(self.seed.text())}),
-                policy,
-            )
+            scenario = load_scenario(name, {"seed": parse_value(self.seed.text())})
         except InputError as error:
             self.note.setText(str(error).removeprefix("--set: "))
-        else:
-            self.accept()
+            return
+        self.choice = (name, scenario, policy)
+        self.accept()

@@ -18,6 +18,19 @@ from evadebench_proto.module import ROLES
 MOST_LINES = 5000
 
 
+def _state(source: Source, name: str) -> str:
+    """Return in one word what the module of this name is doing."""
+    if name in source.lost_modules:
+        return "lost"
+    if source.trouble and not source.result:
+        return "waiting"
+    if isinstance(source, ReplaySource):
+        return "recorded"
+    if source.result:
+        return "done"
+    return "paused" if source.paused else "running"
+
+
 class ModulesView(QTableWidget):
     """One row for each module, and one for the whole tick. The budget is a tick at the pace."""
 
@@ -31,64 +44,50 @@ class ModulesView(QTableWidget):
         self._times: dict[str, float] = {}  # A run's last tick has none, so those before it stay.
 
     def draw(self, source: Source) -> None:
-        """Show the present tick's figures."""
+        """Show the figures of the tick that a `source` is at."""
         assert source.trace
         if source.tick and source.tick.report.latency_s:
             self._times = dict(source.tick.report.latency_s)
-        header, times = source.trace.header, self._times
-        names = [*(role for role in ROLES if role in header.modules), "tick"]
-        self.setRowCount(len(names))
-        self.setVerticalHeaderLabels(names)
-        is_replay = isinstance(source, ReplaySource)
-        budget = (
-            1000 * source.trace.scenario.tick / ((header.pace if is_replay else source.pace) or 1)
-        )
-        state = (
-            "recorded"
-            if is_replay
-            else "done"
-            if source.result
-            else "paused"
-            if source.paused
-            else "running"
-        )
-        for row, name in enumerate(names):
-            own = (
-                "lost"
-                if name in source.lost_modules
-                else "waiting"
-                if source.trouble and not source.result
-                else state
-            )
-            spent = 1000 * times[name] if name in times else None
-            overruns = source.overruns[name]
-            host = header.modules[name].host if name != "tick" else ""
-            cells = (
-                host,
-                own,
-                "" if spent is None else f"{spent:.2f} of {budget:.3g}",
-                str(overruns),
-            )
-            for column, text in enumerate(cells):
-                item = QTableWidgetItem(text)
-                if own == "lost" or (spent or 0) > budget:
-                    item.setForeground(QColor(ORANGE))
-                self.setItem(row, column, item)
+        header = source.trace.header
+        hosts = {role: header.modules[role].host for role in ROLES if role in header.modules}
+        hosts["tick"] = ""
+        self.setRowCount(len(hosts))
+        self.setVerticalHeaderLabels(list(hosts))
+        pace = header.pace if isinstance(source, ReplaySource) else source.pace
+        budget_ms = 1000 * source.trace.scenario.tick / (pace or 1)
+        for row, (name, host) in enumerate(hosts.items()):
+            state = _state(source, name)
+            spent_ms = 1000 * self._times.get(name, 0.0)
+            timing = f"{spent_ms:.2f} of {budget_ms:.3g}" if name in self._times else ""
+            cells = (host, state, timing, str(source.overruns[name]))
+            self._set_row(row, cells, is_alarming=state == "lost" or spent_ms > budget_ms)
+
+    def _set_row(self, row: int, cells: tuple[str, ...], is_alarming: bool) -> None:
+        for column, text in enumerate(cells):
+            item = QTableWidgetItem(text)
+            if is_alarming:
+                item.setForeground(QColor(ORANGE))
+            self.setItem(row, column, item)
 
 
 class EventsView(QListWidget):
-    """Events, with each flare's ignition, in order of time."""
+    """The events that fired and the bodies that arrived, in order of time."""
 
     def __init__(self) -> None:
         super().__init__()
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setWordWrap(True)
-        self.moments: list[tuple[float, str]] = []
+        self.moments: list[tuple[float, str]] = []  # each line's time [s] and text
 
-    def draw(self, trace: Trace, ignitions: list[tuple[float, str]]) -> None:
-        """List what has happened."""
-        fired = [(time, "operator: " * one.by_operator + one.caption) for time, one in trace.events]
-        moments = sorted((*fired, *ignitions), key=lambda moment: moment[0])[:MOST_LINES]
+    def draw(self, trace: Trace) -> None:
+        """List what has happened in a `trace`."""
+        moments = []
+        for time, event in trace.events:
+            text = f"operator: {event.caption}" if event.by_operator else event.caption
+            moments.append((time, text))
+        moments += trace.bodies.arrivals()
+        moments.sort(key=lambda moment: moment[0])
+        moments = moments[:MOST_LINES]
         if moments[: len(self.moments)] != self.moments:
             self.clear()
         for time, text in moments[self.count() :]:

@@ -1,70 +1,102 @@
 """The console's window: its docks, and what it draws of a source, thirty times a second."""
 
-from PySide6.QtCore import QByteArray, QSettings, Qt, QTimer, Signal
-from PySide6.QtGui import QCloseEvent
-from PySide6.QtWidgets import QDockWidget, QLabel, QMainWindow, QSlider, QWidget
+from itertools import cycle
 
-from evadebench.console.images import ImageView
-from evadebench.console.plots import SeriesView, Tracks, TracksView
+from PySide6.QtCore import QByteArray, QSettings, QSignalBlocker, Qt, QTimer, Signal
+from PySide6.QtGui import QCloseEvent
+from PySide6.QtWidgets import QDockWidget, QLabel, QMainWindow, QMessageBox, QSlider, QWidget
+
+from evadebench.console.banner import Banner
+from evadebench.console.images import COLOUR_MAPS, ImageView
+from evadebench.console.plots import SeriesView, TracksView
 from evadebench.console.sources import ReplaySource, Source
 from evadebench.console.tables import EventsView, ModulesView
 from evadebench.core.tick import Tick
 from evadebench.core.trace import Trace
-from evadebench_configs.flares import FlareScenario
-from evadebench_configs.sensor import Sensor
+from evadebench.drawing.observer import Observer
+from evadebench_configs.scenario import Scenario
 from evadebench_configs.support.errors import EvadebenchError
-from evadebench_decision.palette import GREEN, ORANGE, VERMILION
-from evadebench_proto.module import Packet
 
 REDRAW_MS = 30
 SIZE = (1340, 700)  # With a frame and a task bar, it fits 1366 x 768.
-_ACROSS, _DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
-_IDLE = "Run > New starts a run, and File > Open replays a recording."
+_ACROSS = Qt.Orientation.Horizontal
+_DOWN = Qt.Orientation.Vertical
+
+# The docks have a remembered layout for each set of pictures that a run can have.
+_BOTH_PICTURES = "images"
+_OBSERVER_ONLY = "observer"
+_NO_PICTURES = "plots"
+
+
+def _layout_for(scenario: Scenario) -> str:
+    if scenario.uses_images:
+        return _BOTH_PICTURES
+    if scenario.camera:
+        return _OBSERVER_ONLY
+    return _NO_PICTURES
 
 
 class Window(QMainWindow):
-    """Draws only the newest tick, so a run of any speed costs it the same."""
+    """Draws only the newest tick, so a run of any speed costs it the same.
 
-    refreshed, closing = Signal(), Signal()
+    Attributes:
+        source: Of the run on show.
+        overlay: A second run, which is drawn in dotted lines.
+        failure: What ended the source, if anything did.
+        redraws: How many ticks have been drawn.
+    """
+
+    began = Signal(Trace)  # Another run is on show.
+    refreshed = Signal()
+    closing = Signal()
 
     def __init__(self) -> None:
         super().__init__()
         self.setWindowTitle("evadebench")
         self.resize(*SIZE)
         self.source: Source | None = None
-        self.overlay: Trace | None = None
+        self.overlay: Source | None = None
         self.failure: EvadebenchError | None = None
         self.redraws = 0
-        self.missile, self.observer = ImageView(), ImageView()
-        self.tracks, self.series = TracksView(), SeriesView()
-        self.modules, self.events = ModulesView(), EventsView()
-        self.banner = QLabel(_IDLE, textFormat=Qt.TextFormat.PlainText, wordWrap=True)
+
+        self.missile = ImageView()
+        self.observer = ImageView()
+        self.tracks = TracksView()
+        self.series = SeriesView()
+        self.modules = ModulesView()
+        self.events = EventsView()
+        self.docks = [
+            self._dock("Missile's camera", self.missile),
+            self._dock("Observer", self.observer),
+            self._dock("Tracks", self.tracks),
+            self._dock("Against time", self.series),
+            self._dock("Modules", self.modules),
+            self._dock("Events", self.events),
+        ]
+        self.banner = Banner()
+        self.statusBar().addWidget(self.banner, 1)
         self.slider = QSlider(_ACROSS)
         self.slider.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.clock = QLabel()
-        self.statusBar().addWidget(self.banner, 1)
-        self.setDockNestingEnabled(True)
-        views: dict[str, QWidget] = {
-            "Missile's camera": self.missile,
-            "Observer": self.observer,
-            "Tracks": self.tracks,
-            "Against time": self.series,
-            "Modules": self.modules,
-            "Events": self.events,
-        }
-        self.docks = [QDockWidget(title, self) for title in views]
-        for dock, view in zip(self.docks, views.values(), strict=True):
-            dock.setWidget(view)
-            dock.setObjectName(dock.windowTitle())
+
         self._settings = QSettings("evadebench", "console")
         self._layout_name = ""
-        self._trace: Trace | None = None
-        self._drawn: tuple[object, ...] = ()
-        self._tracks: tuple[Tracks, Tracks] = ({}, {})
+        self._colour_maps = cycle(COLOUR_MAPS[1:] + COLOUR_MAPS[:1])
+        self._trace: Trace | None = None  # that the views are laid out for
+        self._observer: Observer | None = None
+        self._drawn_history: tuple[object, ...] = ()
+        self._drawn_moment: tuple[object, ...] = ()
+        self.setDockNestingEnabled(True)
         self.arrange()
         self._timer = QTimer(self, interval=REDRAW_MS, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self.refresh)
         self._timer.start()
+
+    def _dock(self, title: str, view: QWidget) -> QDockWidget:
+        dock = QDockWidget(title, self)
+        dock.setWidget(view)
+        dock.setObjectName(title)
+        return dock
 
     def arrange(self) -> None:
         """Put the docks where they first were."""
@@ -78,43 +110,43 @@ class Window(QMainWindow):
         self.splitDockWidget(missile, observer, _DOWN)
         self.splitDockWidget(tracks, events, _DOWN)
         self.splitDockWidget(series, modules, _DOWN)
-        self.resizeDocks([missile, tracks, series], [390, 480, 450], _ACROSS)
-        self.resizeDocks(
-            [missile, observer, tracks, events, series, modules],
-            [400, 220, 475, 145, 475, 145],
-            _DOWN,
-        )
-        missile.setVisible(self._layout_name in ("", "images"))
-        observer.setVisible(self._layout_name != "plots")
+        widths = {missile: 390, tracks: 480, series: 450}
+        self.resizeDocks(list(widths), list(widths.values()), _ACROSS)
+        heights = {missile: 400, observer: 220, tracks: 475, events: 145, series: 475, modules: 145}
+        self.resizeDocks(list(heights), list(heights.values()), _DOWN)
+        missile.setVisible(self._layout_name not in (_OBSERVER_ONLY, _NO_PICTURES))
+        observer.setVisible(self._layout_name != _NO_PICTURES)
+
+    def next_colour_map(self) -> None:
+        """Show the infrared pictures in other colours."""
+        name = next(self._colour_maps)
+        for view in (self.missile, self.observer):
+            view.set_colours(name)
+            view.readout.setText(name)
+
+    def undo_zoom(self) -> None:
+        """Show all of every picture and plot."""
+        for view in (self.missile, self.observer, self.tracks, self.series):
+            view.fit()
+
+    def warn(self, text: str) -> None:
+        """Show a `text` in a box of its own, and go on drawing behind it."""
+        box = QMessageBox(QMessageBox.Icon.Warning, "evadebench", text, parent=self)
+        box.setTextFormat(Qt.TextFormat.PlainText)
+        box.open()
 
     def watch(self, source: Source) -> None:
-        """Show another run."""
+        """Show the run of another `source`, and close the last one."""
         if self.source:
             self.source.close()
-        self.source, self.failure = source, None
+        self.source = source
+        self.failure = None
 
-    def _remember_layout(self) -> None:
-        if self._layout_name:
-            self._settings.setValue(self._layout_name, self.saveState())
-
-    def _begin(self, trace: Trace) -> None:
-        self._trace, self.overlay, scenario = trace, None, trace.scenario
-        policy, seed = trace.header.modules["decision"].ready.model.name, trace.header.setup.seed
-        self.setWindowTitle(f"{trace.header.name}, policy {policy}, seed {seed} - evadebench")
-        self.tracks.lay_out(trace)
-        self.series.lay_out(trace)
-        self._renderer = None
-        if isinstance(scenario, FlareScenario):
-            from evadebench_scene.renderer import Renderer
-
-            self._sensor = Sensor(width=400, height=200, band=scenario.sensor.band)
-            self._renderer = Renderer(self._sensor, seed)
-        name = "images" if scenario.uses_images else "observer" if self._renderer else "plots"
-        if name != self._layout_name:
-            self._remember_layout()
-            self._layout_name, saved = name, self._settings.value(name)
-            if not (isinstance(saved, QByteArray) and self.restoreState(saved)):
-                self.arrange()
+    def shown_trace(self) -> Trace:
+        """Return the run on show. There must be one."""
+        assert self.source
+        assert self.source.trace
+        return self.source.trace
 
     def refresh(self) -> None:
         """Take in what is new, and draw it if there is any."""
@@ -123,82 +155,75 @@ class Window(QMainWindow):
             try:
                 source.poll()
             except EvadebenchError as error:
-                self.failure, source.trouble = error, str(error)
-            self._announce(source)
+                self.failure = error
+                source.trouble = str(error)
+            self.banner.draw(source)
             if source.trace and source.trace is not self._trace:
                 self._begin(source.trace)
             if source.trace and source.tick:
                 self._draw(source, source.trace, source.tick)
         self.refreshed.emit()
 
-    def _draw(self, source: Source, trace: Trace, tick: Tick) -> None:
-        state = (trace, source.version, self.overlay, tick.world.tick, id(source.picture))
-        state += (source.paused, source.trouble, bool(source.result))  # type: ignore[assignment]
-        if state == self._drawn:
-            return
-        if state[:3] != self._drawn[:3]:
-            self._tracks = (trace.tracks(), self.overlay.tracks() if self.overlay else {})
-            self.series.set_curves(trace, self.overlay)
-            lit = [
-                (t[0, 0], f"flare {n + 1} burns")
-                for (kind, n), t in self._tracks[0].items()
-                if kind == "flare"
-            ]
-            self.events.draw(trace, lit)
-        self._drawn, time = state, tick.world.tick * trace.scenario.tick
-        self.tracks.draw(tick.world, time, *self._tracks)
-        self.series.set_time(time)
-        self.missile.show_tick(source.picture)
-        self.modules.draw(source)
-        if self._renderer and self.observer.isVisible():
-            from evadebench_scene.camera import Camera
+    def _begin(self, trace: Trace) -> None:
+        self._trace = trace
+        self.overlay = None
+        policy = trace.header.modules["decision"].ready.model.name
+        seed = trace.header.setup.seed
+        self.setWindowTitle(f"{trace.header.name}, policy {policy}, seed {seed} - evadebench")
+        self.tracks.lay_out(trace)
+        self.series.lay_out(trace)
+        self.observer.show_frame(None, [])
+        camera = trace.scenario.camera
+        self._observer = Observer(camera, seed, width=400, height=200) if camera else None
+        self._switch_layout(_layout_for(trace.scenario))
+        self.began.emit(trace)
 
-            world = tick.world
-            shot = self._renderer.render(
-                world.bodies, Camera.of_observer(world, self._sensor), world.tick
-            )
-            self.observer.show_frame(
-                Packet.of_frame(world.tick, shot.pixels, shot.black, shot.white), []
-            )
-        self.slider.blockSignals(True)
-        self.slider.setMaximum(
-            source.reader.last_tick if isinstance(source, ReplaySource) else tick.world.tick
-        )
-        self.slider.setValue(tick.world.tick)
-        self.slider.blockSignals(False)
-        self.clock.setText(
-            f" {time:6.2f} s, tick {tick.world.tick}{', stale' * tick.report.stale} "
-        )
+    def _switch_layout(self, name: str) -> None:
+        if name == self._layout_name:
+            return
+        self._remember_layout()
+        self._layout_name = name
+        saved = self._settings.value(name)
+        if not (isinstance(saved, QByteArray) and self.restoreState(saved)):
+            self.arrange()
+
+    def _remember_layout(self) -> None:
+        if self._layout_name:
+            self._settings.setValue(self._layout_name, self.saveState())
+
+    def _draw(self, source: Source, trace: Trace, tick: Tick) -> None:
+        """Draw whatever has changed since the last time."""
+        overlay = self.overlay.trace if self.overlay else None
+        history = (trace, source.version, overlay)
+        state = (source.paused, source.trouble, source.result is not None)
+        moment = (history, tick.world.tick, id(source.picture), state)
+        if moment == self._drawn_moment:
+            return
+        self._drawn_moment = moment
+        if history != self._drawn_history:
+            self._drawn_history = history
+            self.series.set_curves(trace, overlay)
+            self.events.draw(trace)
+        time = tick.world.tick * trace.scenario.tick
+        self.tracks.draw(trace, overlay, tick.world)
+        self.series.set_time(time)
+        self.missile.show_tick(source.picture, trace.engagement)
+        self.modules.draw(source)
+        if self._observer and self.observer.isVisible():
+            self.observer.show_frame(self._observer.frame(tick.world), [])
+        self._draw_clock(source, tick, time)
         self.redraws += 1
 
-    def _announce(self, source: Source) -> None:
-        """Say the one thing that matters most: trouble, the outcome, or a caption."""
-        tick, result, colour = source.tick, source.result, "palette(text)"
-        if source.trouble:
-            text, colour = source.trouble, ORANGE
-        elif result and tick and tick.world.tick == result.ticks:
-            text, colour = result.verdict, GREEN if result.outcome == "escaped" else VERMILION
-        elif tick:
-            chased = next((body for body in tick.world.bodies if body.chased), None)
-            quarry = (
-                "nothing"
-                if not chased
-                else f"flare {chased.number + 1}"
-                if chased.kind == "flare"
-                else f"the {chased.kind}"
-            )
-            captions = (event.caption for event in tick.report.events)
-            parts = (
-                "Paused." * source.paused,
-                *captions,
-                f"The {tick.world.bodies[1].kind} chases {quarry}.",
-            )
-            text = "  ".join(filter(None, parts))
-        else:
-            text = "Waiting for the first tick."
-        if text != self.banner.text():
-            self.banner.setText(text)
-            self.banner.setStyleSheet(f"color: {colour}; font-size: 15px; font-weight: bold")
+    def _draw_clock(self, source: Source, tick: Tick, time: float) -> None:
+        number = tick.world.tick
+        last = source.reader.last_tick if isinstance(source, ReplaySource) else number
+        with QSignalBlocker(self.slider):  # Only a person's drag is a wish to seek.
+            self.slider.setMaximum(last)
+            self.slider.setValue(number)
+        text = f"{time:6.2f} s, tick {number}"
+        if tick.report.stale:
+            text += ", stale"
+        self.clock.setText(f" {text} ")
 
     def closeEvent(self, event: QCloseEvent) -> None:
         """Keep the layout for next time, and end any bench of our own."""

@@ -26,11 +26,12 @@ figure { margin: 1rem 0 } img { max-width: 100% } figcaption { color: #555; font
 
 
 def percent(rate: float | None, interval: Sequence[float] | None = None) -> str:
-    """Return a fraction, and any interval around it, for people."""
+    """Return a `rate` from 0 to 1, and the two ends of any `interval` around it, in per cent."""
     if rate is None:
         return "none"
-    around = f" ({100 * interval[0]:.1f} to {100 * interval[1]:.1f})" if interval else ""
-    return f"{rate:.1%}{around}"
+    if not interval:
+        return f"{rate:.1%}"
+    return f"{rate:.1%} ({100 * interval[0]:.1f} to {100 * interval[1]:.1f})"
 
 
 def _shown(value: object) -> str:
@@ -43,35 +44,38 @@ class Page:
     """A report, built from the top down. All that it is given is text, never markup."""
 
     def __init__(self, folder: Path, title: str) -> None:
-        self._folder, self._title = folder, escape(title)
+        """Begin a report with a `title`, whose files go into a `folder`."""
+        self._folder = folder
+        self._title = escape(title)
         self._parts = [f"<h1>{self._title}</h1>"]
 
     def heading(self, text: str) -> None:
-        """Begin a section."""
+        """Begin a section, with this `text` as its heading."""
         self._parts.append(f"<h2>{escape(text)}</h2>")
 
     def text(self, text: str) -> None:
-        """Add a paragraph."""
+        """Add a `text` as a paragraph."""
         self._parts.append(f"<p>{escape(text)}</p>")
 
     def commands(self, lines: Iterable[str]) -> None:
-        """Add lines to copy."""
-        self._parts.append(f"<pre>{escape(chr(10).join(lines))}</pre>")
+        """Add `lines` for the reader to copy into a terminal."""
+        text = "\n".join(lines)
+        self._parts.append(f"<pre>{escape(text)}</pre>")
 
     def table(self, columns: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-        """Add a table, without the columns that hold nothing."""
+        """Add `rows` of values under the headings of their `columns`, leaving out empty columns."""
         used = [k for k in range(len(columns)) if any(row[k] not in (None, "") for row in rows)]
         head = "".join(f"<th>{escape(columns[k])}</th>" for k in used)
-        body = "".join(
-            "<tr>" + "".join(f"<td>{_shown(row[k])}</td>" for k in used) + "</tr>\n"
-            for row in rows[:MOST_ROWS]
-        )
+        body = ""
+        for row in rows[:MOST_ROWS]:
+            cells = "".join(f"<td>{_shown(row[k])}</td>" for k in used)
+            body += f"<tr>{cells}</tr>\n"
         self._parts.append(f"<div><table><tr>{head}</tr>\n{body}</table></div>")
         if len(rows) > MOST_ROWS:
             self.text(f"These are the first {MOST_ROWS} of {len(rows)} rows. The CSV has them all.")
 
     def data(self, name: str, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> Path:
-        """Save `figures/NAME.csv`."""
+        """Save `rows` under the headings of their `columns`, and return `figures/NAME.csv`."""
         path = make_folder(self._folder / "figures") / f"{name}.csv"
         write_csv(path, columns, rows)
         return path
@@ -84,13 +88,22 @@ class Page:
         columns: Sequence[str],
         rows: Iterable[Iterable[object]],
     ) -> None:
-        """Add a figure, and save it as `figures/NAME.pdf` beside the numbers that it shows."""
+        """Add a figure, and save it as `figures/NAME.pdf` beside the numbers that it shows.
+
+        Args:
+            name: Of its files, without a suffix.
+            caption: Goes under it.
+            figure: What is drawn.
+            columns: The headings of the numbers that it shows.
+            rows: Those numbers.
+        """
         picture = io.BytesIO()
         figure.savefig(picture, format="svg", metadata={"Date": None})
         figure.set_layout_engine("none")  # Once is enough, and it is most of the time.
         document = io.BytesIO()
         figure.savefig(document, format="pdf", metadata={"CreationDate": None})
-        write_bytes(self.data(name, columns, rows).with_suffix(".pdf"), document.getvalue())
+        table = self.data(name, columns, rows)
+        write_bytes(table.with_suffix(".pdf"), document.getvalue())
         source = f"data:image/svg+xml;base64,{base64.b64encode(picture.getvalue()).decode()}"
         self._parts.append(
             f'<figure><img src="{source}" alt="{escape(caption)}">'
@@ -98,7 +111,7 @@ class Page:
         )
 
     def save(self) -> Path:
-        """Write `report.html`."""
+        """Write `report.html`, and return its path."""
         path = self._folder / "report.html"
         write_text(
             path,

@@ -19,6 +19,11 @@ from evadebench_decision.palette import CYCLE
 
 LINE_HEIGHT = 0.2  # [inches] of a line of text
 _MARKERS = "osD^vPX"
+_POINTS_PER_INCH = 72
+_FIGURE_WIDTHS = {1: 6.0, 2: 9.0, 3: 10.5}  # [inches], by the number of panels in a row
+_LETTERS_PER_INCH = 10  # of a title
+_MOST_LEGEND_COLUMNS = 5
+_LEGEND_KEY_WIDTH = 0.7  # [inches] of an entry that are not its label
 
 
 @contextmanager
@@ -45,38 +50,54 @@ def styled() -> Iterator[None]:
 
 
 def look(number: int) -> dict[str, str]:
-    """Return the colour and marker of one of several things that are compared."""
+    """Return the colour and marker of the thing with this `number`, from 0, among several."""
     rounds, place = divmod(number, len(CYCLE))
     return {"color": CYCLE[place], "marker": _MARKERS[(place + rounds) % len(_MARKERS)]}
 
 
 def log_axis(axes: Axes, which: str, signed: bool = False) -> None:
-    """Make the x or y axis logarithmic, with plain numbers at its ticks."""
-    axes.set(**{f"{which}scale": "symlog" if signed else "log"})
+    """Make the x or y axis logarithmic, with plain numbers at its ticks.
+
+    Args:
+        axes: That have the axis.
+        which: "x" or "y".
+        signed: Whether to show 0 and negative values too, by being linear near 0.
+    """
+    scale = "symlog" if signed else "log"
+    axes.set(**{f"{which}scale": scale})
     axis = axes.xaxis if which == "x" else axes.yaxis
     axis.set_major_formatter("{x:g}")
     axis.set_minor_formatter("")
 
 
 def wrapped(text: str, width: int) -> str:
-    """Return all of a label, on lines of at most so many characters."""
+    """Return all of a `text`, on lines of at most `width` characters."""
     return textwrap.fill(printable(text), width, break_on_hyphens=False)
 
 
 def width_of(labels: Iterable[str]) -> float:
-    """Return how wide [inches] the widest line of some labels is drawn."""
+    """Return how wide [inches] the widest line of some `labels` is drawn."""
     font = FontProperties()
-    lines = (line for label in labels for line in label.splitlines())
-    points = (text_to_path.get_text_width_height_descent(line, font, False)[0] for line in lines)
-    return 1.1 * max(points, default=0.0) / 72  # A viewer's font may be a little wider.
+    widest = 0.0  # [points]
+    for label in labels:
+        for line in label.splitlines():
+            width, _, _ = text_to_path.get_text_width_height_descent(line, font, ismath=False)
+            widest = max(widest, width)
+    return 1.1 * widest / _POINTS_PER_INCH  # A viewer's font may be a little wider.
 
 
 def panels(titles: list[str], height: float = 3.0, **options: object) -> tuple[Figure, list[Axes]]:
-    """Return a figure with one titled panel, so many inches high, for each title."""
+    """Return a figure with a grid of panels, and their axes.
+
+    Args:
+        titles: One for each panel.
+        height: Of a panel [inches].
+        options: For `Figure.add_subplot`, such as a `projection`.
+    """
     columns = 2 if len(titles) == 4 else min(len(titles), 3)
     rows = math.ceil(len(titles) / columns)
-    width = (6.0, 9.0, 10.5)[columns - 1]
-    titles = [wrapped(title, int(10 * width / columns)) for title in titles]
+    width = _FIGURE_WIDTHS[columns]
+    titles = [wrapped(title, int(_LETTERS_PER_INCH * width / columns)) for title in titles]
     height += LINE_HEIGHT * max(title.count("\n") for title in titles)
     figure = Figure((width, height * rows + 0.4))
     axes = [figure.add_subplot(rows, columns, k + 1, **options) for k in range(len(titles))]
@@ -86,12 +107,17 @@ def panels(titles: list[str], height: float = 3.0, **options: object) -> tuple[F
 
 
 def one_legend(figure: Figure, named: dict[str, Any]) -> None:
-    """Put a legend under a figure, in as many columns as fit, and make room for it."""
+    """Put a legend under a figure, in as many columns as fit, and make room for it.
+
+    Args:
+        figure: Grows to hold the legend.
+        named: The artist, such as a line, that stands for each label.
+    """
     # A leading space keeps a name that starts with `_`.
     labels = [f" {wrapped(name, 60)}" for name in named]
-    column_width = width_of(labels) + 0.7
+    column_width = width_of(labels) + _LEGEND_KEY_WIDTH
     figure.set_figwidth(max(figure.get_figwidth(), column_width))
-    columns = min(len(labels), int(figure.get_figwidth() / column_width), 5)
+    columns = min(len(labels), int(figure.get_figwidth() / column_width), _MOST_LEGEND_COLUMNS)
     text_lines = math.ceil(sum(label.count("\n") + 1 for label in labels) / columns)
     figure.set_figheight(figure.get_figheight() + LINE_HEIGHT * (text_lines - 1))
     figure.legend(list(named.values()), labels, loc="outside lower center", ncols=columns)

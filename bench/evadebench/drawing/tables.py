@@ -13,7 +13,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def as_cell(value: object) -> object:
-    """Return a value as a cell: on one line, and never as a formula."""
+    """Return a `value` as a cell: on one line, and never as a formula."""
     if isinstance(value, bool | list | tuple | dict):
         return json.dumps(value)
     if not isinstance(value, str):
@@ -23,14 +23,15 @@ def as_cell(value: object) -> object:
 
 
 def csv_text(rows: Iterable[Iterable[object]]) -> str:
-    """Return rows as lines of CSV."""
+    """Return `rows` of values as lines of CSV."""
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(as_cell, row) for row in rows)
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerows(map(as_cell, row) for row in rows)
     return text.getvalue()
 
 
 def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    """Write a whole table."""
+    """Write to a claimed `path` the headings of the `columns`, and then `rows` of values."""
     with replacing(path) as draft, draft.open("w", encoding=ENCODING, newline="") as file:
         file.write(csv_text([columns]))
         file.writelines(csv_text([row]) for row in rows)

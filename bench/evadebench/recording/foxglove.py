@@ -2,6 +2,7 @@
 
 from functools import cache
 
+import numpy as np
 from foxglove_schemas_protobuf.Color_pb2 import Color
 from foxglove_schemas_protobuf.ImageAnnotations_pb2 import ImageAnnotations
 from foxglove_schemas_protobuf.PointsAnnotation_pb2 import PointsAnnotation
@@ -9,22 +10,34 @@ from foxglove_schemas_protobuf.RawImage_pb2 import RawImage
 from foxglove_schemas_protobuf.SceneUpdate_pb2 import SceneUpdate
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from evadebench_decision.palette import colour_of
+from evadebench.core.boxes import shown_boxes
+from evadebench_decision.engagement import Engagement
+from evadebench_decision.palette import on_dark
+from evadebench_decision.tracks import positions_of
 from evadebench_proto.bench_pb2 import Recognition, WorldState
 from evadebench_proto.module import Pixels
 
-BODY_SIZE, TRAIL_SIZE = 40.0, 12.0  # [m]
+BODY_SHARE = 0.01  # a body's diameter, as a share of how far apart the bodies start
+LEAST_BODY_SIZE = 1.0  # [m]
+TRAIL_SHARE = 0.3  # a dot's diameter, as a share of its body's
 TRAIL_PERIOD = 10  # [ticks] between the dots that a body leaves
+FONT_SIZE = 9  # [pixels]
+LINE_HEIGHT = 11  # [pixels]
 
 
 @cache
-def _colour(kind: str) -> Color:
-    red, green, blue = bytes.fromhex(colour_of(kind, on_dark=True)[1:])
+def _colour(code: str) -> Color:
+    red, green, blue = bytes.fromhex(code.removeprefix("#"))
     return Color(r=red / 255, g=green / 255, b=blue / 255, a=1)
 
 
+@cache
+def _body_colour(engagement: Engagement, kind: str) -> Color:
+    return _colour(on_dark(engagement.body(kind).colour))
+
+
 def as_image(pixels: Pixels, time: Timestamp) -> RawImage:
-    """Return a frame, without loss."""
+    """Return a frame's `pixels`, without loss, stamped with the simulated `time`."""
     height, width = pixels.shape
     return RawImage(
         timestamp=time,
@@ -37,39 +50,63 @@ def as_image(pixels: Pixels, time: Timestamp) -> RawImage:
     )
 
 
-def as_boxes(recognition: Recognition, time: Timestamp) -> ImageAnnotations:
-    """Return the boxes and scores to lay over a frame."""
+def as_boxes(
+    recognition: Recognition, engagement: Engagement, shape: tuple[int, int], time: Timestamp
+) -> ImageAnnotations:
+    """Return the boxes and scores to lay over a frame.
+
+    Args:
+        recognition: The detector's answer.
+        engagement: Gives the colours.
+        shape: The frame's height and width [pixels].
+        time: The simulated time.
+    """
     notes = ImageAnnotations()
-    for box in recognition.boxes:
-        colour, left, top, right, bottom = (
-            _colour(box.kind),
-            box.left,
-            box.top,
-            box.right,
-            box.bottom,
-        )
+    for box in shown_boxes(recognition, engagement, shape, LINE_HEIGHT):
+        colour = _colour(box.colour)
         outline = notes.points.add(
             timestamp=time, type=PointsAnnotation.LINE_LOOP, outline_color=colour, thickness=1
         )
-        for x, y in ((left, top), (right, top), (right, bottom), (left, bottom)):
+        for x, y in box.corners:
             outline.points.add(x=x, y=y)
-        text = f"{box.kind} {box.score:.2f}"
-        label = notes.texts.add(timestamp=time, text=text, font_size=9, text_color=colour)
-        label.position.x, label.position.y = left, top
+        label = notes.texts.add(
+            timestamp=time, text=box.label, font_size=FONT_SIZE, text_color=colour
+        )
+        label.position.x, label.position.y = box.label_corner
     return notes
 
 
-def as_tracks(world: WorldState, time: Timestamp) -> SceneUpdate:
-    """Return a sphere for each body, and now and then a dot that stays. Axes: east, north, up."""
+def body_size(first: WorldState) -> float:
+    """Return a diameter [m] at which bodies show in a view of the whole of a run's `first` tick."""
+    extent = np.linalg.norm(np.ptp(positions_of(first.bodies), axis=0))
+    return max(BODY_SHARE * float(extent), LEAST_BODY_SIZE)
+
+
+def as_tracks(
+    world: WorldState, engagement: Engagement, size: float, time: Timestamp
+) -> SceneUpdate:
+    """Return a sphere for each body, and now and then a dot that stays.
+
+    Args:
+        world: Has the bodies. Its y is up, and Foxglove's z is, so its axes go in as z, x, y.
+        engagement: Gives the colours.
+        size: A sphere's diameter [m].
+        time: The simulated time.
+    """
+    diameters = {"bodies": size}
+    if world.tick % TRAIL_PERIOD == 0:
+        diameters[f"trail {world.tick}"] = TRAIL_SHARE * size
     update = SceneUpdate()
-    leaves_dot = world.tick % TRAIL_PERIOD == 0
-    for name, size in (("bodies", BODY_SIZE), (f"trail {world.tick}", TRAIL_SIZE))[
-        : 1 + leaves_dot
-    ]:
+    for name, diameter in diameters.items():
         entity = update.entities.add(timestamp=time, frame_id="world", id=name)
         for body in world.bodies:
-            sphere, place = entity.spheres.add(color=_colour(body.kind)), body.position
-            pose, extent = sphere.pose, sphere.size
-            pose.position.x, pose.position.y, pose.position.z = place.z, place.x, place.y
-            pose.orientation.w, extent.x, extent.y, extent.z = 1, size, size, size
+            sphere = entity.spheres.add(color=_body_colour(engagement, body.kind))
+            position = body.position
+            centre = sphere.pose.position
+            centre.x = position.z
+            centre.y = position.x
+            centre.z = position.y
+            sphere.pose.orientation.w = 1
+            extent = sphere.size
+            extent.x = extent.y = extent.z = diameter
     return update

@@ -17,12 +17,14 @@ from evadebench.core.tick import Tick, Watcher
 from evadebench.recording import foxglove, topics
 from evadebench_configs.support.errors import BenchError
 from evadebench_configs.support.outputs import replacing
+from evadebench_decision.registry import engagement_of
 from evadebench_decision.scenarios import scenario_from_json
 from evadebench_proto.journal_pb2 import RunHeader
 
 SYNC_PERIOD = 0.4  # [s] of wall time that a crash can lose
 CHUNK_BYTES = 2 << 20  # This and the next bound the work of a seek.
 CHUNK_TICKS = 500
+BODY_BYTES = 200  # that one body adds to a tick, roughly
 BACKLOG = 64  # [ticks]; beyond it the run waits, rather than lose any
 
 
@@ -42,6 +44,14 @@ def _schema(kind: type[Message]) -> bytes:
     return files.SerializeToString()
 
 
+def _size_of(tick: Tick) -> int:
+    """Return about how many bytes a tick adds to a chunk."""
+    size = BODY_BYTES * len(tick.world.bodies)
+    if tick.frame and tick.frame.pixels is not None:
+        size += tick.frame.pixels.size
+    return size
+
+
 class Recorder(Watcher):
     """Writes whole ticks, pictures before numbers, so a cut file ends in a tick that has both.
 
@@ -50,11 +60,14 @@ class Recorder(Watcher):
     """
 
     def __init__(self, path: Path, header: RunHeader) -> None:
-        """Record the run that a header describes, to a path that has been claimed."""
+        """Record the run that a `header` describes, to a `path` that has been claimed."""
         self._path = path
         self._replaces = path.exists()
         self._began = time.time_ns()
-        self._tick = topics.nanoseconds(scenario_from_json(header.setup.scenario_json).tick)
+        scenario = scenario_from_json(header.setup.scenario_json)
+        self._engagement = engagement_of(scenario)
+        self._camera = scenario.camera
+        self._tick_ns = topics.nanoseconds(scenario.tick)
         self._queue: queue.Queue[Tick | None] = queue.Queue(BACKLOG)
         self._open = True  # until the queue gives None
         self._has_ticks = False
@@ -94,6 +107,7 @@ class Recorder(Watcher):
         try:
             with destination as path, path.open("wb") as self._file:
                 self._start(header)
+                self._body_size = foxglove.body_size(first.world)
                 self._write([first])
                 self._has_ticks = True
                 while self._open:
@@ -111,7 +125,8 @@ class Recorder(Watcher):
         self._synced = time.monotonic()
 
     def _start(self, header: RunHeader) -> None:
-        self._writer = writer = Writer(self._file, chunk_size=1 << 62)  # We end the chunks.
+        writer = Writer(self._file, chunk_size=1 << 62)  # We end the chunks.
+        self._writer = writer
         writer.start(library=f"evadebench {header.version}")
         writer.add_metadata(topics.METADATA, {"format": str(topics.FORMAT)})
         kinds = topics.NUMBERS | topics.PICTURES
@@ -136,54 +151,62 @@ class Recorder(Watcher):
         deadline = time.monotonic() + SYNC_PERIOD
         with suppress(queue.Empty):
             while size < CHUNK_BYTES and len(ticks) < CHUNK_TICKS:
-                if not (tick := self._queue.get(timeout=max(deadline - time.monotonic(), 0))):
+                tick = self._queue.get(timeout=max(deadline - time.monotonic(), 0))
+                if tick is None:
                     self._open = False
                     break
                 ticks.append(tick)
-                size += 200 * len(tick.world.bodies)
-                size += (
-                    tick.frame.pixels.size if tick.frame and tick.frame.pixels is not None else 0
-                )
+                size += _size_of(tick)
         return ticks
 
     def _write(self, ticks: list[Tick]) -> None:
         for messages_of in (self._pictures, self._numbers):
             for tick in ticks:
-                number = tick.world.tick
-                simulated = number * self._tick
-                wall = self._began + topics.nanoseconds(tick.report.wall_s)
-                for topic, message in messages_of(tick).items():
-                    if message is not None:
-                        data = message.SerializeToString()
-                        self._writer.add_message(
-                            self._channels[topic], simulated, data, wall, number % 2**32
-                        )
+                self._add(tick, messages_of(tick))
             self._writer.flush()
         if ticks and time.monotonic() - self._synced > SYNC_PERIOD / 2:
             self._sync()
 
+    def _add(self, tick: Tick, messages: dict[str, Message | None]) -> None:
+        """Add those of a tick's messages, by topic, that there are."""
+        number = tick.world.tick
+        simulated = number * self._tick_ns
+        wall = self._began + topics.nanoseconds(tick.report.wall_s)
+        for topic, message in messages.items():
+            if message is not None:
+                self._writer.add_message(
+                    self._channels[topic],
+                    log_time=simulated,
+                    data=message.SerializeToString(),
+                    publish_time=wall,
+                    sequence=number % 2**32,
+                )
+
     def _pictures(self, tick: Tick) -> dict[str, Message | None]:
-        seconds, nanos = divmod(tick.world.tick * self._tick, 10**9)
+        seconds, nanos = divmod(tick.world.tick * self._tick_ns, 10**9)
         stamp = Timestamp(seconds=seconds, nanos=nanos)
-        frames = {
-            topics.IMAGE: tick.frame,
-            topics.SEEN: None if tick.seen is tick.frame else tick.seen,
-        }
-        return {
-            **{
-                topic: foxglove.as_image(frame.pixels, stamp)
-                for topic, frame in frames.items()
-                if frame and frame.pixels is not None
-            },
-            topics.BOXES: tick.recognition and foxglove.as_boxes(tick.recognition, stamp),
-            topics.TRACKS: foxglove.as_tracks(tick.world, stamp),
-        }
+        frames = {topics.IMAGE: tick.frame}
+        if tick.seen is not tick.frame:
+            frames[topics.SEEN] = tick.seen
+        messages: dict[str, Message | None] = {}
+        for topic, frame in frames.items():
+            if frame and frame.pixels is not None:
+                messages[topic] = foxglove.as_image(frame.pixels, stamp)
+        if tick.recognition and self._camera:
+            shape = (self._camera.height, self._camera.width)
+            messages[topics.BOXES] = foxglove.as_boxes(
+                tick.recognition, self._engagement, shape, stamp
+            )
+        messages[topics.TRACKS] = foxglove.as_tracks(
+            tick.world, self._engagement, self._body_size, stamp
+        )
+        return messages
 
     @staticmethod
     def _numbers(tick: Tick) -> dict[str, Message | None]:
         return {
             topics.WORLD: tick.world,
-            topics.FRAME: tick.frame and tick.frame.envelope.frame,
+            topics.FRAME: tick.frame.envelope.frame if tick.frame else None,
             topics.RECOGNITION: tick.recognition,
             topics.ADVANCE: tick.advance,
             topics.REPORT: tick.report,

@@ -1,7 +1,7 @@
 """`evadebench export`: a recording as a table, a picture or a video."""
 
-import itertools
 import math
+from collections.abc import Iterator
 from pathlib import Path
 
 from evadebench.core.result import Tally
@@ -14,23 +14,17 @@ SUFFIXES = (".csv", ".mp4", ".png")
 
 
 def _table(recording: Recording, path: Path) -> None:
-    rows = recording.rows()
-    first = next(rows)
-    names = list(first[1])
-    write_csv(
-        path,
-        [*names, "events"],
-        (
-            [
-                *(
-                    None if math.isnan(value := row.get(name, math.nan)) else value
-                    for name in names
-                ),
-                "; ".join(event.caption for event in tick.report.events),
-            ]
-            for tick, row in itertools.chain([first], rows)
-        ),
-    )
+    _, first = next(recording.rows())
+    names = list(first)
+
+    def rows() -> Iterator[list[object]]:
+        for tick, row in recording.rows():
+            values = (row.get(name, math.nan) for name in names)
+            cells = [None if math.isnan(value) else value for value in values]
+            captions = "; ".join(event.caption for event in tick.report.events)
+            yield [*cells, captions]
+
+    write_csv(path, [*names, "events"], rows())
 
 
 def _picture(recording: Recording, path: Path) -> None:
@@ -47,9 +41,12 @@ def _picture(recording: Recording, path: Path) -> None:
 
 
 def export(recording: Recording, path: Path, report: Report) -> None:
-    """Write a recording to a claimed path, as the kind of file that its suffix names.
+    """Write a recording as another kind of file.
 
-    `report` is called with the tick that a video has reached, and the last.
+    Args:
+        recording: Whole or cut short.
+        path: Has been claimed. Its suffix, one of SUFFIXES, names the kind of file.
+        report: Is called with the tick that a video has reached, and the last.
     """
     suffix = path.suffix.lower()
     if suffix == ".mp4":
@@ -64,7 +61,7 @@ def export(recording: Recording, path: Path, report: Report) -> None:
 
 
 def shortcomings(recording: Recording, path: Path) -> list[str]:
-    """Return a line for each thing that an export of a recording to a path lacks."""
+    """Return a line for each thing that an export of a `recording` to a `path` lacks."""
     lines = []
     last = recording.tick(recording.last_tick, pictures=False).world
     if not last.ending.outcome:

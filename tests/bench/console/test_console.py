@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QToolBar
 
 import evadebench
 from evadebench.console.application import open_window
-from evadebench.console.controls import Controls
+from evadebench.console.files import Files
 from evadebench.console.sources import LiveSource, ReplaySource
 from evadebench.links.local import Models
 from evadebench.replay.replaying import verify
@@ -51,7 +51,7 @@ class Person:
         self.qtbot.wait(80)
 
     def choose_file(self, name, path):
-        self.monkeypatch.setattr(Controls, "_ask_for", lambda *_, **__: path)
+        self.monkeypatch.setattr(Files, "_ask_for", lambda *_, **__: path)
         self.until(self.controls.actions[name].isEnabled)
         self.controls.actions[name].trigger()
 
@@ -207,7 +207,7 @@ def test_a_replay_pauses_at_markers_seeks_and_takes_an_overlay(person, short, re
     user.press(Key.Key_C)
     assert window.missile.image.lut[0].tolist()[:3] == [255, 255, 255]
     user.choose_file("Lay another over it…", recorded[0])
-    assert window.overlay.header.setup.seed == 0
+    assert window.overlay.trace.header.setup.seed == 0
     user.choose_file("Save picture…", tmp_path / "window.png")
     assert all(
         side <= most
