@@ -101,6 +101,14 @@ def test_a_campaign_extends_to_the_runs_that_its_release_would_have_flown(sample
     assert rows_of(extended) == rows_of(SAMPLES / "campaign-of-6-runs.csv")
 
 
+def test_a_key_that_is_set_is_not_overruled_by_a_stored_campaign(samples):
+    settings = {"step": 0.005, "tie": load_scenario("orbit").tie}
+    with pytest.raises(evadebench.InputError, match="holds a campaign with other tie"):
+        evadebench.campaign(
+            "orbit", 2, samples / "campaign-orbit", policy=["learned", "sogl"], settings=settings
+        )
+
+
 def test_a_campaign_against_a_varied_opponent_extends(samples):
     rows = evadebench.campaign(
         "orbit",

@@ -15,7 +15,7 @@ from evadebench_configs.support.errors import InputError
 RUNS_BEFORE = 32  # of each cell with a Python policy, before a campaign goes on
 RUNS_AFTER = 4  # and when it has ended
 MOST_RUNS = 512  # in all; but each cell gets two
-AGREEING_SHARE = 0.75  # of runs whose figures must agree, where digests cannot
+AGREEING_SHARE = 0.9  # of runs whose figures must agree, where digests cannot
 
 
 class Mismatch(NamedTuple):
@@ -58,13 +58,20 @@ def _agree(saved: Flown, now: Flown, tolerance: float) -> bool:
     )
 
 
+def _needs_flying(cell: Cell, store: Store) -> bool:
+    """Return whether the stored hash of a cell's policy leaves something out."""
+    has_weights_beside = cell.policy.file is not None and len(cell.policy.file.paths) > 1
+    return cell.policy.is_python or (has_weights_beside and store.stored_format == 1)
+
+
 def _findings(
-    store: Store, plan: Plan, dispatcher: Dispatcher, python_runs: int, other_runs: int
+    store: Store, plan: Plan, dispatcher: Dispatcher, doubtful_runs: int, other_runs: int
 ) -> dict[int, list[Mismatch]]:
     """Return the mismatches of each cell, by its index, that rounding does not explain."""
-    python_cells = sum(cell.policy.is_python for cell in plan.cells)
-    python_runs = max(min(python_runs, MOST_RUNS // max(python_cells, 1)), 2)
-    counts = [python_runs if cell.policy.is_python else other_runs for cell in plan.cells]
+    doubtful = [_needs_flying(cell, store) for cell in plan.cells]
+    share = MOST_RUNS // max(doubtful.count(True), 1)
+    doubtful_runs = max(min(doubtful_runs, share), 2)
+    counts = [doubtful_runs if is_doubtful else other_runs for is_doubtful in doubtful]
     if not any(counts):
         return {}
     sample = _sample(store, plan, counts)
@@ -75,10 +82,10 @@ def _findings(
     for index, mismatches in by_cell.items():
         cell = plan.cells[index]
         if not store.rounds_alike(cell, dispatcher.made_by):
-            flown = sum(number % len(plan.cells) == index for number in sample)
-            apart = sum(not _agree(one.saved, one.now, tolerance=1e-3) for one in mismatches)
-            if not cell.policy.is_python or apart <= (1 - AGREEING_SHARE) * flown:
-                continue  # Any other policy is wholly known by its hash.
+            flown = [number for number in sample if number % len(plan.cells) == index]
+            apart = [one for one in mismatches if not _agree(one.saved, one.now, tolerance=1e-4)]
+            if not doubtful[index] or len(apart) <= (1 - AGREEING_SHARE) * len(flown):
+                continue
         findings[index] = mismatches
     return findings
 
@@ -102,8 +109,10 @@ def _refusal(store: Store, cell: Cell, run: int, now: Flown) -> str:
     cause = "The saved runs were edited, or evadebench now flies them otherwise."
     if now.error:
         cause = f"It now fails: {now.error}"
-    elif cell.policy.is_python:
+    elif _needs_flying(cell, store):
         cause = "Something that the policy reads or imports has changed, such as its weights."
+        if cell.policy.is_python and store.stored_format == 1:
+            cause += " Or its globals carry over from run to run, as only evadebench 0.1 let them."
     return (
         f'{store.folder}: holds other runs than the policy "{cell.label}" flies now: seed '
         f"{cell.seed + run} of {cell.name} differs. {cause} Choose another folder, or pass "

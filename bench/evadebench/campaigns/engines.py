@@ -16,6 +16,7 @@ from evadebench.supervision.parent import Stopped, Supervisor
 from evadebench_configs.support.errors import BenchError, InputError, require_extra
 
 MOST_WORKERS = 1024
+CAMPAIGNS_KEPT = 3  # ready in a cluster's process, since several users may share it
 CONNECT_LIMIT = 10  # [s]
 GO_ON = "The same command goes on from the runs saved."
 
@@ -95,19 +96,21 @@ def local_engine(plan: Plan, workers: int | None) -> Iterator[Engine]:
         yield Engine(lambda numbers: threads.submit(fly, numbers).result, lambda: count)
 
 
-_adopted: dict[str, Worker | SupervisedWorker] = {}  # In a cluster's process: by campaign, one.
+_adopted: dict[str, Worker | SupervisedWorker] = {}  # in a cluster's process, the latest used last
 _turn = threading.Lock()  # Such a process may have many threads, and flies one batch at a time.
 
 
 def _fly_on_cluster(key: str, numbers: Sequence[int], plan: Plan) -> Batch:
     with _turn:
-        if key not in _adopted:
-            for worker in _adopted.values():
-                if isinstance(worker, SupervisedWorker):
-                    worker.close()
-            _adopted.clear()
-            _adopted[key] = SupervisedWorker(plan) if plan.has_own_policy else Worker(plan)
-        return _adopted[key].fly(numbers)
+        worker = _adopted.pop(key, None)
+        if worker is None:
+            worker = SupervisedWorker(plan) if plan.has_own_policy else Worker(plan)
+        _adopted[key] = worker
+        if len(_adopted) > CAMPAIGNS_KEPT:
+            oldest = _adopted.pop(next(iter(_adopted)))
+            if isinstance(oldest, SupervisedWorker):
+                oldest.close()
+        return worker.fly(numbers)
 
 
 def _same(plan: Plan) -> Plan:

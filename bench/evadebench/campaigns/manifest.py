@@ -12,6 +12,7 @@ from evadebench_configs.support.models import ModelFile
 from evadebench_configs.support.outputs import write_text
 from evadebench_decision.policies.sources import OWN_MARK
 from evadebench_decision.scenarios import scenario_from_json
+from evadebench_proto.module import this_version
 
 if TYPE_CHECKING:
     from evadebench.campaigns.plan import Plan
@@ -37,7 +38,7 @@ class StoredCell:
     member: str
     first_seed: int
     models: dict[str, str]
-    imports_sha256: str
+    imports_sha256: str | None  # None if the policy could not be loaded
     settings: dict[str, Any]  # the resolved scenario, without its events
     events: int  # which of the manifest's lists of events it has
 
@@ -52,6 +53,11 @@ class Manifest:
     runs: int
     made_by: list[dict[str, str]]  # each version and platform that flew any of the runs
     format: int = FORMAT
+
+    @property
+    def is_from_another_release(self) -> bool:
+        """Whether another version of evadebench began it."""
+        return any(maker.get("version") != this_version() for maker in self.made_by)
 
     @classmethod
     def of_plan(cls, plan: "Plan", runs: int) -> "Manifest":
@@ -70,7 +76,7 @@ class Manifest:
                 member=cell.policy.name,
                 first_seed=cell.seed,
                 models=cell.identity.models,
-                imports_sha256=cell.identity.imports_sha256,
+                imports_sha256=None if cell.identity.fault else cell.identity.imports_sha256,
                 settings=json.loads(cell.setup_json),
                 events=numbers[id(cell.scenario.events)],
             )
@@ -127,8 +133,6 @@ class Manifest:
                 compared_events.add((old.events, now.events))
                 if self.events[old.events] != new.events[now.events]:
                     names.append("events")
-            if cell.identity.fault:  # It could not be loaded, so its imports are not known.
-                names = [name for name in names if name != "imports_sha256"]
             if names:
                 return names
         return []
@@ -183,8 +187,11 @@ def _differences(
     for key in ("policy", "member"):  # Format 1 did not mark a user's name for a policy.
         if getattr(old, key).removesuffix(OWN_MARK) != getattr(now, key).removesuffix(OWN_MARK):
             yield key
-    theirs = old.models | {"imports_sha256": old.imports_sha256}
-    ours = now.models | {"imports_sha256": now.imports_sha256}
+    theirs = old.models.copy()
+    ours = now.models.copy()
+    if old.imports_sha256 is not None and now.imports_sha256 is not None:
+        theirs["imports_sha256"] = old.imports_sha256
+        ours["imports_sha256"] = now.imports_sha256
     if stored_format == 1:
         # It named no runtime, no fit and no varied opponent, and it hashed fewer of a policy's
         # files. The settings decide the opponent, and flying saved runs again checks the rest.

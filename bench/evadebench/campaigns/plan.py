@@ -125,11 +125,12 @@ def _names(scenarios: Sequence[ScenarioSource]) -> list[str]:
 
 
 def _earlier_defaults(scenario: Scenario, stored: StoredCell) -> dict[str, object]:
-    """Return the stored values of the keys whose defaults have changed between releases."""
+    """Return the stored values of the keys whose defaults have changed, unless they are set."""
     earlier = {}
     for key in scenario.first_release:
-        default = type(scenario).model_fields[key].default
-        if getattr(scenario, key) == default != stored.settings.get(key, default):
+        if key in scenario.model_fields_set or key not in stored.settings:
+            continue
+        if stored.settings[key] != getattr(scenario, key):
             earlier[key] = stored.settings[key]
     return earlier
 
@@ -158,11 +159,12 @@ def make_plan(request: Request, stored: Manifest | None = None) -> Plan:
     inputs = [path for entrant in entrants for path in entrant.source.files()]
     inputs += detector.paths if detector else ()
     stored_cells = iter(stored.cells if stored else ())
+    check = not (stored and stored.is_from_another_release)  # That may have accepted more.
     cells = []
     with Inspector(detector, request.device) as inspector:
         for source, name in zip(request.scenarios, names, strict=True):
             inputs += SCENARIOS.files(source)
-            scenarios = load_points(source, request.settings, points, check=stored is None)
+            scenarios = load_points(source, request.settings, points, check)
             for point, scenario in zip(points, scenarios, strict=True):
                 Models(None, request.detector, request.device).check(scenario)
                 for entrant in entrants or find_entrants([scenario.policy]):

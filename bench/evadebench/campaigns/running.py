@@ -76,7 +76,8 @@ def fly_plan(
     with engine as started, open_store(folder, plan, runs, force) as store:
         dispatcher = Dispatcher(plan, started)
         unrepeatable = audit.check_saved_runs(store, plan, dispatcher)
-        if _fly_missing(store, dispatcher, total, report):
+        failed = _worth_retrying(store, plan, total, unrepeatable)
+        if _fly_missing(store, dispatcher, failed, total, report):
             unrepeatable |= audit.find_unrepeatable(store, plan, dispatcher)
         summary = Summary(plan, store.read(total), unrepeatable)
         if publish:
@@ -86,17 +87,27 @@ def fly_plan(
     return summary
 
 
-def _fly_missing(store: Store, dispatcher: Dispatcher, total: int, report: Report) -> bool:
-    """Fly the failed runs again, and then the new ones. Return whether there were any."""
+def _worth_retrying(store: Store, plan: Plan, total: int, unrepeatable: set[int]) -> list[int]:
+    """Return the numbers of the failed runs to fly again.
+
+    A policy that does not repeat keeps its failures: a second chance for them would raise its rate.
+    """
+    failed = store.failed[: bisect_left(store.failed, total)]
+    return [number for number in failed if number % len(plan.cells) not in unrepeatable]
+
+
+def _fly_missing(
+    store: Store, dispatcher: Dispatcher, failed: Sequence[int], total: int, report: Report
+) -> bool:
+    """Fly some failed runs again, and then the new ones. Return whether there were any."""
     store.begin_writing(dispatcher.made_by)
     if store.saved > total:
         tell(f"{store.folder} keeps its {store.saved} runs. This report is of the first {total}.")
-    failed = store.failed[: bisect_left(store.failed, total)]
     new = range(store.saved, total)
     report(min(store.saved, total), total)
     if failed:
         tell(f"Flying again the {len(failed)} runs that failed.")
-        store.replace_failed(chain.from_iterable(dispatcher.fly(failed)))
+        store.replace(failed, chain.from_iterable(dispatcher.fly(failed)))
     for runs in dispatcher.fly(new):
         store.begin_writing(dispatcher.made_by)
         store.append(runs)

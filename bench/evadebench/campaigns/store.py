@@ -75,6 +75,7 @@ class Store:
         self._plan = plan
         self._manifest = described
         self._is_written = False
+        self.stored_format = stored.format if stored else manifest.FORMAT
         self._knows_runtime = not stored or all(
             "runtime" not in now.models or "runtime" in old.models
             for old, now in zip(stored.cells, described.cells, strict=True)
@@ -176,13 +177,14 @@ class Store:
             ) from None
         self.saved += len(runs)
 
-    def replace_failed(self, runs: Iterator[Flown]) -> None:
-        """Write the file again, with these runs in place of its first errors."""
+    def replace(self, numbers: Iterable[int], runs: Iterator[Flown]) -> None:
+        """Write the file again, with some `runs` in place of those with these rising `numbers`."""
+        replaced = set(numbers)
 
         def rows() -> Iterator[list[object]]:
             for number, flown in enumerate(self.read()):
-                if flown.outcome == ERROR:
-                    flown = next(runs, flown)
+                if number in replaced:
+                    flown = next(runs)
                 yield self._row(number, flown)
 
         write_csv(self.path, self._header, rows())

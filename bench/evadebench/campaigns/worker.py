@@ -75,17 +75,19 @@ class Worker:
             self._decisions[cell.policy.key] = DecisionModule(cell.policy, child.pulse)
         decision = self._decisions[cell.policy.key]
         file = decision.loaded.file if decision.loaded else None
-        if file and file.reload_seconds > SLOW_LOADING and child.can_fork():
-            child.pulse.loading()
-            try:
-                file.preload()
-            except EvadebenchError as error:
-                return Flown.failure(str(error))
-            child.pulse.resting()
-            # The copy's modules end with it, so those that it needs are made ready here.
-            setup = Setup(scenario_json=cell.setup_json, seed=seed)
-            others = [role for role in cell.scenario.roles if role != "decision"]
-            self._link(decision).prepare(others, setup, cell.scenario.answer_limit)
+        if not file or file.reload_seconds < SLOW_LOADING:
+            return self._fly(decision, cell, seed)
+        child.pulse.loading()
+        try:
+            file.preload()
+        except EvadebenchError as error:
+            return Flown.failure(str(error))
+        child.pulse.resting()
+        # The copy's modules end with it, so those that it needs are made ready here.
+        setup = Setup(scenario_json=cell.setup_json, seed=seed)
+        others = [role for role in cell.scenario.roles if role != "decision"]
+        self._link(decision).prepare(others, setup, cell.scenario.answer_limit)
+        if child.can_fork():
             return child.in_fork(partial(self._fly, decision, cell, seed))
         return self._fly(decision, cell, seed)
 
@@ -100,6 +102,12 @@ class Worker:
             ending = flight.fly_unwatched()
         except EvadebenchError as error:
             return Flown.failure(str(error))
+        file = decision.loaded.file if decision.loaded else None
+        if file and file.neighbours_sha256 != cell.identity.imports_sha256:
+            raise BenchError(
+                f'A file that the policy "{cell.policy.name}" imports has changed since the '
+                "campaign began. Put it back, and the same command goes on from the runs saved."
+            )
         if id(cell) not in self._checked:
             _refuse_other_models(models_of(cell.scenario, flight.modules), cell.identity.models)
             self._checked.add(id(cell))

@@ -12,23 +12,32 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO, NoReturn, TypeVar
 
-from evadebench.supervision.pulse import FORK, Pulse
+from evadebench.supervision.pulse import Pulse
 from evadebench_configs.support.errors import BenchError, EvadebenchError
+from evadebench_decision.policies.python_file import release_finished
 
 ResultT = TypeVar("ResultT")
 
 pulse = Pulse()  # In a supervised process, `serve` puts the shared one here.
-_own_threads: int | None = None  # how many that process has before any policy has run
+_own_holdings: tuple[int, int] | None = None  # of that process, before any policy has run
 
 
-def _count_threads() -> int | None:
-    tasks = Path("/proc/self/task")  # Only Linux has it, and only there is a fork safe enough.
-    return len(list(tasks.iterdir())) if tasks.exists() else None
+def _count_holdings() -> tuple[int, int] | None:
+    """Return how many threads and open files this process has."""
+    process = Path("/proc/self")  # Only Linux has it, and only there is a fork safe enough.
+    if not process.exists():
+        return None
+    threads = list((process / "task").iterdir())
+    files = list((process / "fd").iterdir())
+    return len(threads), len(files)
 
 
 def can_fork() -> bool:
-    """Return whether this is a supervised process in which no library has started a thread."""
-    return _own_threads is not None and _count_threads() == _own_threads
+    """Return whether this is a supervised process to which no thread or open file was added.
+
+    A fork has none of the threads, and moves each file's position for the original too.
+    """
+    return _own_holdings is not None and _count_holdings() == _own_holdings
 
 
 def in_fork(work: Callable[[], ResultT]) -> ResultT:
@@ -41,13 +50,12 @@ def in_fork(work: Callable[[], ResultT]) -> ResultT:
             _answer(work, pipe)
         os._exit(0)
     os.close(writing)
-    pulse.values[FORK] = fork
     with os.fdopen(reading, "rb") as pipe:
         try:
             result, error = pickle.load(pipe)
         except EOFError:
-            _end_as(os.waitstatus_to_exitcode(os.waitpid(fork, 0)[1]))
-    pulse.values[FORK] = 0
+            _, status = os.waitpid(fork, 0)
+            _end_as(os.waitstatus_to_exitcode(status))
     os.waitpid(fork, 0)
     if error:
         raise error
@@ -56,7 +64,6 @@ def in_fork(work: Callable[[], ResultT]) -> ResultT:
 
 def _end_as(status: int) -> NoReturn:
     """End as a fork did, so that the parent sees the same with and without one."""
-    pulse.values[FORK] = 0
     if status < 0:
         with suppress(OSError):  # SIGKILL has no handler to reset.
             signal.signal(-status, signal.SIG_DFL)
@@ -64,11 +71,13 @@ def _end_as(status: int) -> NoReturn:
     os._exit(status)
 
 
-def kill_fork(shared: Pulse) -> None:
-    """Kill the copy that a supervised process is waiting for, if there is one."""
-    if shared.values[FORK]:
-        with suppress(ProcessLookupError):
-            os.kill(int(shared.values[FORK]), signal.SIGKILL)
+def kill_with_descendants(process_id: int) -> None:
+    """Kill the supervised process with this `process_id`, and whatever it has started."""
+    with suppress(OSError):  # It has ended already.
+        if sys.platform == "win32":
+            os.kill(process_id, signal.SIGTERM)
+        else:
+            os.killpg(process_id, signal.SIGKILL)
 
 
 def _flush() -> None:
@@ -88,6 +97,7 @@ def _answer(work: Callable[[], Any], pipe: BinaryIO) -> None:
         answer = (None, kind(str(error)))
     except Exception:
         answer = (None, RuntimeError(f"A worker failed:\n{traceback.format_exc()}"))
+    release_finished()
     _flush()
     pickle.dump(answer, pipe)
     pipe.flush()
@@ -98,13 +108,13 @@ def _listen(requests: BinaryIO, calls: queue.SimpleQueue[bytes]) -> None:
     with suppress(EOFError, OSError, pickle.UnpicklingError):
         while True:
             calls.put(pickle.load(requests))
-    kill_fork(pulse)
+    kill_with_descendants(os.getpid())
     os._exit(0)
 
 
 def serve(pulse_file: str) -> NoReturn:
     """Take calls from standard input and answer on standard output, out of a policy's reach."""
-    global pulse, _own_threads
+    global pulse, _own_holdings
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     pulse = Pulse(Path(pulse_file))
     with suppress(OSError):  # On Windows, the parent removes it later.
@@ -115,7 +125,7 @@ def serve(pulse_file: str) -> NoReturn:
     os.dup2(2, 1)
     calls: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, calls), daemon=True).start()
-    _own_threads = _count_threads()
+    _own_holdings = _count_holdings()
     while True:
         _answer(lambda: pickle.loads(calls.get())(), replies)
 

@@ -17,7 +17,7 @@ from typing import IO, Any, TypeVar
 
 import cloudpickle
 
-from evadebench.links.launcher import ONE_THREAD
+from evadebench.links.launcher import CHILD_ENVIRONMENT
 from evadebench.supervision import child, pulse
 from evadebench_configs.support.errors import BenchError
 
@@ -49,8 +49,10 @@ class _Child:
             (sys.executable, "-P", "-c", _SERVE, name),  # -P: no imports from the user's folder
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | ONE_THREAD,
+            env=os.environ | CHILD_ENVIRONMENT,
+            start_new_session=True,  # Ctrl-C misses it, and one signal ends all that it starts.
         )
+        self._is_killed = False
         self._answers: queue.SimpleQueue[Any] = queue.SimpleQueue()
         threading.Thread(target=self._listen, args=(self._process.stdout,), daemon=True).start()
 
@@ -91,8 +93,10 @@ class _Child:
                 raise Stopped(f"gave no answer for {limit:g} s", job, hung=True)
 
     def kill(self) -> None:
-        child.kill_fork(self._pulse)
-        self._process.kill()
+        if self._is_killed:
+            return  # Its number may be another's by now.
+        self._is_killed = True
+        child.kill_with_descendants(self._process.pid)
         self._process.wait()
         with suppress(OSError):
             assert self._process.stdin

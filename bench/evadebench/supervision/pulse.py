@@ -6,8 +6,10 @@ from pathlib import Path
 
 from evadebench_decision.module import PolicyWatch
 
-SIZE = 32  # [bytes]
-BEATS, LIMIT, JOB, FORK = range(4)
+SIZE = 24  # [bytes]
+BEATS = 0  # the index of a count that rises whenever a policy's code starts or stops
+LIMIT = 1  # of how long that code may run [s]
+JOB = 2  # of the job's number
 LOADING_FACTOR = 5  # A policy may load for so many times its `answer_limit`,
 LEAST_LOADING_LIMIT = 20.0  # and for at least this long [s], since importing torch is slow.
 

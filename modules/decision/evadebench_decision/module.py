@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -45,6 +45,7 @@ class DecisionModule:
         self._watch = watch or PolicyWatch()
         self._scenario_json = ""
         self._policies: dict[tuple[str, str], LoadedPolicy] = {}  # by engagement and name
+        self._policy: Any = None  # as it was built for the run under way
         self.loaded: LoadedPolicy | None = None  # the policy of the latest run
 
     def prepare(self, setup: Setup) -> Ready:
@@ -144,10 +145,18 @@ class DecisionModule:
         return action if self._in_control else None
 
     def _blame(self, fault: str) -> NoReturn:
+        self._finish()
         tick = self._ticks[0]
         raise BenchError(f'the policy "{self._name}", at tick {tick}, {fault}') from None
 
+    def _finish(self) -> None:
+        """Let go of the run's policy, so that any file that it holds is closed."""
+        self._policy = None
+        if self.loaded and self.loaded.file:
+            self.loaded.file.finish()
+
     def _end(self, world: WorldState) -> None:
+        self._finish()
         digest = self._digest.copy()
         digest.update(self._simulation.fingerprint().data)
         world.ending.outcome = self._engagement.outcome(self._simulation.runs["outcome"][0]).name

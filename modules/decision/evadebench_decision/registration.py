@@ -23,6 +23,8 @@ def _register(gymnasium: ModuleType) -> None:
     from evadebench_decision.registry import engagement_names, environment_id
 
     for name in engagement_names():
+        if environment_id(name) in gymnasium.registry:
+            continue
         gymnasium.register(
             environment_id(name),
             entry_point="evadebench_decision.environments:EngagementEnv",

@@ -3,18 +3,20 @@
 import importlib
 import json
 import os
+import pickle
 import sys
 from xml.etree import ElementTree
 
 import numpy as np
 import pandas
+import psutil
 import pytest
 
 import evadebench
 from evadebench import InputError
 from evadebench.campaigns import dispatch
 from evadebench_decision import draws
-from support import command
+from support import all_gone, command, wait_until
 
 FITTED = {"seeker": "fitted"}
 COUNTING = """
@@ -203,3 +205,96 @@ def test_a_worker_with_another_onnxruntime_is_refused(tmp_path, monkeypatch):
         evadebench.campaign("head-on", 1, tmp_path / "out", settings=FITTED, workers=2)
     (cell,) = json.loads((tmp_path / "out/manifest.json").read_text())["cells"]
     assert cell["runtime"] == f"onnxruntime {sys.modules['onnxruntime'].__version__}"
+
+
+def test_an_imported_function_keeps_its_classes_and_the_values_set_since(tmp_path, monkeypatch):
+    (tmp_path / "moded.py").write_text(
+        "import enum, pathlib, pickle\nclass Mode(enum.Enum):\n    DROP = 1\nRANGE = 0\n"
+        "def policy(seen):\n"
+        f"    mode = pickle.loads(pathlib.Path({str(tmp_path / 'mode')!r}).read_bytes())\n"
+        "    return [0, -1, 0, 1 if mode is Mode.DROP and seen[0] < RANGE else -1]"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    module = importlib.import_module("moded")
+    module.RANGE = 1e6
+    (tmp_path / "mode").write_bytes(pickle.dumps(module.Mode.DROP))
+    (row,) = evadebench.campaign(
+        "head-on", 3, tmp_path / "out", policy=module.policy, settings=FITTED, workers=1
+    )
+    assert (row.errors, row.mean_flares) == (0, 10)
+
+
+def test_running_again_gives_a_random_policy_no_second_chance(tmp_path):
+    text = (
+        "import os\nUNLUCKY = os.urandom(1)[0] < 128\n"
+        "def policy(seen):\n    assert not UNLUCKY\n    return [os.urandom(1)[0] / 255, 0, 0, -1]"
+    )
+    first = failed_runs(fly(tmp_path, text, 30)).seed.tolist()
+    assert failed_runs(fly(tmp_path, text, 30)).seed.tolist() == first != []
+
+
+def test_a_neighbour_that_is_edited_in_mid_campaign_stops_it(tmp_path):
+    (tmp_path / "gate.py").write_text("GATE = -1")
+    text = (
+        "import gate, pathlib\ndef policy(seen):\n"
+        "    pathlib.Path(gate.__file__).write_text('GATE = 1.0')\n    return [0, -1, 0, gate.GATE]"
+    )
+    with pytest.raises(evadebench.BenchError, match="imports has changed since the campaign began"):
+        fly(tmp_path, text, 4)
+
+
+@pytest.mark.parametrize("start", ["", SLOW_START])
+def test_each_run_reads_its_open_file_from_the_top_and_its_log_is_whole(tmp_path, start):
+    (tmp_path / "gates.txt").write_text("1\n1\n" + "-1\n" * 1000)
+    text = (
+        f"{start}import csv\nGATES = open({str(tmp_path / 'gates.txt')!r})\n"
+        f"LOG = csv.writer(open({str(tmp_path / 'log.csv')!r}, 'a'))\n"
+        "def policy(seen):\n    gate = float(next(GATES))\n"
+        "    LOG.writerow([gate])\n    return [0, -1, 0, gate]"
+    )
+    (row,) = fly(tmp_path, text, 6)
+    assert (row.errors, row.mean_flares) == (0, 2)
+    audited = 4  # runs that are flown again at the end
+    assert (tmp_path / "log.csv").read_text().split().count("1.0") == 2 * (6 + audited)
+
+
+def test_one_policys_settings_do_not_reach_another(tmp_path):
+    (tmp_path / "strict.py").write_text(
+        "import numpy, os\nnumpy.seterr(all='raise')\nos.environ['STRICT'] = 'raise'\n"
+        "def policy(seen):\n    assert numpy.geterr()['under'] == os.environ['STRICT']\n"
+        "    return [0, 0, 0, -1]"
+    )
+    text = (
+        "import numpy, os\ndef policy(seen):\n    assert 'STRICT' not in os.environ\n"
+        "    return [numpy.exp(-1e4), 0, 0, -1]"
+    )
+    rows = fly(tmp_path, text, 3, others=[f"{tmp_path}/strict.py:policy"])
+    assert [row.errors for row in rows] == [0, 0]
+
+
+def test_a_policy_that_once_died_as_it_loaded_can_go_on(tmp_path):
+    (tmp_path / "beside.py").write_text("ACTION = [0, 0, 0, -1]")
+    text = (
+        f"import beside, os\nif os.path.exists({str(tmp_path / 'down')!r}):\n    os._exit(1)\n"
+        "def policy(seen):\n    return beside.ACTION"
+    )
+    (tmp_path / "down").touch()
+    assert fly(tmp_path, text, 2)[0].errors == 2
+    (tmp_path / "down").unlink()
+    assert fly(tmp_path, text, 2)[0].errors == 0
+
+
+def test_what_a_policy_starts_ends_with_a_killed_campaign(tmp_path, spawn):
+    (tmp_path / "own.py").write_text(
+        "import subprocess\ndef policy(seen):\n    subprocess.run(['sleep', '600'])"
+    )
+    words = ("--policy", "own.py:policy", "--set", "seeker=ideal", "--set", "answer_limit=600")
+    campaign = spawn("campaign", "head-on", *words, "--workers", 1, "--out", "out", cwd=tmp_path)
+
+    def sleepers():
+        descendants = psutil.Process(campaign.pid).children(recursive=True)
+        return [one for one in descendants if one.is_running() and one.name() == "sleep"]
+
+    started = wait_until(sleepers)
+    campaign.kill()
+    assert all_gone(started, 10)

@@ -6,13 +6,19 @@ beside them, and the caller a third, so each puts its own in place only while it
 
 import pkgutil
 import sys
+import sysconfig
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 from types import ModuleType
 
-from evadebench_decision.policies.sources import is_installed
-
 Modules = dict[str, ModuleType]
+
+
+def is_installed(path: str | Path) -> bool:
+    """Return whether a file or folder at this `path` is Python's, or an installed package's."""
+    if {"site-packages", "dist-packages"} & set(Path(path).parts):
+        return True
+    return Path(path).is_relative_to(sysconfig.get_path("stdlib"))
 
 
 def _is_compiled(module: ModuleType) -> bool:
@@ -58,6 +64,11 @@ class FileImports:
         if not is_installed(self._folder):
             names = (module.name for module in pkgutil.iter_modules([str(self._folder)]))
             self._shadowed = {name for name in names if self._may_shadow(name)}
+
+    @property
+    def modules(self) -> list[ModuleType]:
+        """The file's own module, and the neighbours that it has imported so far."""
+        return [self._main, *self.neighbours.values()]
 
     @staticmethod
     def _may_shadow(name: str) -> bool:

@@ -68,6 +68,7 @@ def _from_object(source: PolicySource, make: Callable[[], Any]) -> LoadedPolicy:
     surroundings = Surroundings()
 
     def build(_: Scenario, generator: np.random.Generator) -> Any:
+        surroundings.start_afresh()
         with surroundings:  # Unpickling may import the user's modules.
             policy = make()
         return build_for_run(policy, generator, surroundings)

@@ -1,5 +1,6 @@
 """A user's Python as a policy: loading its file, and building it, afresh for each run."""
 
+import atexit
 import hashlib
 import inspect
 import time
@@ -12,12 +13,23 @@ import numpy as np
 
 from evadebench_configs.support.errors import InputError, suggest
 from evadebench_configs.support.models import ModelFile
-from evadebench_decision.policies.imports import FileImports
-from evadebench_decision.policies.sources import is_installed
+from evadebench_decision.policies.imports import FileImports, is_installed
 from evadebench_decision.policies.surroundings import Surroundings
 
 _GENERATOR_NAMES = ("random", "rng", "generator")
 _LOADING_SEED = 0  # What the top of a file draws is the same in every run.
+
+_finished: list[ModuleType] = []  # of the latest run to end, for any exit handler of its policy
+
+
+@atexit.register
+def release_finished() -> None:
+    """Empty a finished run's globals, which closes its files and frees its memory.
+
+    The garbage collector would do so late, and in an order that loses what a file has buffered.
+    """
+    while _finished:
+        vars(_finished.pop()).clear()
 
 
 def describe_error(error: BaseException) -> str:
@@ -47,10 +59,10 @@ class PolicyFile:
         self._unused: Any = None  # the policy of a loading that no run has had yet
         self.surroundings = Surroundings()
         self.reload_seconds = 0.0  # how long loading takes once the libraries are imported
-        imports = self._load()
-        self.neighbours_sha256 = _hash_files(imports.neighbours)
+        self._taken: FileImports | None = None  # of the run under way
+        self._load()
 
-    def _load(self) -> FileImports:
+    def _load(self) -> None:
         module = ModuleType(f"evadebench_policy_{self._file.sha256[:16]}")
         module.__file__ = self._path
         imports = FileImports(module)
@@ -65,7 +77,8 @@ class PolicyFile:
                 fault = describe_error(error)
                 raise InputError(f"{self._file.name}: cannot be loaded: {fault}") from None
         self._unused = self._find(vars(module))
-        return imports
+        self._imports = imports
+        self.neighbours_sha256 = _hash_files(imports.neighbours)
 
     def _find(self, members: dict[str, Any]) -> Any:
         if callable(members.get(self._attribute)):
@@ -83,10 +96,19 @@ class PolicyFile:
 
     def take(self) -> Any:
         """Return the function or class, with globals that no run has touched."""
+        self.finish()
         self.preload()
         policy = self._unused
         self._unused = None
+        self._taken = self._imports
         return policy
+
+    def finish(self) -> None:
+        """Say that the run that took the policy is over."""
+        if self._taken:
+            release_finished()
+            _finished.extend(self._taken.modules)
+            self._taken = None
 
 
 def _hash_files(modules: dict[str, ModuleType]) -> str:

@@ -4,20 +4,18 @@ import hashlib
 import inspect
 import os
 import re
-import sys
-import sysconfig
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import cloudpickle
 
 from evadebench_configs.support.errors import InputError, printable, suggest
 from evadebench_configs.support.models import ModelFile
+from evadebench_decision.policies.copying import copier
 from evadebench_decision.registry import engagements
 
 HASH_DIGITS = 12  # that name an earlier release's model, as in learned@0123456789ab
@@ -35,13 +33,6 @@ def own_name(name: str) -> str:
     if name.strip() in _shipped_names():
         return name.strip() + OWN_MARK
     return printable(name)
-
-
-def is_installed(path: str | Path) -> bool:
-    """Return whether a file or folder belongs to Python, or to a package that pip installed."""
-    if {"site-packages", "dist-packages"} & set(Path(path).parts):
-        return True
-    return Path(path).is_relative_to(sysconfig.get_path("stdlib"))
 
 
 @dataclass(frozen=True)
@@ -96,26 +87,8 @@ class PolicySource:
         if home and file and home.__name__ != "__main__":
             digest.update(Path(file).read_bytes())
         with suppress(Exception):  # Globals that hold a session or an open file have to be shared.
-            data = _pickle_with_globals(policy)
+            return replace(self, make=copier(policy), sha256=digest.hexdigest())
         return replace(self, make=partial(cloudpickle.loads, data), sha256=digest.hexdigest())
-
-
-def _is_users(name: str, module: ModuleType) -> bool:
-    file = getattr(module, "__dict__", {}).get("__file__")
-    if not isinstance(file, str) or not file.endswith(".py") or name != module.__name__:
-        return False
-    return not name.startswith(("evadebench", "__")) and not is_installed(file)
-
-
-def _pickle_with_globals(policy: Any) -> bytes:
-    """Pickle the user's own functions and classes whole, so that a copy has globals of its own."""
-    already = cloudpickle.list_registry_pickle_by_value()
-    with ExitStack() as stack:
-        for name, module in list(sys.modules.items()):
-            if name not in already and _is_users(name, module):
-                cloudpickle.register_pickle_by_value(module)
-                stack.callback(cloudpickle.unregister_pickle_by_value, module)
-        return bytes(cloudpickle.dumps(policy))
 
 
 def read_python_file(text: str) -> PolicySource | None:
