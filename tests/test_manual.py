@@ -122,7 +122,7 @@ def run_commands(block, folder):
 def shows(printed, claimed):
     """Whether the `claimed` lines were printed, with "..." standing for anything."""
     flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
-    return doctest.OutputChecker().check_output(f"...{claimed}...", printed, flags)
+    return doctest.OutputChecker().check_output(f"...{claimed.strip()}...", printed, flags)
 
 
 def runs_of(campaign, policy):
