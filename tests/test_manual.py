@@ -1,7 +1,6 @@
 """The manual's links resolve, its tutorial does what it says, and its example is the real one."""
 
 import csv
-import doctest
 import re
 import shlex
 from typing import NamedTuple
@@ -120,9 +119,9 @@ def run_commands(block, folder):
 
 
 def shows(printed, claimed):
-    """Whether the `claimed` lines were printed, with "..." standing for anything."""
-    flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
-    return doctest.OutputChecker().check_output(f"...{claimed.strip()}...", printed, flags)
+    """Whether the `claimed` lines were printed, with "..." standing for a line's rest."""
+    parts = [re.escape(part) for part in claimed.split("...")]
+    return bool(re.search(".*".join(parts), printed))
 
 
 def runs_of(campaign, policy):
