@@ -10,7 +10,8 @@ from typing import Any, Protocol, TextIO, cast
 class Report(Protocol):
     """Says how much of a job is done."""
 
-    def __call__(self, done: float, total: float, note: str = "") -> None: ...
+    def __call__(self, done: float, total: float, note: str = "") -> None:
+        """Show that `done` of a `total` is done, in any one unit, with a `note` beside the bar."""
 
 
 def discard_output(descriptor: int) -> None:
@@ -38,13 +39,18 @@ class _Messages:
 
 
 def tell(message: str) -> None:
-    """Write a line for the user, apart from any result."""
+    """Write a `message` for the user as one line, apart from any result."""
     _Messages(sys.stderr).write(message + "\n")
 
 
 @contextmanager
 def progress_bar(title: str, shown: bool) -> Iterator[Report]:
-    """Yield a function that moves the bar. A log file gets only its last state."""
+    """Yield a function that moves the bar. A log file gets only its last state.
+
+    Args:
+        title: Stands before the bar.
+        shown: Whether to draw it. If not, the function does nothing.
+    """
     if not shown:
         yield lambda done, total, note="": None
         return

@@ -2,18 +2,20 @@
 
 import sys
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from evadebench.console.broadcast import Broadcast
 from evadebench.core.flight import Flight
-from evadebench.core.pacer import Pacer
+from evadebench.core.pacer import check_pace
 from evadebench.core.result import RunResult
 from evadebench.core.tick import Tick, Watcher
 from evadebench.links import launcher
 from evadebench.links.link import Link
 from evadebench.links.local import Models
+from evadebench.links.network import NetworkLink
+from evadebench.links.port import Port
 from evadebench.progress import Report, progress_bar, tell
 from evadebench_configs.fields import check_seed
 from evadebench_configs.scenario import Scenario
@@ -25,21 +27,9 @@ from evadebench_decision.policies.sources import PolicyLike, find_policy
 from evadebench_decision.scenarios import SCENARIOS, ScenarioSource, load_scenario, scenario_name
 from evadebench_proto.keys import key_files
 
-
-class _Progress(Watcher):
-    """How near the pursuer is, as a share of how near it was at its farthest."""
-
-    def __init__(self, report: Report, scenario: Scenario) -> None:
-        self._report, self._tick, self._farthest, self._shown = report, scenario.tick, 1.0, 0.0
-
-    def tick(self, tick: Tick) -> None:
-        world, now = tick.world, time.perf_counter()
-        if world.series and (now - self._shown > 0.05 or world.HasField("ending")):
-            self._farthest, self._shown = max(self._farthest, world.series[0]), now
-            done = self._farthest - world.series[0] * (not world.HasField("ending"))
-            self._report(
-                done, self._farthest, f"{world.tick * self._tick:.1f} s, {world.series[0]:.0f} m"
-            )
+PICTURE_SUFFIXES = (".png", ".pdf", ".svg")
+PROGRESS_PERIOD = 0.05  # [s] of wall time between moves of the bar
+WINDOW_CHECK_PERIOD = 0.1  # [s] between looks at whether the console is still open
 
 
 def run(
@@ -62,17 +52,46 @@ def run(
     progress: bool = False,
     wait_for_console: bool = False,
 ) -> RunResult:
-    """Fly one run, as `evadebench run` does. `settings` is its `--set`, as a dictionary.
+    """Fly one run, as `evadebench run` does.
 
-    A policy may also be a callable or a class; the run is then flown in this process.
-    Raises InputError for bad input, and BenchError if a module or the policy fails.
+    Args:
+        scenario: A shipped name, a file, or a loaded scenario.
+        policy: In place of the scenario's: a shipped name, FILE.onnx or FILE.py:NAME. It may also
+            be a callable or a class; the run is then flown in this process.
+        detector: An ONNX file of a YOLO detector, in place of the shipped one.
+        device: Where the detector runs: "auto", "cpu" or "cuda".
+        seed: In place of the scenario's.
+        settings: Changes to the scenario, by dotted key, such as {"aircraft.speed": 250}.
+        pace: Simulated seconds for each second of wall time. None is as fast as it can, or real
+            time with `console`.
+        in_process: Whether to call the modules directly, and not start a process for each.
+        record: The MCAP file to record the run in.
+        picture: The PNG, PDF or SVG file to draw the run in.
+        console: Whether to open a window that shows and controls the run.
+        listen: The HOST:PORT at which to admit remote modules and consoles. It needs `keys`.
+        remote: The roles of the modules that will connect there: "decision", "scene", "detector".
+        keys: The folder that `evadebench keys` made.
+        force: Whether `record` and `picture` may replace files that exist.
+        progress: Whether to show a bar on standard error.
+        wait_for_console: With `listen`: whether to hold the first tick until a console has joined.
+
+    Raises:
+        InputError: For bad input.
+        BenchError: If a module or the policy fails.
     """
-    resolved = load_scenario(scenario, settings)
-    if policy and (source := find_policy(policy)).is_shipped and not source.sha256:
-        resolved, policy = load_scenario(resolved, {"policy": source.name}), None
-    models, in_process = Models(policy, detector, device), in_process or callable(policy)
-    remote = [remote] if isinstance(remote, str) else remote
-    placement = launcher.Placement(listen, remote, Path(keys) if keys else None, models.options())
+    resolved, policy = _load_with_policy(scenario, settings, policy)
+    models = Models(policy, detector, device)
+    if callable(policy):
+        in_process = True
+    if isinstance(remote, str):
+        remote = [remote]
+    placement = launcher.Placement(listen, remote, _path(keys), models.options())
+    if pace is None and console:
+        pace = 1.0
+    record = _path(record)
+    picture = _path(picture)
+
+    # Refuse all bad input before anything starts.
     if in_process and (console or listen or remote):
         raise InputError(
             "A run in one process has no port, so it takes no console and no --listen."
@@ -80,76 +99,172 @@ def run(
     models.check(resolved)
     if wait_for_console and not listen:
         raise InputError("--wait-for-console needs --listen HOST:PORT and --keys DIR.")
-    # This reads the models' files, so a missing one is named before anything starts.
-    link: Link = models.local_link()
-    pace = 1.0 if pace is None and console else pace
-    Pacer(resolved.tick, pace)
+    link: Link = models.local_link()  # This reads the models' files, and names a missing one.
+    check_pace(pace)
     if seed is not None:
         seed = check_seed(seed)
-    recording = Path(record) if record else None
-    drawing = Path(picture) if picture else None
-    if recording and drawing and recording.resolve() == drawing.resolve():
-        raise InputError(f"{recording}: cannot be both the recording and the picture.")
+    if record and picture and record.resolve() == picture.resolve():
+        raise InputError(f"{record}: cannot be both the recording and the picture.")
     if console:
         from evadebench.console.display import require_display
 
         require_display()
 
     with ExitStack() as stack:
-        if recording or drawing:
+        if record or picture:
             inputs = [*SCENARIOS.files(scenario), *models.files(), *key_files(keys)]
-        if recording:
-            stack.enter_context(claim(recording, force, (), inputs))
-        if drawing:
-            stack.enter_context(claim(drawing, force, (".png", ".pdf", ".svg"), inputs))
+            stack.enter_context(_claim_outputs(record, picture, force, inputs))
+        consoles = None
         if in_process:
             stack.enter_context(keeping_generators())
             stack.enter_context(keeping_interrupts())
-        broadcast, window = None, None
-        if not in_process:
+        else:
             link, port = stack.enter_context(launcher.connect(resolved.roles, placement, tell))
-            if console:
-                window = launcher.start(port, "operator", "console")
-                stack.callback(launcher.stop, window)
+            if console or listen:
+                consoles = _Consoles(link, port, open_window=console, wait=wait_for_console)
+                stack.callback(consoles.close_window)
         flight = Flight(link, scenario_name(scenario), resolved, seed)
-        header = flight.header
-        header.pace = pace or 0
-        watchers: list[Watcher] = []
-        if console or listen:
-            broadcast = Broadcast(link, port, header)  # type: ignore[arg-type]
-            watchers.append(broadcast)
-            broadcast.wait_for_console(lambda: wait_for_console or launcher.is_alive(window))
-        if drawing:
-            from evadebench.drawing.picture import Picture
-
-            watchers.append(sketch := Picture(header))
-        try:
-            with ExitStack() as in_flight:
-                if recording:
-                    from evadebench.recording.recorder import Recorder
-
-                    watchers.append(in_flight.enter_context(closing(Recorder(recording, header))))
-                if progress:
-                    report = in_flight.enter_context(progress_bar(header.name, shown=True))
-                    watchers.append(_Progress(report, resolved))
-                result = flight.fly(watchers, pace, broadcast)
-        except BenchError as error:
-            message = str(error)
-            if recording and flight.tally.has_ticks and str(recording) not in message:
-                message += f" The recording is whole up to there: {recording}"
-            if broadcast:
-                broadcast.finish(flight.tally.result(), str(error))
-                _stay_while_watched(link, window)
-            raise BenchError(message) from None
-        if broadcast:
-            broadcast.finish(result)
-        if drawing:
-            sketch.save(drawing, result)
-        _stay_while_watched(link, window)
+        flight.header.pace = pace or 0
+        result = _fly_and_show(flight, pace, consoles, record, picture, progress)
     return result
 
 
-def _stay_while_watched(link: Link, window: launcher.Process | None) -> None:
-    """A person at a terminal closes the console when they are done. A script has no one to."""
-    while launcher.is_alive(window) and sys.stdin is not None and sys.stdin.isatty():
-        link.idle(0.1)
+def _path(given: PathLike | None) -> Path | None:
+    return Path(given) if given else None
+
+
+def _load_with_policy(
+    scenario: ScenarioSource, settings: Mapping[str, object] | None, policy: PolicyLike | None
+) -> tuple[Scenario, PolicyLike | None]:
+    """Return the scenario, and any policy that it cannot name itself.
+
+    A shipped policy's name goes into the scenario, and so reaches a remote decision module too.
+    """
+    resolved = load_scenario(scenario, settings)
+    if policy:
+        source = find_policy(policy)
+        if source.is_shipped and not source.sha256:
+            return load_scenario(resolved, {"policy": source.name}), None
+    return resolved, policy
+
+
+@contextmanager
+def _claim_outputs(
+    record: Path | None, picture: Path | None, force: bool, inputs: Sequence[Path]
+) -> Iterator[None]:
+    """Hold the files that a run will write, none of which may be one of its `inputs`."""
+    with ExitStack() as stack:
+        if record:
+            stack.enter_context(claim(record, force, (), inputs))
+        if picture:
+            stack.enter_context(claim(picture, force, PICTURE_SUFFIXES, inputs))
+        yield
+
+
+class _Consoles:
+    """The consoles of a run: a window that the bench opens, and any that join with keys."""
+
+    def __init__(self, link: NetworkLink, port: Port, open_window: bool, wait: bool) -> None:
+        self._link = link
+        self._port = port
+        self._wait = wait
+        self._window = None
+        if open_window:
+            self._window = launcher.start(port, "operator", "console")
+
+    def begin(self, flight: Flight) -> Broadcast:
+        """Serve them a run, and return once any console that is expected has joined."""
+        broadcast = Broadcast(self._link, self._port, flight.header)
+        broadcast.wait_for_console(lambda: self._wait or launcher.is_alive(self._window))
+        return broadcast
+
+    def stay_while_watched(self) -> None:
+        """A person at a terminal closes the window when they are done. A script has no one to."""
+        while launcher.is_alive(self._window) and sys.stdin is not None and sys.stdin.isatty():
+            self._link.idle(WINDOW_CHECK_PERIOD)
+
+    def close_window(self) -> None:
+        if self._window:
+            launcher.stop(self._window)
+
+
+def _fly_and_show(
+    flight: Flight,
+    pace: float | None,
+    consoles: _Consoles | None,
+    record: Path | None,
+    picture: Path | None,
+    progress: bool,
+) -> RunResult:
+    """Fly before any consoles, tell them how it ended, and save any picture."""
+    watchers: list[Watcher] = []
+    broadcast = None
+    if consoles:
+        broadcast = consoles.begin(flight)
+        watchers.append(broadcast)
+    if picture:
+        from evadebench.drawing.picture import Picture
+
+        drawing = Picture(flight.header)
+        watchers.append(drawing)
+    try:
+        with _recorder_and_bar(flight, record, progress) as others:
+            result = flight.fly([*watchers, *others], pace, operator=broadcast)
+    except BenchError as error:
+        message = str(error)
+        if record and flight.tally.has_ticks and str(record) not in message:
+            message += f" The recording is whole up to there: {record}"
+        if consoles and broadcast:
+            broadcast.finish(flight.tally.result(), str(error))
+            consoles.stay_while_watched()
+        raise BenchError(message) from None
+    if broadcast:
+        broadcast.finish(result)
+    if picture:
+        drawing.save(picture, result)
+    if consoles:
+        consoles.stay_while_watched()
+    return result
+
+
+@contextmanager
+def _recorder_and_bar(
+    flight: Flight, record: Path | None, progress: bool
+) -> Iterator[list[Watcher]]:
+    """Yield those that are wanted of the two watchers that close as soon as the flight ends."""
+    watchers: list[Watcher] = []
+    with ExitStack() as stack:
+        if record:
+            from evadebench.recording.recorder import Recorder
+
+            recorder = stack.enter_context(closing(Recorder(record, flight.header)))
+            watchers.append(recorder)
+        if progress:
+            report = stack.enter_context(progress_bar(flight.header.name, shown=True))
+            watchers.append(_Progress(report, flight.scenario))
+        yield watchers
+
+
+class _Progress(Watcher):
+    """How near the pursuer is, as a share of how near it was at its farthest."""
+
+    def __init__(self, report: Report, scenario: Scenario) -> None:
+        self._report = report
+        self._tick_length = scenario.tick  # [s]
+        self._farthest = 1.0  # [m]
+        self._last_shown = 0.0  # [s] on the clock of `time.perf_counter`
+
+    def tick(self, tick: Tick) -> None:
+        world = tick.world
+        if not world.series:
+            return
+        now = time.perf_counter()
+        is_over = world.HasField("ending")
+        if now - self._last_shown <= PROGRESS_PERIOD and not is_over:
+            return
+        self._last_shown = now
+        distance = world.series[0]
+        self._farthest = max(self._farthest, distance)
+        done = self._farthest if is_over else self._farthest - distance
+        note = f"{world.tick * self._tick_length:.1f} s, {distance:.0f} m"
+        self._report(done, self._farthest, note)

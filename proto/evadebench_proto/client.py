@@ -98,7 +98,7 @@ class Client:
                 )
 
     def send(self, message: Packet | bytes) -> None:
-        """Send to the bench, if it is there."""
+        """Send a `message`, or the bytes of one, to the bench, if it is there."""
         with suppress(zmq.Again):
             wire.send(self.socket, message)
 

@@ -61,13 +61,8 @@ def serve(
         refused_connection = None
         while True:
             raise_if_interrupted()
-            if not (frames := client.receive()):
-                continue
-            try:
-                request = wire.decode(frames)
-            except wire.BadMessage as error:
-                failure = Failure(message=f"it was sent a bad message: {error}")
-                client.send(Packet(Envelope(failure=failure)))
+            request = _next_request(client)
+            if request is None:
                 continue
             kind = request.envelope.WhichOneof("body")
             if kind == "failure":
@@ -80,8 +75,21 @@ def serve(
                 refused_connection = client.connections
             if kind == "setup":
                 notify(f"Joined a run of the bench at {address}.")
-            if kind in ("setup", EXCHANGES[role][0]):
+            if kind in ("setup", EXCHANGES[role].request):
                 client.admitted = True
                 reply = answer(module, request)
                 raise_if_interrupted()
                 client.send(reply)
+
+
+def _next_request(client: Client) -> Packet | None:
+    """Return a valid message, if one comes soon. The bench is told of a bad one."""
+    frames = client.receive()
+    if not frames:
+        return None
+    try:
+        return wire.decode(frames)
+    except wire.BadMessage as error:
+        failure = Failure(message=f"it was sent a bad message: {error}")
+        client.send(Packet(Envelope(failure=failure)))
+        return None

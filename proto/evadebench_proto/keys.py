@@ -18,11 +18,15 @@ from evadebench_proto.wire import Socket, open_socket
 
 CLIENTS = (*ROLES, "operator", "watcher")
 HOLDERS = ("bench", *CLIENTS)
-_ZAP = "inproc://zeromq.zap.01"
+KEY_LENGTH = 40  # [characters] of Z85, which is how ZeroMQ writes a key as text
+_ZAP = "inproc://zeromq.zap.01"  # where ZeroMQ asks whether to admit a key
+_ADMITTED = b"200"
+_REFUSED = b"400"
+_POLL_MS = 50
 
 
 def files_for(holder: str) -> list[str]:
-    """Return the files that the machine of one role needs."""
+    """Return the key files that the machine of a `holder`, one of `HOLDERS`, needs."""
     others = CLIENTS if holder == "bench" else ("bench",)
     return [f"{holder}.secret", *(f"{other}.public" for other in others)]
 
@@ -89,11 +93,16 @@ def _move_all_or_none(names: list[str], drafts: Path, folder: Path) -> None:
 
 
 def read_key(folder: Path, name: str) -> bytes:
-    """Return the 40 characters of one key file."""
+    """Return one key, as text.
+
+    Args:
+        folder: Where the keys are.
+        name: Of the key's file, such as "bench.public".
+    """
     path = folder / name
     try:
         key = path.read_text("utf-8-sig").strip().encode()
-        if len(key) != 40 or not set(key) <= set(z85.Z85CHARS):
+        if len(key) != KEY_LENGTH or not set(key) <= set(z85.Z85CHARS):
             raise ValueError
     except OSError as error:
         raise InputError(f'{path}: {error.strerror}. "evadebench keys" makes it.') from None
@@ -103,17 +112,30 @@ def read_key(folder: Path, name: str) -> bytes:
 
 
 def use_client_key(socket: Socket, folder: Path, role: str) -> None:
-    """Make a socket that has not yet connected prove a role, and trust this bench alone."""
+    """Make a socket prove a role, and trust this bench alone.
+
+    Args:
+        socket: One that has not yet connected.
+        folder: Holds the role's secret key and the bench's public one.
+        role: One of `CLIENTS`.
+    """
     secret = read_key(folder, f"{role}.secret")
-    socket.curve_secretkey, socket.curve_publickey = secret, zmq.curve_public(secret)
+    socket.curve_secretkey = secret
+    socket.curve_publickey = zmq.curve_public(secret)
     socket.curve_serverkey = read_key(folder, "bench.public")
 
 
 class Doorkeeper:
-    """Answers ZeroMQ's question of whether to admit a key. CURVE alone would admit any."""
+    """Answers ZeroMQ's question of whether to admit a key. CURVE alone would admit any.
+
+    Args:
+        folder: Holds the bench's secret key and each role's public one.
+        notify: Takes a line for the user about each key that is refused.
+    """
 
     def __init__(self, folder: Path, notify: Callable[[str], None]) -> None:
-        self._secret, self._notify = read_key(folder, "bench.secret"), notify
+        self._secret = read_key(folder, "bench.secret")
+        self._notify = notify
         self._roles = {z85.decode(read_key(folder, f"{role}.public")): role for role in CLIENTS}
         self._stamp = secrets.token_hex(16)
         self._socket = open_socket(zmq.REP)
@@ -128,12 +150,13 @@ class Doorkeeper:
 
     def guard(self, socket: Socket) -> None:
         """Make the addresses that a socket binds from now on need a known key."""
-        socket.curve_secretkey, socket.curve_server = self._secret, True
+        socket.curve_secretkey = self._secret
+        socket.curve_server = True
         socket.zap_domain = b"evadebench"
         socket.setsockopt(zmq.ZAP_ENFORCE_DOMAIN, 1)  # With no doorkeeper, nobody gets in.
 
     def role_of(self, frame: zmq.Frame) -> str:
-        """Return the role whose key a message came under, or nothing if it came without one.
+        """Return the role whose key a message came under, given its last `frame`; or "" for no key.
 
         On an address without keys, a peer can name its own user. It cannot know our stamp.
         """
@@ -141,19 +164,30 @@ class Doorkeeper:
             stamp, _, role = str(frame.get("User-Id")).partition(":")
         except (zmq.ZMQError, UnicodeDecodeError):
             return ""
-        return role if secrets.compare_digest(stamp.encode(), self._stamp.encode()) else ""
+        if not secrets.compare_digest(stamp.encode(), self._stamp.encode()):
+            return ""
+        return role
 
     def _serve(self) -> None:
         while not self._closing.is_set():
-            if self._socket.poll(50):
-                version, request, _, address, _, mechanism, *keys = self._socket.recv_multipart()
-                role = self._roles.get(keys[0], "") if mechanism == b"CURVE" else ""
-                if not role:
-                    self._notify(f"Refused {address.decode()}: its key is none of this bench's.")
-                status, user = b"200" if role else b"400", f"{self._stamp}:{role}".encode()
-                self._socket.send_multipart((version, request, status, b"", user, b""))
+            if self._socket.poll(_POLL_MS):
+                self._answer()
         self._socket.unbind(_ZAP)
         self._socket.close()
+
+    def _answer(self) -> None:
+        """Admit or refuse one connection. Its user is our stamp and its role, for `role_of`."""
+        version, request, _, address, _, mechanism, *keys = self._socket.recv_multipart()
+        role = ""
+        if mechanism == b"CURVE":
+            role = self._roles.get(keys[0], "")
+        if role:
+            status = _ADMITTED
+        else:
+            status = _REFUSED
+            self._notify(f"Refused {address.decode()}: its key is none of this bench's.")
+        user = f"{self._stamp}:{role}".encode()
+        self._socket.send_multipart((version, request, status, b"", user, b""))
 
     def close(self) -> None:
         """Stop answering."""

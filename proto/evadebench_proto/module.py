@@ -17,11 +17,20 @@ Pixels = NDArray[np.uint8]
 
 ROLES = ("decision", "scene", "detector")
 THE_END = 2**62  # [ticks]; an Advance until then flies as far as it can
-# What each module is sent on a tick, and what it answers.
+MOST_FAILURE_CHARACTERS = 10_000
+
+
+class Exchange(NamedTuple):
+    """What a module is sent on a tick, and what it answers, as fields of an Envelope."""
+
+    request: str
+    reply: str
+
+
 EXCHANGES = {
-    "decision": ("advance", "world"),
-    "scene": ("world", "frame"),
-    "detector": ("frame", "recognition"),
+    "decision": Exchange(request="advance", reply="world"),
+    "scene": Exchange(request="world", reply="frame"),
+    "detector": Exchange(request="frame", reply="recognition"),
 }
 
 
@@ -33,7 +42,14 @@ class Packet(NamedTuple):
 
     @classmethod
     def of_frame(cls, tick: int, pixels: Pixels, black: float = 0, white: float = 0) -> "Packet":
-        """Return the message that carries a picture."""
+        """Return the message that carries a picture.
+
+        Args:
+            tick: That of the world state which it shows.
+            pixels: Grey levels, of shape (height, width).
+            black: The sensor's reading [counts] that grey level 0 stands for.
+            white: The reading [counts] that 255 stands for.
+        """
         height, width = pixels.shape
         frame = Frame(tick=tick, width=width, height=height, black_counts=black, white_counts=white)
         return cls(Envelope(frame=frame), pixels)
@@ -43,10 +59,13 @@ class Module(Protocol):
     """Any of the three modules."""
 
     def prepare(self, setup: Setup) -> Ready:
-        """Get ready for a run. All slow work belongs here, and none in the first step."""
+        """Get ready for a run, whose scenario and seed are in `setup`.
+
+        All slow work belongs here, and none in the first step.
+        """
 
     def step(self, request: Packet) -> Packet:
-        """Answer one message."""
+        """Answer one tick's `request`. `EXCHANGES` gives the kinds of both, for each role."""
 
 
 @cache
@@ -65,21 +84,33 @@ def this_version() -> str:
 
 
 def answer(module: Module, request: Packet) -> Packet:
-    """Return a module's reply, timed and numbered. Whatever it raises becomes a Failure."""
+    """Return a module's reply, timed and numbered. Whatever it raises becomes a Failure.
+
+    Args:
+        module: One of the three.
+        request: A Setup, which goes to its `prepare`, or a tick's message, for its `step`.
+    """
     started = time.perf_counter()
     try:
         if request.envelope.HasField("setup"):
             ready = module.prepare(request.envelope.setup)
-            ready.platform, ready.version = this_platform(), this_version()
+            ready.platform = this_platform()
+            ready.version = this_version()
             reply = Packet(Envelope(ready=ready))
         else:
             reply = module.step(request)
     except Exception as error:  # The bench must hear of it, and a host must outlive it.
-        known = isinstance(error, EvadebenchError)
-        message = str(error) if known else f"{type(error).__name__}: {error}"
-        message = message.encode(errors="backslashreplace").decode()  # A path may be no UTF-8.
-        failure = Failure(message=message[:10_000], bad_input=isinstance(error, InputError))
-        reply = Packet(Envelope(failure=failure))
+        reply = Packet(Envelope(failure=_as_failure(error)))
     reply.envelope.request = request.envelope.request
     reply.envelope.compute_s = time.perf_counter() - started
     return reply
+
+
+def _as_failure(error: Exception) -> Failure:
+    message = str(error)
+    if not isinstance(error, EvadebenchError):
+        message = f"{type(error).__name__}: {message}"
+    message = message.encode(errors="backslashreplace").decode()  # A path may be no UTF-8.
+    return Failure(
+        message=message[:MOST_FAILURE_CHARACTERS], bad_input=isinstance(error, InputError)
+    )

@@ -14,7 +14,8 @@ from evadebench_proto.module import Packet
 Socket = zmq.Socket[bytes]
 
 MAX_FRAME_BYTES = 8 << 20
-MAX_BODIES = MAX_BOXES = 2000
+MAX_BODIES = 2000
+MAX_BOXES = 2000
 MAX_MAGNITUDE = 1e12  # Far beyond any real value, and small enough to square safely.
 ROLE_TAKEN = "that role is taken."  # The one refusal that holds for a single run only.
 KEEPALIVE_PERIOD = 5  # [s]
@@ -27,7 +28,7 @@ class BadMessage(ValueError):
 
 
 def open_socket(kind: int) -> Socket:
-    """Return a socket with the limits that every link has."""
+    """Return a socket of a `kind`, such as `zmq.DEALER`, with the limits that every link has."""
     socket: Socket = zmq.Context.instance().socket(kind)
     socket.setsockopt(zmq.LINGER, 0)
     socket.setsockopt(zmq.MAXMSGSIZE, MAX_FRAME_BYTES)
@@ -50,7 +51,14 @@ def detect_lost_machines(socket: Socket) -> None:
 def send(
     socket: Socket, message: Packet | bytes, peer: bytes | None = None, flags: int = 0
 ) -> None:
-    """Send a message; from a ROUTER, to a peer. Pixels leave uncopied, so never reuse them."""
+    """Send one message. Pixels leave uncopied, so never reuse them.
+
+    Args:
+        socket: From `open_socket`.
+        message: A packet, or bytes to send as they are.
+        peer: The receiver's identity, if the socket is a ROUTER.
+        flags: ZeroMQ's, such as `zmq.NOBLOCK`.
+    """
     more = flags | int(zmq.SNDMORE)
     if peer is not None:
         socket.send(peer, more)
@@ -64,7 +72,7 @@ def send(
 
 
 def receive(socket: Socket) -> list[zmq.Frame]:
-    """Return one message's frames, uncopied."""
+    """Return the frames of a socket's next message, uncopied."""
     frames = [socket.recv(copy=False)]
     while frames[-1].more:
         frames.append(socket.recv(copy=False))
@@ -72,18 +80,20 @@ def receive(socket: Socket) -> list[zmq.Frame]:
 
 
 def decode(frames: Sequence[Any]) -> Packet:
-    """Return the checked message in one or two buffers."""
+    """Return the checked message in some `frames`: an Envelope's bytes, and then any pixels."""
     try:
         envelope = Envelope.FromString(bytes(frames[0]))
     except (DecodeError, IndexError):
         raise BadMessage("it is not an Envelope") from None
     check(envelope)
     is_frame = envelope.HasField("frame")
-    if len(frames) != 1 + is_frame:
-        raise BadMessage(f"it has {len(frames)} parts, not {1 + is_frame}")
+    parts = 2 if is_frame else 1
+    if len(frames) != parts:
+        raise BadMessage(f"it has {len(frames)} parts, not {parts}")
     if not is_frame:
         return Packet(envelope)
-    pixels, frame = np.frombuffer(frames[1], np.uint8), envelope.frame
+    pixels = np.frombuffer(frames[1], np.uint8)
+    frame = envelope.frame
     if not pixels.size or pixels.size != frame.width * frame.height:
         raise BadMessage(
             f"its {pixels.size} bytes of pixels are not {frame.width} x {frame.height}"
@@ -91,12 +101,12 @@ def decode(frames: Sequence[Any]) -> Packet:
     return Packet(envelope, pixels.reshape(frame.height, frame.width))
 
 
-def _finite(what: str, numbers: Iterable[float]) -> None:
+def _check_finite(what: str, numbers: Iterable[float]) -> None:
     if not math.hypot(*numbers) < MAX_MAGNITUDE:
         raise BadMessage(f"{what} holds a number that is not finite, or is absurdly large")
 
 
-def _probability(what: str, number: float) -> None:
+def _check_probability(what: str, number: float) -> None:
     if not 0 <= number <= 1:
         raise BadMessage(f"{what} is {number}, outside 0 to 1")
 
@@ -112,30 +122,32 @@ def check_world(world: WorldState) -> None:
     numbers = [*_parts(world.boresight), *world.series, *world.policy_s]
     for body in world.bodies:
         numbers += (*_parts(body.position), *_parts(body.velocity), body.bank, body.age)
-        _probability("a brightness", body.brightness)
+        _check_probability("a brightness", body.brightness)
     if world.HasField("ending"):
         numbers += world.ending.figures.values()
-    _finite("the world state", numbers)
+    _check_finite("the world state", numbers)
 
 
 def _check_recognition(recognition: Recognition) -> None:
-    _probability("the probability", recognition.probability)
+    _check_probability("the probability", recognition.probability)
     if len(recognition.boxes) > MAX_BOXES:
         raise BadMessage(f"it has over {MAX_BOXES} boxes")
     for box in recognition.boxes:
-        _probability("a score", box.score)
-        _finite("a box", (box.left, box.top, box.right, box.bottom))
+        _check_probability("a score", box.score)
+        _check_finite("a box", (box.left, box.top, box.right, box.bottom))
 
 
 def _check_advance(advance: Advance) -> None:
-    _probability("the probability", advance.recognition)
+    _check_probability("the probability", advance.recognition)
     for command in advance.commands:
-        _finite("a command", (*_parts(command.release), command.turn_rate, command.named.value))
+        _check_finite(
+            "a command", (*_parts(command.release), command.turn_rate, command.named.value)
+        )
 
 
 def check(envelope: Envelope) -> None:
-    """Raise unless a message's numbers are finite, and its probabilities and sizes in range."""
-    _finite("compute_s", (envelope.compute_s,))
+    """Raise unless an envelope's numbers are finite, and its probabilities and sizes in range."""
+    _check_finite("compute_s", (envelope.compute_s,))
     match envelope.WhichOneof("body"):
         case "world":
             check_world(envelope.world)
@@ -144,7 +156,7 @@ def check(envelope: Envelope) -> None:
         case "advance":
             _check_advance(envelope.advance)
         case "frame":
-            _finite("the frame", (envelope.frame.black_counts, envelope.frame.white_counts))
+            _check_finite("the frame", (envelope.frame.black_counts, envelope.frame.white_counts))
         case "ready":
             if any(max(view.across, view.up) > 2 for view in envelope.ready.layout.views):
                 raise BadMessage("a view has an axis beyond 2")

@@ -16,7 +16,12 @@ def _misses(name: str, bounds: Bounds, value: float | None) -> Iterator[str]:
 
 
 def check_expectations(expect: Expect, result: Mapping[str, Any]) -> Iterator[str]:
-    """Yield one sentence for each expectation that a result does not meet."""
+    """Yield one sentence for each expectation that a result does not meet.
+
+    Args:
+        expect: A scenario's [expect].
+        result: A run's result, as `RunResult.to_dict` gives it.
+    """
     if expect.outcome and result["outcome"] != expect.outcome:
         outcome = result["outcome"] or "cut short"
         yield f'The outcome is "{outcome}", not the expected "{expect.outcome}".'

@@ -18,6 +18,7 @@ class Flight:
     """A run whose modules are ready. It can be flown once.
 
     Attributes:
+        scenario: What is flown.
         setup: What the modules were told.
         modules: What each said of itself, by its role.
     """
@@ -41,7 +42,7 @@ class Flight:
         """
         self._link = link
         self._name = name
-        self._scenario = scenario
+        self.scenario = scenario
         self.setup = Setup(
             scenario_json=scenario_json or scenario.model_dump_json(),
             seed=scenario.seed if seed is None else seed,
@@ -56,7 +57,7 @@ class Flight:
             name=self._name,
             setup=self.setup,
             modules=self._members,
-            opponent=name_opponent(self._scenario, self.modules),
+            opponent=name_opponent(self.scenario, self.modules),
             version=this_version(),
         )
 
@@ -79,9 +80,9 @@ class Flight:
             operator: May hold the run, add events to it, or stop it.
         """
         everyone = [self.tally, *watchers]
-        Loop(self._link, self._scenario, self.setup.seed, everyone, pace, operator).fly()
+        Loop(self._link, self.scenario, self.setup.seed, everyone, pace, operator).fly()
         return self.tally.result()
 
     def fly_unwatched(self) -> Ending:
         """Fly to the same ending far sooner, by rendering only the frames that can change it."""
-        return Loop(self._link, self._scenario, self.setup.seed).fly().ending
+        return Loop(self._link, self.scenario, self.setup.seed).fly().ending

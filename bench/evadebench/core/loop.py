@@ -41,6 +41,14 @@ class Loop:
 
     With no watcher and no events, nobody could see a tick whose picture the seeker does not
     need, so the decision module is let fly past those. The result is the same.
+
+    Args:
+        link: Reaches the modules.
+        scenario: What they were prepared for.
+        seed: The run's, from which the relay draws its losses and noise.
+        watchers: Each is shown each tick.
+        pace: Simulated seconds for each second of wall time; None is as fast as it can.
+        operator: May hold the run, add events to it, or stop it.
     """
 
     def __init__(
@@ -52,7 +60,6 @@ class Loop:
         pace: float | None = None,
         operator: Operator | None = None,
     ) -> None:
-        """Take the arguments of `Flight.fly`, and the `link`, `scenario` and `seed` of the run."""
         self._link = link
         self._scenario = scenario
         self._watchers = watchers
@@ -95,7 +102,7 @@ class Loop:
             tick.report.wall_s = began - origin
             if ordered is not None:
                 state = self._fly_tick(tick, state, ordered)
-                self._time(tick.report, began, lateness)
+                self._report_times(tick.report, began, lateness)
             for watcher in self._watchers:
                 watcher.tick(tick)
             if ordered is None:
@@ -105,31 +112,46 @@ class Loop:
             yield self._clock.timeout(state.envelope.world.tick - world.tick)
 
     def _fly_tick(self, tick: Tick, state: Packet, ordered: Sequence[Event]) -> Packet:
+        """Take the world from one `state` to the next, and note in `tick` all that is sent."""
         world = tick.world
         advance = Advance(until=world.tick + 1 if self._every_tick else THE_END)
         tick.advance = advance
-        scripted = self._script.fire(world.series[0] if world.series else math.inf)
-        for index, event in enumerate((*scripted, *ordered)):
-            tick.report.events.add(
-                caption=str(event),
-                event_json=event.model_dump_json(exclude_none=True),
-                by_operator=index >= len(scripted),
-            )
-            if event.do in SENSOR_ACTIONS:
-                self._relay.impair(event)
-            elif (command := as_command(event)) is not None:
-                advance.commands.append(command)
+        distance = world.series[0] if world.series else math.inf
+        for event in self._script.fire(distance):
+            self._fire(event, tick.report, advance, by_operator=False)
+        for event in ordered:
+            self._fire(event, tick.report, advance, by_operator=True)
         if self._scenario.uses_images and (self._every_tick or world.needs_recognition):
-            patient = self._scenario.on_deadline == "wait"
-            self._relay.exchange(tick, state, math.inf if patient else self._pacer.deadline)
-            latest = self._relay.recognition
-            advance.recognition = latest.probability if latest else 0.0
+            advance.recognition = self._recognise(tick, state)
         state = self._advance(advance)
-        if not world.tick < state.envelope.world.tick <= advance.until:
-            reached = state.envelope.world.tick
+        reached = state.envelope.world.tick
+        if not world.tick < reached <= advance.until:
             raise ModuleFault("The decision module", "lost count", f"it went on to tick {reached}")
         tick.report.latency_s["decision"] = state.envelope.compute_s
         return state
+
+    def _fire(self, event: Event, report: TickReport, advance: Advance, by_operator: bool) -> None:
+        """Log an event, and pass it to the relay or to the decision module."""
+        report.events.add(
+            caption=str(event),
+            event_json=event.model_dump_json(exclude_none=True),
+            by_operator=by_operator,
+        )
+        if event.do in SENSOR_ACTIONS:
+            self._relay.impair(event)
+            return
+        command = as_command(event)
+        if command is not None:
+            advance.commands.append(command)
+
+    def _recognise(self, tick: Tick, state: Packet) -> float:
+        """Relay a state through scene and detector. Return the newest probability that came."""
+        deadline = self._pacer.deadline
+        if self._scenario.on_deadline == "wait":
+            deadline = math.inf
+        self._relay.exchange(tick, state, deadline)
+        latest = self._relay.recognition
+        return latest.probability if latest else 0.0
 
     def _advance(self, advance: Advance) -> Packet:
         reply = self._link.request("decision", Packet(Envelope(advance=advance)))
@@ -141,8 +163,8 @@ class Loop:
                 raise ModuleFault("The decision module", "sent a bad message", fault)
         return reply
 
-    def _time(self, report: TickReport, began: float, lateness: float | None) -> None:
-        """Each duration is on one machine's clock, so no two clocks have to agree."""
+    def _report_times(self, report: TickReport, began: float, lateness: float | None) -> None:
+        """Note how long a tick took. No duration spans two machines, so no clocks must agree."""
         now = time.perf_counter()
         latencies = report.latency_s
         latencies["link"] = max(now - began - sum(latencies.values()), 0)

@@ -30,7 +30,12 @@ def name_opponent(scenario: Scenario, modules: Mapping[str, Ready]) -> str:
 
 
 def varied(name: str, changes: Sequence[str]) -> str:
-    """Return an opponent's name after some changes to it. Only a frozen one has a version."""
+    """Return an opponent's name after some changes to it. Only a frozen one has a version.
+
+    Args:
+        name: Such as "orbit-1 sogl", or one that is non-standard already.
+        changes: A few words for each, such as "stale ticks".
+    """
     if not changes:
         return name
     if name.startswith(_NON_STANDARD):
@@ -41,6 +46,6 @@ def varied(name: str, changes: Sequence[str]) -> str:
 
 
 def impairments(events: Iterable[Event]) -> list[str]:
-    """Name each kind of event that blinds, disturbs or delays the pursuer."""
+    """Name each kind, among some `events`, that blinds, disturbs or delays the pursuer."""
     kinds = {event.do for event in events}
     return [f"{kind} event" for kind in SENSOR_ACTIONS if kind in kinds]

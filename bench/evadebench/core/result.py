@@ -4,7 +4,6 @@ import math
 from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
-from itertools import accumulate
 from typing import Any
 
 from pydantic import ValidationError
@@ -16,7 +15,10 @@ from evadebench_configs.events import Event
 from evadebench_decision.registry import engagement_of, find_engagement
 from evadebench_decision.scenarios import scenario_from_json
 from evadebench_proto.bench_pb2 import WorldState
-from evadebench_proto.journal_pb2 import RunHeader
+from evadebench_proto.journal_pb2 import Member, RunHeader, TickReport
+
+BINS_PER_E = 100  # Durations are counted in bins of their logarithm, each 1% wide.
+SHORTEST = 1e-9  # [s]; any shorter duration is counted as this
 
 
 @dataclass(frozen=True)
@@ -73,57 +75,77 @@ class Durations:
     """Percentiles to within 1%, in memory that does not grow with the run."""
 
     def __init__(self) -> None:
-        self._counts: Counter[int] = Counter()
-        self._longest = 0.0
+        self._counts: Counter[int] = Counter()  # by bin
+        self._longest = 0.0  # [s]
 
     def add(self, seconds: float) -> None:
-        """Count one duration."""
-        self._counts[round(100 * math.log(max(seconds, 1e-9)))] += 1
+        """Count one duration of so many `seconds`."""
+        self._counts[round(BINS_PER_E * math.log(max(seconds, SHORTEST)))] += 1
         self._longest = max(self._longest, seconds)
 
     def in_milliseconds(self) -> dict[str, float]:
         """Return the median, the 99th percentile and the longest."""
-        bins, total = sorted(self._counts), self._counts.total()
-        running = list(accumulate(self._counts[key] for key in bins))
-
-        def percentile(share: float) -> float:
-            key = next(
-                key for key, seen in zip(bins, running, strict=True) if seen >= share * total
-            )
-            return min(math.exp(key / 100), self._longest)
-
-        seconds = {"p50": percentile(0.5), "p99": percentile(0.99), "max": self._longest}
+        seconds = {
+            "p50": self._percentile(0.5),
+            "p99": self._percentile(0.99),
+            "max": self._longest,
+        }
         return {name: round(1000 * value, 4) for name, value in seconds.items()}
+
+    def _percentile(self, share: float) -> float:
+        """Return the duration [s] that a share of all, from 0 to 1, do not exceed."""
+        wanted = share * self._counts.total()
+        seen = 0
+        for number in sorted(self._counts):
+            seen += self._counts[number]
+            if seen >= wanted:
+                return min(math.exp(number / BINS_PER_E), self._longest)
+        return self._longest
 
 
 class Tally(Watcher):
-    """Gathers a result from ticks, so a replay gives the same one as the run did."""
+    """Gathers a result from ticks, so a replay gives the same one as the run did.
+
+    Args:
+        header: Says how the run is flown.
+    """
 
     def __init__(self, header: RunHeader) -> None:
         self._header = header
         self._scenario = scenario_from_json(header.setup.scenario_json)
         self._world = WorldState()
         self._durations: dict[str, Durations] = defaultdict(Durations)
-        self._overruns = self._stale = self._dropped = 0
-        self._wall = 0.0
+        self._overruns = 0
+        self._stale = 0
+        self._dropped = 0
+        self._wall = 0.0  # [s]
         self._impairments: dict[str, None] = {}  # of the opponent, that no scenario foretold
 
     def tick(self, tick: Tick) -> None:
-        self._world, report = tick.world, tick.report
-        self._overruns += report.overrun
-        self._stale += report.stale
-        self._wall, self._dropped = report.wall_s, report.dropped_replies
-        if report.stale and self._scenario.on_deadline != "wait":
-            self._impairments["stale ticks"] = None
+        report = tick.report
+        self._world = tick.world
+        self._wall = report.wall_s
+        self._dropped = report.dropped_replies
+        if report.overrun:
+            self._overruns += 1
+        if report.stale:
+            self._stale += 1
+            if self._scenario.on_deadline != "wait":
+                self._impairments["stale ticks"] = None
+        if report.events:
+            self._note_orders(report)
+        for name, seconds in report.latency_s.items():
+            self._durations[name].add(seconds)
+        for seconds in tick.world.policy_s:
+            self._durations["policy"].add(seconds)
+
+    def _note_orders(self, report: TickReport) -> None:
+        """Note how an operator has impaired the opponent."""
         for fired in report.events:
             if fired.by_operator:
                 with suppress(ValidationError):
                     event = Event.model_validate_json(fired.event_json)
                     self._impairments |= dict.fromkeys(impairments([event]))
-        for name, seconds in report.latency_s.items():
-            self._durations[name].add(seconds)
-        for seconds in tick.world.policy_s:
-            self._durations["policy"].add(seconds)
 
     @property
     def has_ticks(self) -> bool:
@@ -132,7 +154,8 @@ class Tally(Watcher):
 
     def result(self) -> RunResult:
         """Return the result so far."""
-        header, ending = self._header, self._world.ending
+        header = self._header
+        ending = self._world.ending
         scenario = self._scenario
         figures: dict[str, Any] = engagement_of(scenario).typed_figures(ending.figures)
         result = RunResult(
@@ -159,20 +182,23 @@ class Tally(Watcher):
             latency_ms={
                 name: one.in_milliseconds() for name, one in sorted(self._durations.items())
             },
-            modules={
-                role: {
-                    "host": member.host,
-                    "pid": member.pid,
-                    "model": member.ready.model.name or None,
-                    "sha256": member.ready.model.sha256 or None,
-                    "platform": member.ready.platform,
-                    "device": member.ready.device,
-                    "version": member.ready.version,
-                    "runtime": member.ready.runtime or None,
-                }
-                for role, member in sorted(header.modules.items())
-            },
+            modules={role: _describe(member) for role, member in sorted(header.modules.items())},
         )
         if scenario.expect:
             result.missed_expectations.extend(check_expectations(scenario.expect, result.to_dict()))
         return result
+
+
+def _describe(member: Member) -> dict[str, Any]:
+    """Return where a module ran and what it ran, as a result gives it."""
+    ready = member.ready
+    return {
+        "host": member.host,
+        "pid": member.pid,
+        "model": ready.model.name or None,
+        "sha256": ready.model.sha256 or None,
+        "platform": ready.platform,
+        "device": ready.device,
+        "version": ready.version,
+        "runtime": ready.runtime or None,
+    }

@@ -25,15 +25,25 @@ def as_command(event: Event) -> Command | None:
 
 
 class Script:
-    """Make this before the loop's own process, so that it runs first within each tick."""
+    """A scenario's events, each waiting for its time and then for any range.
+
+    Make this before the loop's own process, so that it runs first within each tick.
+
+    Args:
+        clock: The run's, which counts ticks.
+        scenario: Has the events.
+    """
 
     def __init__(self, clock: simpy.Environment, scenario: Scenario) -> None:
         self._events = scenario.events
-        self._due: list[int] = []
+        self._due: list[int] = []  # Here and below, an event goes by its place in the file.
         self._armed: list[tuple[float, int]] = []  # a heap, the longest range first
         if self._events:
-            times = [scenario.ticks_in(event.at or 0) for event in self._events]
-            clock.process(self._arm(clock, sorted(zip(times, range(len(times)), strict=True))))
+            schedule = [
+                (scenario.ticks_in(event.at or 0), index)
+                for index, event in enumerate(self._events)
+            ]
+            clock.process(self._arm(clock, sorted(schedule)))
 
     def _arm(
         self, clock: simpy.Environment, schedule: list[tuple[int, int]]
@@ -41,14 +51,17 @@ class Script:
         for tick, index in schedule:
             if tick > clock.now:
                 yield clock.timeout(tick - clock.now)
-            if (threshold := self._events[index].range_below) is None:
+            threshold = self._events[index].range_below
+            if threshold is None:
                 self._due.append(index)
             else:
                 heapq.heappush(self._armed, (-threshold, index))
 
     def fire(self, distance: float) -> list[Event]:
-        """Return the events of this tick, in the file's order, given the range [m]."""
+        """Return this tick's events, in the file's order, given the pursuer's `distance` [m]."""
         while self._armed and distance < -self._armed[0][0]:
-            self._due.append(heapq.heappop(self._armed)[1])
-        due, self._due = sorted(self._due), []
+            _, index = heapq.heappop(self._armed)
+            self._due.append(index)
+        due = sorted(self._due)
+        self._due = []
         return [self._events[index] for index in due]

@@ -21,6 +21,7 @@ from evadebench_proto.client import TOKEN_VARIABLE
 
 Process = subprocess.Popen[bytes]
 
+STANDARD_ERROR = 2  # its file descriptor
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # What a process that the bench starts has in its environment, unless the user has set otherwise.
 # With a fixed hash seed, a policy that iterates over a set of strings repeats.
@@ -29,15 +30,22 @@ CHILD_ENVIRONMENT = {**ONE_THREAD, "PYTHONHASHSEED": "0"}
 
 @dataclass(frozen=True)
 class Placement:
-    """Where a run's modules are."""
+    """Where a run's modules are.
+
+    Attributes:
+        listen: The HOST:PORT at which to admit modules and consoles of other machines.
+        remote: The roles of the modules that will connect there. The bench starts the others.
+        keys: The folder with the bench's secret key and each role's public one.
+        options: More of the command line of each module that the bench starts, by role.
+    """
 
     listen: str | None = None
     remote: Sequence[str] = ()
     keys: Path | None = None
-    options: Mapping[str, Sequence[str]] = field(default_factory=dict)  # for those that we start
+    options: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def check(self, roles: Sequence[str]) -> None:
-        """Refuse a placement that could never be filled."""
+        """Refuse a placement that a run with modules of these `roles` could never fill."""
         for role in self.remote:
             if role not in roles:
                 raise InputError(f'This run has no module "{role}". {suggest(role, roles)}')
@@ -50,7 +58,7 @@ class Placement:
             raise InputError("--remote needs --listen HOST:PORT and --keys DIR.")
 
     def join_command(self, *words: str) -> str:
-        """Return what to type on another machine to reach this bench."""
+        """Return the command line, beginning with some `words`, that joins this bench from afar."""
         address = Address.parse(str(self.listen))
         if address.host in EVERY_INTERFACE:
             address = Address(socket.gethostname(), address.port)
@@ -76,10 +84,15 @@ def _holding_back_interrupts() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, usual_mask)
 
 
-def spawn(arguments: Sequence[str], token: str, output: int | IO[bytes] = 2) -> Process:
+def spawn(
+    arguments: Sequence[str], token: str, output: int | IO[bytes] = STANDARD_ERROR
+) -> Process:
     """Start a command of ours, which ends when this process does.
 
-    By default what it prints goes to standard error, and leaves --json whole.
+    Args:
+        arguments: What follows "evadebench" on its command line.
+        token: The secret with which it joins a bench.
+        output: The file or descriptor for all that it prints. The default leaves --json whole.
     """
     # OpenCV points Qt at its own plugins through these, which would break a console.
     inherited = {
@@ -98,7 +111,13 @@ def spawn(arguments: Sequence[str], token: str, output: int | IO[bytes] = 2) -> 
 
 
 def start(port: Port, role: str, *arguments: str) -> Process:
-    """Start a command of ours that connects to a port, with a token for its role."""
+    """Start a command of ours that connects to the bench.
+
+    Args:
+        port: What it connects to.
+        role: What its token admits it as: a module's role, or "operator".
+        arguments: What follows "evadebench" on its command line, apart from --connect.
+    """
     return spawn((*arguments, "--connect", port.local_address), port.issue_token(role))
 
 
@@ -117,7 +136,13 @@ def stop(process: Process) -> None:
 def connect(
     roles: Sequence[str], placement: Placement, notify: Notify
 ) -> Iterator[tuple[NetworkLink, Port]]:
-    """Open the port, start each module that is not remote, and say how to start the others."""
+    """Open the port, start each module that is not remote, and say how to start the others.
+
+    Args:
+        roles: Those of the run's modules.
+        placement: Which of them are remote, and where they connect.
+        notify: Takes each line for the user.
+    """
     placement.check(roles)
     # pyzmq looks for signals as it frees a message, where Python discards what is raised.
     with keeping_interrupts(), ExitStack() as stack:

@@ -12,19 +12,30 @@ from evadebench_proto.module import Packet
 
 
 class ModuleFault(BenchError):
-    """A module failed. The loop, which knows the tick, adds it to the message."""
+    """A module failed. The loop, which knows the tick, adds it to the message.
+
+    Args:
+        who: The subject of the message, such as "The scene module on lab-2".
+        what: What it did, such as "stopped answering".
+        detail: More about that, if there is any.
+    """
 
     def __init__(self, who: str, what: str, detail: str = "") -> None:
-        self.who, self.what, self.detail = who, what, detail
+        self.who = who
+        self.what = what
+        self.detail = detail
         super().__init__(self.describe(""))
 
     def describe(self, when: str) -> str:
-        """Return the message, with a phrase such as " at tick 3" in it."""
-        return f"{self.who} {self.what}{when}{self.detail and ': '}{self.detail.rstrip('.')}."
+        """Return the message, saying `when` it happened with a phrase such as " at tick 3"."""
+        sentence = f"{self.who} {self.what}{when}"
+        if self.detail:
+            sentence += f": {self.detail.rstrip('.')}"
+        return f"{sentence}."
 
 
 def unless_failed(who: str, reply: Packet) -> Packet:
-    """Return a reply, or raise the failure that it reports."""
+    """Return a `reply`, or raise the failure that it reports, naming `who` sent it."""
     if not reply.envelope.HasField("failure"):
         return reply
     failure = reply.envelope.failure
@@ -45,16 +56,27 @@ class Link(ABC):
 
     @abstractmethod
     def prepare(self, roles: Sequence[str], setup: Setup, answer_limit: float) -> dict[str, Member]:
-        """Make modules ready for a run, and say who they are."""
+        """Make modules ready for a run, and return who each is, by its role.
+
+        Args:
+            roles: Which modules: any of "decision", "scene" and "detector".
+            setup: The scenario and seed that each is sent.
+            answer_limit: The wall time [s] that a module may take over a request, or stay away.
+        """
 
     @abstractmethod
     def request(self, role: str, packet: Packet, deadline: float = math.inf) -> Packet | None:
-        """Return a module's reply, or nothing if `time.perf_counter` passes the deadline first.
+        """Return a module's reply, or nothing if the deadline passes first.
 
         A module that is still at work on such a request is not sent the next. Its late reply is
         returned in that one's place, so that a slow module gives old answers, and not none.
+
+        Args:
+            role: Which of the prepared modules to ask.
+            packet: The request.
+            deadline: When to stop waiting [s], on the clock of `time.perf_counter`.
         """
 
     def idle(self, seconds: float) -> None:
-        """Let wall time pass."""
+        """Let so many `seconds` of wall time pass."""
         time.sleep(seconds)

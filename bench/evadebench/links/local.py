@@ -19,7 +19,15 @@ from evadebench_proto.module import Module, Packet, answer
 
 
 class LocalLink(Link):
-    """Calls the modules directly. A call cannot be abandoned, so deadlines do not apply."""
+    """Calls the modules directly. A call cannot be abandoned, so deadlines do not apply.
+
+    Args:
+        policy: For the decision module, in place of the scenario's.
+        detector: In place of the shipped one.
+        device: Where the detector runs: "auto", "cpu" or "cuda".
+        shared: A scene and a detector, by role, for several links that take turns by the run. This
+            link adds those that it builds.
+    """
 
     def __init__(
         self,
@@ -28,8 +36,9 @@ class LocalLink(Link):
         device: str = "auto",
         shared: dict[str, Module] | None = None,
     ) -> None:
-        """`shared` holds a scene and a detector for several links, which take turns by the run."""
-        self._policy, self._detector, self._device = policy, detector, device
+        self._policy = policy
+        self._detector = detector
+        self._device = device
         self._shared = {} if shared is None else shared
         self.modules: dict[str, Module] = {}
 
@@ -64,7 +73,13 @@ class LocalLink(Link):
 
 @dataclass(frozen=True)
 class Models:
-    """The user's own policy and detector, as they were given."""
+    """The user's own policy and detector, as they were given.
+
+    Attributes:
+        policy: As `run` takes it; None is the scenario's.
+        detector: An ONNX file; None is the shipped detector.
+        device: Where the detector runs: "auto", "cpu" or "cuda".
+    """
 
     policy: PolicyLike | None = None
     detector: PathLike | None = None
@@ -76,12 +91,21 @@ class Models:
         if (self.detector or self.device == "cuda") and not scenario.uses_images:
             raise InputError('Only a scenario with seeker = "image" runs a detector.')
 
+    def find_policy(self) -> PolicySource | None:
+        """Return where the user's policy comes from, if they gave one."""
+        if self.policy is None:
+            return None
+        return find_policy(self.policy)
+
+    def read_detector(self) -> ModelFile | None:
+        """Return the user's detector, if they gave one."""
+        if not self.detector:
+            return None
+        return ModelFile.read(self.detector)
+
     def local_link(self) -> LocalLink:
         """Return a link to modules in this process."""
-        policy = find_policy(self.policy) if self.policy is not None else None
-        return LocalLink(
-            policy, ModelFile.read(self.detector) if self.detector else None, self.device
-        )
+        return LocalLink(self.find_policy(), self.read_detector(), self.device)
 
     def files(self) -> list[Path]:
         """Return the files that the models are read from."""

@@ -16,7 +16,8 @@ from evadebench_proto.journal_pb2 import Member
 from evadebench_proto.module import EXCHANGES, ROLES, Packet
 
 CHECK_PERIOD = 0.1  # [s] between looks at whether each module is still there
-SLOW_START = 5.0  # [s]
+SOCKET_RESOLUTION = 0.001  # [s]; a socket waits in whole milliseconds
+SLOW_START = 5.0  # [s] after which the user is told why a module takes so long
 SETUP_LIMIT = 300.0  # [s]; a first start compiles, which takes a small board minutes
 
 
@@ -27,11 +28,11 @@ class _Seat:
     role: str
     process: Popen[bytes] | None = None  # if the bench started it
     peer: Peer | None = None
-    who: str = ""
+    who: str = ""  # what messages call the module
     ready: Ready | None = None  # set once the run has begun
-    prepared: bool = False
-    owed: int = 0
-    expected: str = ""
+    prepared: bool = False  # whether this peer has answered the run's Setup
+    owed: int = 0  # the number of the request that it has not answered; 0 for none
+    expected: str = ""  # the kind of message that would answer it
     unsent: Packet | None = None  # the request, while the queue to the module is full
     since: float = 0.0  # [s] on the port's clock, when it was asked or went missing
     reply: Packet | None = None
@@ -45,7 +46,12 @@ class _Seat:
 
 
 class NetworkLink(Link):
-    """Requests and replies through a port. A remote scene or detector may leave and come back."""
+    """Requests and replies through a port. A remote scene or detector may leave and come back.
+
+    Args:
+        port: Where the modules connect.
+        notify: Takes a line for the user when a module joins, leaves or comes back.
+    """
 
     def __init__(self, port: Port, notify: Notify) -> None:
         self._port = port
@@ -54,10 +60,10 @@ class NetworkLink(Link):
         self._seats: dict[str, _Seat] = {}
         self._peers: dict[bytes, Peer] = {}
         self._requests = time.time_ns()  # So that no reply from an earlier bench can match.
-        self._checked = 0.0
-        self._limit = math.inf
+        self._last_check = 0.0  # [s] on the port's clock
+        self._answer_limit = math.inf  # [s]
         self._setup = Setup()
-        self._tick = 0  # of the last world state that passed, for messages about modules
+        self._last_world = Packet(Envelope())  # that passed; its tick says when a module left
         self.on_console: Callable[[Peer, bytes], None] | None = None
 
     @property
@@ -71,25 +77,22 @@ class NetworkLink(Link):
         self._seats.clear()
 
     def expect(self, role: str, process: Popen[bytes] | None = None) -> None:
-        """Keep a seat for a module: one that was just started, or one that will connect."""
+        """Keep a seat for a module.
+
+        Args:
+            role: The one that it will claim.
+            process: Its process, if the bench has started it. Otherwise it will connect with keys.
+        """
         self._seats[role] = _Seat(role, process, who=f"The {role} module", since=self._clock.now())
 
     def prepare(self, roles: Sequence[str], setup: Setup, answer_limit: float) -> dict[str, Member]:
         self._setup = setup
-        self._limit = answer_limit
+        self._answer_limit = answer_limit
         seats = [self._seats[role] for role in roles]
         for seat in seats:
             seat.ready = None
             seat.reset()
-        while waiting := [seat for seat in seats if not (seat.peer and seat.reply)]:
-            for seat in waiting:
-                if seat.peer and not seat.owed:
-                    self._ask(seat, Packet(Envelope(setup=setup)), "ready")
-                if seat.process and self._clock.now() - seat.since > SLOW_START:
-                    self._port.notify_once(
-                        "Still starting: a first run compiles, for about half a minute."
-                    )
-            self._pump(CHECK_PERIOD)
+        self._wait_until_ready(seats)
         members = {}
         for seat in seats:
             assert seat.peer
@@ -101,39 +104,56 @@ class NetworkLink(Link):
             members[seat.role] = Member(host=seat.peer.host, pid=seat.peer.pid, ready=ready)
         return members
 
+    def _wait_until_ready(self, seats: Sequence[_Seat]) -> None:
+        """Send each module the Setup as it joins, until all have answered."""
+        while True:
+            waiting = [seat for seat in seats if not (seat.peer and seat.reply)]
+            if not waiting:
+                return
+            for seat in waiting:
+                if seat.peer and not seat.owed:
+                    self._ask(seat, Packet(Envelope(setup=self._setup)), "ready")
+                if seat.process and self._clock.now() - seat.since > SLOW_START:
+                    self._port.notify_once(
+                        "Still starting: a first run compiles, for about half a minute."
+                    )
+            self._pump(CHECK_PERIOD)
+
     def request(self, role: str, packet: Packet, deadline: float = math.inf) -> Packet | None:
         seat = self._seats[role]
-        self._note_tick(packet)
+        if role == "scene":
+            self._last_world = packet
         while True:
             if seat.reply:
                 reply = seat.reply
                 seat.reply = None
                 if seat.prepared:
-                    self._note_tick(reply)
+                    if role == "decision":
+                        self._last_world = reply
                     return reply
                 self._resume(seat, reply)
-            if (left := deadline - time.perf_counter()) <= 0:
+            left = deadline - time.perf_counter()
+            if left <= 0:
                 return None
             if seat.peer and not seat.owed:
                 if seat.prepared:
-                    self._ask(seat, packet, EXCHANGES[role][1])
+                    self._ask(seat, packet, EXCHANGES[role].reply)
                     self._port.stay_awake()
                 else:
                     self._ask(seat, Packet(Envelope(setup=self._setup)), "ready")
             self._pump(min(left, CHECK_PERIOD))
 
-    def _note_tick(self, packet: Packet) -> None:
-        if packet.envelope.HasField("world"):
-            self._tick = packet.envelope.world.tick
-
     def idle(self, seconds: float) -> None:
         end = time.perf_counter() + seconds
         self._pump(0)
-        while (left := end - time.perf_counter()) > 0.002:  # A socket waits in whole milliseconds.
-            self._pump(min(left - 0.001, CHECK_PERIOD))
+        left = end - time.perf_counter()
+        while left > 2 * SOCKET_RESOLUTION:
+            self._pump(min(left - SOCKET_RESOLUTION, CHECK_PERIOD))
+            left = end - time.perf_counter()
         time.sleep(max(left, 0))
 
     def _resume(self, seat: _Seat, reply: Packet) -> None:
+        """Go on with a module that came back, if its Ready is the one that the run began with."""
         if reply.envelope.ready != seat.ready:
             raise ModuleFault(seat.who, "came back with another model, platform, device or version")
         seat.prepared = True
@@ -150,13 +170,17 @@ class NetworkLink(Link):
 
     def _send(self, seat: _Seat, packet: Packet) -> None:
         assert seat.peer
-        seat.unsent = None if self._port.send(seat.peer, packet) else packet
+        if self._port.send(seat.peer, packet):
+            seat.unsent = None
+        else:
+            seat.unsent = packet
         if not self._port.is_connected(seat.peer):
             self._lose(seat)
 
     def _pump(self, seconds: float) -> None:
         """Handle one message, if one comes in time, and now and then check on every module."""
-        if frames := self._port.receive(seconds):
+        frames = self._port.receive(seconds)
+        if frames:
             peer = self._peers.get(frames[0].bytes)
             if not peer:
                 self._welcome(frames)
@@ -164,14 +188,17 @@ class NetworkLink(Link):
                 self._hear(self._seats[peer.role], frames)
             elif self.on_console and peer.role not in ROLES:
                 self.on_console(peer, frames[1].bytes)
-        if (now := self._clock.now()) - self._checked >= CHECK_PERIOD:
-            self._checked = now
+        now = self._clock.now()
+        if now - self._last_check >= CHECK_PERIOD:
+            self._last_check = now
             self._port.check_connections()
             for seat in self._seats.values():
                 self._check(seat, now - seat.since)
 
     def _welcome(self, frames: list[zmq.Frame]) -> None:
-        if not (peer := self._port.admit(frames)):
+        """Seat a new module, take in a new console, or turn the sender away."""
+        peer = self._port.admit(frames)
+        if not peer:
             return
         seat = self._seats.get(peer.role)
         if not seat:
@@ -188,12 +215,14 @@ class NetworkLink(Link):
         if seat.peer or peer.role in self._port.tokens:
             self._port.refuse(peer, wire.ROLE_TAKEN)
             return
-        self._peers[peer.identity] = seat.peer = peer
+        self._peers[peer.identity] = peer
+        seat.peer = peer
         seat.who = f"The {seat.role} module on {peer.host}"
         if not seat.process and seat.ready is None:
             self._notify(f"{seat.who} has joined.")
 
     def _hear(self, seat: _Seat, frames: list[zmq.Frame]) -> None:
+        """Keep a module's reply, if it is to the request in hand."""
         try:
             reply = wire.decode(frames[1:])
         except wire.BadMessage as error:
@@ -201,8 +230,11 @@ class NetworkLink(Link):
         kind = reply.envelope.WhichOneof("body")
         if kind == "hello":
             return
-        unnumbered_failure = kind == "failure" and not reply.envelope.request
-        if not unnumbered_failure and not (seat.owed and reply.envelope.request == seat.owed):
+        if reply.envelope.request:
+            is_wanted = reply.envelope.request == seat.owed
+        else:  # A module that could not read a request cannot give its number.
+            is_wanted = kind == "failure"
+        if not is_wanted:
             self.dropped_replies += 1
             return
         seat.reply = unless_failed(seat.who, reply)
@@ -211,20 +243,23 @@ class NetworkLink(Link):
             raise ModuleFault(seat.who, "sent a bad message", f"{kind} in place of {seat.expected}")
 
     def _check(self, seat: _Seat, waited: float) -> None:
+        """Raise if a module has died, or the time [s] that it has been `waited` for is too long."""
         if seat.process and seat.process.poll() is not None:
             raise ModuleFault(seat.who, "died", f"exit status {seat.process.returncode}")
         if seat.peer and not self._port.is_connected(seat.peer):
             self._lose(seat)
         elif seat.peer and seat.owed:
-            limit = max(self._limit, SETUP_LIMIT) if seat.expected == "ready" else self._limit
+            limit = self._answer_limit
+            if seat.expected == "ready":
+                limit = max(limit, SETUP_LIMIT)
             if waited > limit:
                 raise ModuleFault(seat.who, "stopped answering", f"nothing came for {limit:g} s")
             if seat.unsent:
                 self._send(seat, seat.unsent)
         elif not seat.peer and seat.process and waited > SETUP_LIMIT:
             raise ModuleFault(seat.who, "did not start", f"nothing came for {SETUP_LIMIT:g} s")
-        elif not seat.peer and seat.ready is not None and waited > self._limit:
-            raise ModuleFault(seat.who, "left", f"it was not back within {self._limit:g} s")
+        elif not seat.peer and seat.ready is not None and waited > self._answer_limit:
+            raise ModuleFault(seat.who, "left", f"it was not back within {self._answer_limit:g} s")
 
     def _lose(self, seat: _Seat) -> None:
         assert seat.peer
@@ -232,6 +267,9 @@ class NetworkLink(Link):
         seat.peer = None
         seat.reset()
         seat.since = self._clock.now()
-        if seat.process or (seat.role == "decision" and seat.ready is not None):
-            raise ModuleFault(seat.who, "died" if seat.process else "left")
-        self._notify(f"{seat.who} left at tick {self._tick}. Waiting for it to come back.")
+        if seat.process:
+            raise ModuleFault(seat.who, "died")
+        if seat.role == "decision" and seat.ready is not None:  # The run's state went with it.
+            raise ModuleFault(seat.who, "left")
+        tick = self._last_world.envelope.world.tick
+        self._notify(f"{seat.who} left at tick {tick}. Waiting for it to come back.")

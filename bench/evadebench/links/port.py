@@ -20,8 +20,10 @@ from evadebench_proto.keys import CLIENTS, Doorkeeper
 from evadebench_proto.module import Packet, this_version
 
 Notify = Callable[[str], None]
-AWAKE = 0.001  # [s]
-_EVENTS, _READABLE = int(zmq.EVENTS), int(zmq.POLLIN)
+AWAKE = 0.001  # [s] for which `stay_awake` looks for a reply
+# As plain integers, which are quicker than ZeroMQ's enumerations:
+_EVENTS = int(zmq.EVENTS)
+_READABLE = int(zmq.POLLIN)
 _give_way = getattr(os, "sched_yield", lambda: time.sleep(0))  # On Windows, the second does that.
 MOST_NOTICES = 100  # different ones; a stranger must not be able to flood the terminal
 QUEUE = 16  # [messages] held for, or from, one connection; this bounds what a flood can cost
@@ -29,6 +31,7 @@ QUEUE = 16  # [messages] held for, or from, one connection; this bounds what a f
 # libzmq aborts if it then finds those heartbeats behind a full queue, so all that came must fit.
 KEYED_QUEUE = 128  # [messages] from one connection
 CLOSING_TIME = 2.0  # [s] within which a connection that closed stops taking messages
+LINGER_MS = 200  # for a last reply or refusal to leave a port that closes
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,7 @@ class Port:
         self._monitor = self._socket.get_monitor_socket(
             zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL | zmq.EVENT_DISCONNECTED
         )
-        self._patience = -1
+        self._timeout_ms = -1  # the socket's, which is set only when it changes
         try:
             # Each address keeps the options that the socket had when it was bound.
             self.local_address = f"127.0.0.1:{self._socket.bind_to_random_port('tcp://127.0.0.1')}"
@@ -95,17 +98,17 @@ class Port:
         return self.tokens[role]
 
     def notify_once(self, message: str) -> None:
-        """Tell the user, unless a peer that keeps retrying has made us say it already."""
+        """Show the user a `message`, unless a peer that keeps retrying has caused it already."""
         if message not in self._said and len(self._said) < MOST_NOTICES:
             self._said.add(message)
             self._notify(message)
 
     def receive(self, seconds: float) -> list[zmq.Frame] | None:
-        """Return the next message, its sender's identity first, or nothing after a wait."""
-        patience = int(seconds * 1000)
-        if patience != self._patience:
-            self._socket.setsockopt(zmq.RCVTIMEO, patience)
-            self._patience = patience
+        """Return the next message, its sender's identity first, or nothing after some `seconds`."""
+        timeout_ms = int(seconds * 1000)
+        if timeout_ms != self._timeout_ms:
+            self._socket.setsockopt(zmq.RCVTIMEO, timeout_ms)
+            self._timeout_ms = timeout_ms
         try:
             return wire.receive(self._socket)
         except zmq.Again:
@@ -137,43 +140,53 @@ class Port:
                 self._send(identity, b"")
 
     def admit(self, frames: list[zmq.Frame]) -> Peer | None:
-        """Return the sender of a valid Hello. A key's probe is echoed, and all else ignored."""
+        """Return the sender of a valid Hello. A key's probe is echoed, and all else ignored.
+
+        Args:
+            frames: A message from a connection that is not yet a peer, as `receive` gives it.
+        """
         identity = frames[0].bytes
-        keyed = self._doorkeeper.role_of(frames[-1]) if self._doorkeeper else ""
+        role_of_key = self._doorkeeper.role_of(frames[-1]) if self._doorkeeper else ""
+        has_key = role_of_key in CLIENTS
         try:
             envelope = wire.decode(frames[1:]).envelope
         except wire.BadMessage:
             return None
-        if keyed in CLIENTS and envelope.HasField("probe"):
-            envelope.probe.protocol, envelope.probe.version = PROTOCOL_VERSION, this_version()
+        if has_key and envelope.HasField("probe"):
+            envelope.probe.protocol = PROTOCOL_VERSION
+            envelope.probe.version = this_version()
             self._send(identity, Packet(envelope))
         hello = envelope.hello
-        token = self.tokens.get(hello.role, "")
-        has_token = bool(token) and hmac.compare_digest(token.encode(), hello.token.encode())
-        if hello == Hello() or not (has_token or keyed in CLIENTS):
+        has_token = self._has_token(hello)
+        if hello == Hello() or not (has_token or has_key):
             return None
         peer = Peer(identity, _printable(hello.role), _printable(hello.host), hello.pid)
-        if not has_token and keyed != hello.role:
-            self.refuse(peer, f'its key is for the role "{keyed}".')
-        elif hello.protocol != PROTOCOL_VERSION:
-            self.refuse(
-                peer, f"it speaks protocol {hello.protocol}, and the bench {PROTOCOL_VERSION}."
-            )
-        else:
-            if has_token:
-                del self.tokens[hello.role]
-            self._connected.add(identity)
-            return peer
-        return None
+        if not has_token and role_of_key != hello.role:
+            self.refuse(peer, f'its key is for the role "{role_of_key}".')
+            return None
+        if hello.protocol != PROTOCOL_VERSION:
+            reason = f"it speaks protocol {hello.protocol}, and the bench {PROTOCOL_VERSION}."
+            self.refuse(peer, reason)
+            return None
+        if has_token:
+            del self.tokens[hello.role]
+        self._connected.add(identity)
+        return peer
+
+    def _has_token(self, hello: Hello) -> bool:
+        token = self.tokens.get(hello.role)
+        if not token:
+            return False
+        return hmac.compare_digest(token.encode(), hello.token.encode())
 
     def refuse(self, peer: Peer, reason: str) -> None:
-        """Turn a peer away, and say why on both sides."""
+        """Turn a `peer` away, and give the `reason`, a clause with its full stop, on both sides."""
         self._connected.discard(peer.identity)
         self.notify_once(f"Refused a {peer.role} on {peer.host}: {reason}")
         self.send(peer, Packet(Envelope(failure=Failure(message=reason))))
 
     def send(self, peer: Peer, message: Packet | bytes) -> bool:
-        """Send, never waiting. Return False if the peer has left, or its queue is full."""
+        """Send a peer a message, never waiting. Return False if it left, or its queue is full."""
         return self._send(peer.identity, message)
 
     def _send(self, identity: bytes, message: Packet | bytes) -> bool:
@@ -193,7 +206,7 @@ class Port:
         """Free the addresses."""
         self._socket.disable_monitor()
         self._monitor.close(0)
-        self._socket.close(200)  # A last reply or refusal may still be on its way out.
+        self._socket.close(LINGER_MS)
         if self._doorkeeper:
             self._doorkeeper.close()
 
