@@ -31,7 +31,8 @@ def test_a_ten_line_policy_escapes_through_run_module_and_campaign(
     given = f"{EXAMPLES}/{policy}"
     spawn("module", "decision", "--connect", address, "--keys", keys, "--policy", given)
     remote = evadebench.run(scenario, listen=address, remote=["decision"], keys=keys)
-    (row,) = rows = evadebench.campaign(scenario, 20, tmp_path, policy=given, workers=1)
+    rows = evadebench.campaign(scenario, 20, tmp_path, policy=given, workers=1)
+    (row,) = rows
     assert remote.digest == as_json("run", scenario, "--policy", given)["digest"]
     assert remote.digest in rows.runs_csv.read_text()
     assert row.escape_rate > 0.25  # Doing nothing escapes none.

@@ -40,8 +40,9 @@ def test_the_wheel_flies_outside_the_checkout_with_none_of_the_extras(tmp_path):
         check=True,
         capture_output=True,
     )
+    site = tmp_path / "site"
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        wheel.extractall(site := tmp_path / "site")
+        wheel.extractall(site)
     assert len(list(site.glob("*/py.typed"))) == 6
     prelude = BLOCK + f"import evadebench\nassert evadebench.__file__.startswith({str(site)!r})\n"
     done = run_with(
@@ -76,3 +77,11 @@ def test_a_missing_extra_is_one_line_with_its_command(tmp_path, words, extra):
     assert run_with(tmp_path, BLOCK, *words, status=2).stderr.endswith(
         f'pip install ".[{extra}]"\n'
     )
+
+
+@pytest.mark.parametrize("words", [(), ("run",)])
+def test_help_needs_none_of_the_slow_imports(tmp_path, words):
+    prelude = "import sys\nsys.modules.update(numpy=None, pydantic=None, gymnasium=None)\n"
+    done = run_with(tmp_path, prelude, *words, "--help")
+    assert "Usage: evadebench" in done.stdout
+    assert not done.stderr

@@ -54,6 +54,12 @@ class Packet(NamedTuple):
         frame = Frame(tick=tick, width=width, height=height, black_counts=black, white_counts=white)
         return cls(Envelope(frame=frame), pixels)
 
+    @property
+    def tick(self) -> int:
+        """The tick of a world state, a frame or a recognition. Other messages have none."""
+        body = getattr(self.envelope, str(self.envelope.WhichOneof("body")))
+        return int(body.tick)
+
 
 class Module(Protocol):
     """Any of the three modules."""

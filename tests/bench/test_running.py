@@ -1,6 +1,8 @@
 import asyncio
 import json
 import signal
+import subprocess
+import sys
 import time
 
 import psutil
@@ -14,9 +16,11 @@ from support import SHORT, all_gone, as_json, command, wait_until
 
 
 def modules_of(process, count=3):
-    return wait_until(
-        lambda: len(children := psutil.Process(process.pid).children()) == count and children
-    )
+    def all_of_them():
+        children = psutil.Process(process.pid).children()
+        return children if len(children) == count else None
+
+    return wait_until(all_of_them)
 
 
 def flying(spawn, recording, *words):
@@ -57,6 +61,23 @@ def test_a_seed_gives_one_digest_a_hundred_times_and_another_seed_another():
         for k in range(101)
     ]
     assert (len(set(digests[:100])), len(set(digests))) == (1, 2)
+
+
+@pytest.mark.parametrize(("users", "effective"), [(None, "0"), ("7", "7")])
+def test_a_module_hashes_strings_alike_in_every_run(tmp_path, monkeypatch, users, effective):
+    monkeypatch.delenv("PYTHONHASHSEED", raising=False)
+    if users:
+        monkeypatch.setenv("PYTHONHASHSEED", users)
+    found = tmp_path / "hash.txt"
+    (tmp_path / "own.py").write_text(
+        f"import pathlib\npathlib.Path({str(found)!r}).write_text(str(hash('left')))\n"
+        "def policy(seen):\n    return [0, 0]"
+    )
+    settings = {"step": 0.5, "decision_period": 0.5}
+    evadebench.run("orbit", policy=f"{tmp_path}/own.py:policy", settings=settings)
+    monkeypatch.setenv("PYTHONHASHSEED", effective)
+    wanted = subprocess.check_output((sys.executable, "-c", "print(hash('left'))"))
+    assert int(found.read_text()) == int(wanted)
 
 
 def test_run_works_inside_an_event_loop(short, digest):
@@ -128,7 +149,8 @@ def test_a_run_that_falls_behind_counts_overruns_and_does_not_race(tmp_path):
 
     def stumbling(seen):
         calls.append(time.perf_counter())
-        time.sleep(0.6 * (len(calls) == 3))
+        if len(calls) == 3:
+            time.sleep(0.6)
         return [0, 0, 0, -1]
 
     result = evadebench.run(

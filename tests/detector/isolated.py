@@ -25,7 +25,8 @@ class Mock(http.server.BaseHTTPRequestHandler):
         requests.append(self.path)
         self.send_error(404)
 
-    do_GET = do_PUT = do_POST
+    do_GET = do_POST
+    do_PUT = do_POST
 
     def log_message(self, *_):
         pass
@@ -35,7 +36,8 @@ def counts():
     """Return how many packets were sent, and how many more had no route, of IPv4 and IPv6."""
     names, values = map(str.split, Path("/proc/net/snmp").read_text().splitlines()[:2])
     counters = dict(zip(names, values, strict=True))
-    if (version_6 := Path("/proc/net/snmp6")).exists():
+    version_6 = Path("/proc/net/snmp6")
+    if version_6.exists():
         counters |= dict(map(str.split, version_6.read_text().splitlines()))
     return {
         name: int(counters[counter]) + int(counters.get(f"Ip6{counter}", 0))

@@ -25,7 +25,8 @@ def truth(left, size=10.0):
 
 
 def test_average_precision_by_hand():
-    wanted, small = [truth(0), truth(20), truth(40), truth(60)], truth(80, size=2)
+    wanted = [truth(0), truth(20), truth(40), truth(60)]
+    small = truth(80, size=2)
     ranked = [wanted[0], None, small, wanted[1], wanted[2]]
     matches = [Match("aircraft", 1 - rank / 10, one) for rank, one in enumerate(ranked)]
     assert average_precision(matches, wanted) == pytest.approx((1 + 3 / 4 + 3 / 4) / 4)
@@ -43,10 +44,8 @@ def test_an_object_is_found_once_and_needs_half_an_overlap():
 def test_suppression_agrees_with_torchvision(seed):
     random = np.random.default_rng(seed)
     low = random.uniform(0, 30, (2, 25))
-    corners, classes = (
-        np.vstack((low, low + random.uniform(5, 30, (2, 25)))).astype(np.float32),
-        random.integers(2, size=25),
-    )
+    corners = np.vstack((low, low + random.uniform(5, 30, (2, 25)))).astype(np.float32)
+    classes = random.integers(2, size=25)
     wanted = torchvision.ops.batched_nms(
         torch.tensor(corners.T), torch.arange(25.0, 0, -1), torch.tensor(classes), 0.45
     )

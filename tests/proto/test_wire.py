@@ -48,7 +48,7 @@ def test_numbers_are_checked_before_use(fields):
 def test_any_bytes_are_a_valid_message_or_are_refused(frames):
     with suppress(wire.BadMessage):
         packet = wire.decode(frames)
-        assert len(frames) == 1 + (packet.pixels is not None)
+        assert len(frames) == (1 if packet.pixels is None else 2)
 
 
 @pytest.mark.parametrize("folder", ["proto", "configs"])

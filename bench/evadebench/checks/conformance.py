@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
+from evadebench.checks.finding import Finding
 from evadebench.core.flight import Flight
 from evadebench.links import launcher
 from evadebench.links.link import Link
@@ -14,17 +15,20 @@ from evadebench_decision.scenarios import load_scenario
 from evadebench_proto.bench_pb2 import Setup
 from evadebench_proto.interruption import heeding_interrupts
 from evadebench_proto.journal_pb2 import Member
-from evadebench_proto.module import EXCHANGES, Packet
+from evadebench_proto.module import Packet
 
 ANSWER_LIMIT = 10.0  # [s]
-SIZES = ((256, 256), (320, 200))
+SIZES = ((256, 256), (320, 200))  # [pixels]; the sensor's width and height in each run
+REPEATED_EVERY = 7  # One in so many of a scene's or a detector's requests is sent again.
 
 
 class _Examined(Link):
     """One module over the network, the others here, and a note of all that the one was asked."""
 
     def __init__(self, role: str, remote: Link) -> None:
-        self._role, self._remote, self._local = role, remote, LocalLink()
+        self._role = role
+        self._remote = remote
+        self._local = LocalLink()
         self.exchanges: list[tuple[Packet, Packet]] = []
 
     def prepare(self, roles: Sequence[str], setup: Setup, answer_limit: float) -> dict[str, Member]:
@@ -33,54 +37,63 @@ class _Examined(Link):
         return members | self._remote.prepare([self._role], setup, answer_limit)
 
     def request(self, role: str, packet: Packet, deadline: float = math.inf) -> Packet | None:
-        reply = (self._remote if role == self._role else self._local).request(role, packet)
-        if reply and role == self._role:
+        if role != self._role:
+            return self._local.request(role, packet)
+        reply = self._remote.request(role, packet)
+        if reply:
             self.exchanges.append((packet, reply))
         return reply
 
 
-def _examine(role: str, remote: Link, width: int, height: int) -> Iterator[tuple[bool, str]]:
+def _examine(role: str, remote: Link, width: int, height: int) -> Iterator[Finding]:
+    """Fly one run with a module, at one size of frame [pixels], and then repeat some requests."""
     sensor = {"width": width, "height": height}
     settings = {"policy": "timer", "sensor": sensor, "answer_limit": ANSWER_LIMIT}
     link = _Examined(role, remote)
     flight = Flight(link, "head-on", load_scenario("head-on", settings), seed=1)
-    yield True, f"it answers a Setup for {width} x {height} with Ready"
+    yield Finding(True, f"it answers a Setup for {width} x {height} with Ready")
     result = flight.fly()
-    yield True, f"it gives {len(link.exchanges)} valid answers, to the end of a run"
-    asked, answered = EXCHANGES[role]
+    exchanges = link.exchanges
+    yield Finding(True, f"it gives {len(exchanges)} valid answers, to the end of a run")
     if role == "decision":
-        world = link.exchanges[-1][1].envelope.world
-        series = flight.modules[role].layout.series
-        described = len(series) == len(world.series) and bool(result.digest)
-        yield described, "its layout names each of its series, and its ending has a digest"
+        _, last_reply = exchanges[-1]
+        names = flight.modules[role].layout.series
+        described = len(names) == len(last_reply.envelope.world.series) and bool(result.digest)
+        yield Finding(described, "its layout names each of its series, and its ending has a digest")
     else:
-        ticks = (
-            (getattr(q.envelope, asked).tick, getattr(a.envelope, answered).tick)
-            for q, a in link.exchanges
-        )
-        yield all(given == got for given, got in ticks), "each answer has its request's tick"
+        in_step = all(request.tick == reply.tick for request, reply in exchanges)
+        yield Finding(in_step, "each answer has its request's tick")
     if role == "scene":
-        shapes = {reply.pixels.shape for _, reply in link.exchanges if reply.pixels is not None}
-        yield shapes == {(height, width)}, "its frames have the sensor's size"
+        shapes = {reply.pixels.shape for _, reply in exchanges if reply.pixels is not None}
+        yield Finding(shapes == {(height, width)}, "its frames have the sensor's size")
 
-    # The decision module has state, so it is asked in order. The others must not care.
     remote.prepare([role], flight.setup, ANSWER_LIMIT)
-    again = link.exchanges if role == "decision" else link.exchanges[::-7]
-    same = all(
-        (now := remote.request(role, request)) and not any(mismatches(reply, now, EXACT))
-        for request, reply in again
-    )
-    yield same, "after the same Setup, the same requests get the same answers"
+    if role != "decision":  # That one has state, so it is asked in order. The others must not care.
+        exchanges = exchanges[::-REPEATED_EVERY]
+    repeats = all(_answers_alike(remote, role, request, reply) for request, reply in exchanges)
+    yield Finding(repeats, "after the same Setup, the same requests get the same answers")
 
 
-def check_conformance(role: str, placement: launcher.Placement) -> Iterator[tuple[bool, str]]:
-    """Wait for a module, fly two runs with it, and yield each finding."""
+def _answers_alike(remote: Link, role: str, request: Packet, earlier_reply: Packet) -> bool:
+    reply = remote.request(role, request)
+    return reply is not None and not any(mismatches(earlier_reply, reply, EXACT))
+
+
+def check_conformance(role: str, placement: launcher.Placement) -> Iterator[Finding]:
+    """Wait for a module, fly two runs with it, and yield each finding.
+
+    Args:
+        role: The module's: "decision", "scene" or "detector".
+        placement: Where it will connect.
+    """
     with launcher.connect([role], placement, tell) as (remote, _):
         try:
             with heeding_interrupts():
-                for size in SIZES:
-                    yield from _examine(role, remote, *size)
+                for width, height in SIZES:
+                    yield from _examine(role, remote, width, height)
         except EvadebenchError as error:
-            yield False, str(error)
+            yield Finding(False, str(error))
             return
-        yield not remote.dropped_replies, "each reply has its request's number, and comes once"
+        yield Finding(
+            not remote.dropped_replies, "each reply has its request's number, and comes once"
+        )

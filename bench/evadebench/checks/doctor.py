@@ -10,6 +10,7 @@ from pathlib import Path
 
 import zmq
 
+from evadebench.checks.finding import Finding
 from evadebench.links.clock import ListeningClock
 from evadebench.running import run
 from evadebench_configs.scenario import Scenario
@@ -22,36 +23,38 @@ from evadebench_proto.interruption import heeding_interrupts
 from evadebench_proto.keys import CLIENTS
 from evadebench_proto.module import Packet, this_platform, this_version
 
-Finding = tuple[bool, str]
 PATIENCE = 5.0  # [s] for a bench to answer
 POLL_MS = 20
+ECHOES = 21  # of each size, whose median is taken
+SMALL_MESSAGE = 200  # [bytes]; about that of any message but a frame
 _EXTRAS = {"train": "ultralytics", "console": "pyqtgraph", "cluster": "distributed"}
 
 
 def check_installation() -> Iterator[Finding]:
     """Fly each engagement through real processes, which also compiles all that they need."""
     extras = [name for name, package in _EXTRAS.items() if importlib.util.find_spec(package)]
-    yield (
+    yield Finding(
         True,
-        (
-            f"evadebench {this_version()}, protocol {PROTOCOL_VERSION}, Python "
-            f"{platform.python_version()}, {this_platform()}; extras: {', '.join(extras) or 'none'}"
-        ),
+        f"evadebench {this_version()}, protocol {PROTOCOL_VERSION}, Python "
+        f"{platform.python_version()}, {this_platform()}; extras: {', '.join(extras) or 'none'}",
     )
     has_curve = zmq.has("curve")
-    yield has_curve, f"ZeroMQ {zmq.zmq_version()} {'has' if has_curve else 'lacks'} CURVE, for keys"
-    for name in engagement_names():
-        try:
-            name = find_engagement(name).default_scenario
-            with heeding_interrupts():
-                result = run(name)
-        except (EvadebenchError, ImportError) as error:
-            yield False, f"{name} does not fly: {error}"
-        else:
-            times = ", ".join(
-                f"{role} {result.latency_ms[role]['p50']:.2f} ms" for role in result.modules
-            )
-            yield True, f"{name} flies over loopback: {times} a tick"
+    verb = "has" if has_curve else "lacks"
+    yield Finding(has_curve, f"ZeroMQ {zmq.zmq_version()} {verb} CURVE, for keys")
+    for engagement in engagement_names():
+        yield _check_flight(engagement)
+
+
+def _check_flight(engagement: str) -> Finding:
+    name = engagement  # until it has loaded, and named its scenario
+    try:
+        name = find_engagement(engagement).default_scenario
+        with heeding_interrupts():
+            result = run(name)
+    except (EvadebenchError, ImportError) as error:
+        return Finding(False, f"{name} does not fly: {error}")
+    times = ", ".join(f"{role} {result.latency_ms[role]['p50']:.2f} ms" for role in result.modules)
+    return Finding(True, f"{name} flies over loopback: {times} a tick")
 
 
 def _wait_for(client: Client, has_happened: Callable[[], bool]) -> None:
@@ -78,37 +81,57 @@ def _echo(client: Client, size: int) -> tuple[float, Probe]:
     return time.perf_counter() - started, wire.decode(frames).envelope.probe
 
 
+def _round_trip(client: Client, size: int) -> float:
+    """Return the median time [s] that so many bytes take to the bench and back."""
+    return statistics.median(_echo(client, size)[0] for _ in range(ECHOES))
+
+
+def _role_with_key(keys: Path | None) -> str:
+    """Return a role whose secret key is in a folder. Without one, joining says what is missing."""
+    for role in CLIENTS:
+        if keys and (keys / f"{role}.secret").exists():
+            return role
+    return CLIENTS[0]
+
+
 def check_link(
     address: str, keys: Path | None, scenario: Scenario, pace: float
 ) -> Iterator[Finding]:
-    """Test reach, keys, versions, and whether the link alone leaves time for a tick."""
-    role = next((one for one in CLIENTS if keys and (keys / f"{one}.secret").exists()), CLIENTS[0])
+    """Test reach, keys, versions, and whether the link alone leaves time for a tick.
+
+    Args:
+        address: The HOST:PORT of a bench that is listening.
+        keys: The folder with any role's secret key and the bench's public one.
+        scenario: Gives the length of a tick and the size of a frame.
+        pace: The simulated seconds for each second of wall time that the link must keep up with.
+    """
+    role = _role_with_key(keys)
     sensor = scenario.camera if scenario.uses_images else None
+    size = sensor.width * sensor.height if sensor else SMALL_MESSAGE  # [bytes]
     try:
         with heeding_interrupts(), closing(Client(role, address, keys)) as client:
-            reply = _echo(client, 0)[1]
-            yield True, f"the bench at {address} answers, and accepts {role}.secret"
-            yield (
+            _, reply = _echo(client, 0)
+            yield Finding(True, f"the bench at {address} answers, and accepts {role}.secret")
+            yield Finding(
                 reply.protocol == PROTOCOL_VERSION,
-                (
-                    f"it is evadebench {reply.version!r:.40} with protocol {reply.protocol}; "
-                    f"this has protocol {PROTOCOL_VERSION}"
-                ),
+                f"it is evadebench {reply.version!r:.40} with protocol {reply.protocol}; "
+                f"this has protocol {PROTOCOL_VERSION}",
             )
-            size = sensor.width * sensor.height if sensor else 200
-            small, large = (
-                statistics.median(_echo(client, one)[0] for _ in range(21)) for one in (200, size)
-            )
+            small_trip = _round_trip(client, SMALL_MESSAGE)
+            frame_trip = _round_trip(client, size)
     except (InputError, wire.BadMessage) as error:
-        yield False, str(error)
+        yield Finding(False, str(error))
         return
-    # With every module remote, a frame crosses twice, and the small messages four times.
-    needed, budget = (large + 2 * small if sensor else small), scenario.tick / pace
-    rate = f", frames {16 * size / large / 1e6:.0f} Mbit/s" if sensor else ""
-    yield (
+    needed = small_trip
+    rate = ""
+    if sensor:
+        # With every module remote, a frame crosses twice, and the small messages four times.
+        needed = frame_trip + 2 * small_trip
+        bits = 2 * 8 * size  # there and back
+        rate = f", frames {bits / frame_trip / 1e6:.0f} Mbit/s"
+    budget = scenario.tick / pace
+    yield Finding(
         needed < budget,
-        (
-            f"round trip {1000 * small:.2f} ms{rate}: with all modules this far, the link takes "
-            f"{1000 * needed:.1f} ms of a tick's {1000 * budget:.3g} ms"
-        ),
+        f"round trip {1000 * small_trip:.2f} ms{rate}: with all modules this far, the link takes "
+        f"{1000 * needed:.1f} ms of a tick's {1000 * budget:.3g} ms",
     )

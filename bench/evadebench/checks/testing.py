@@ -18,7 +18,7 @@ from evadebench_configs.support.errors import BenchError, EvadebenchError, Input
 from evadebench_configs.support.models import ModelFile
 from evadebench_configs.support.outputs import write_text
 from evadebench_decision.module import DecisionModule
-from evadebench_decision.policies.sources import PolicySource, find_policy
+from evadebench_decision.policies.sources import PolicySource
 from evadebench_decision.scenarios import SCENARIOS, load_scenario
 
 
@@ -28,13 +28,18 @@ class Case:
 
     name: str
     verdict: str
-    notes: Sequence[str]
-    seconds: float
+    notes: Sequence[str]  # why, for any verdict but passed
+    seconds: float  # of wall time
     exit_status: int = 0
 
 
 def find_scenarios(words: Sequence[str]) -> list[str]:
-    """Return the scenarios named, with each folder's `.toml` files at any depth."""
+    """Return the scenarios that a command line names.
+
+    Args:
+        words: Shipped names, files, and folders, whose `.toml` files at any depth are taken. With
+            none, the shipped scenarios that have an [expect] are.
+    """
     if not words:
         return [name for name in SCENARIOS.shipped if load_scenario(name).expect]
     found = []
@@ -44,14 +49,15 @@ def find_scenarios(words: Sequence[str]) -> list[str]:
             continue
         files = sorted(path for path in Path(word).rglob("*") if path.suffix.lower() == ".toml")
         # An editor's or a Mac's hidden twin of a file is no scenario.
-        if not (inside := [str(path) for path in files if not path.name.startswith(".")]):
+        inside = [str(path) for path in files if not path.name.startswith(".")]
+        if not inside:
             raise InputError(f"{word}: holds no .toml file.")
         found += inside
     return found
 
 
 def files_of(sources: Sequence[str]) -> list[Path]:
-    """Return the scenarios' files, and those that they extend."""
+    """Return the files of some scenarios' `sources`, and those that they extend."""
     files = [Path(source) for source in sources if source not in SCENARIOS.shipped]
     for source in sources:
         with suppress(InputError):  # Its own case reports that.
@@ -74,6 +80,17 @@ def _fly(name: str, scenario: Scenario) -> RunResult:
     return Flight(_link, name, scenario).fly()
 
 
+def _fly_supervised(
+    supervisor: Supervisor, name: str, scenario: Scenario, policy: PolicySource | None
+) -> RunResult:
+    """Fly in the supervisor's process, and blame the policy if that hangs or dies."""
+    try:
+        return supervisor.call(partial(_fly, name, scenario))
+    except Stopped as stop:
+        flown = policy.name if policy else scenario.policy
+        raise BenchError(f'The policy "{flown}", on seed {scenario.seed}, {stop}.') from None
+
+
 def _judge(scenario: Scenario, result: RunResult) -> tuple[str, Sequence[str], int]:
     """Return a verdict, its notes and its exit status."""
     if not scenario.expect or not scenario.expect.model_dump(exclude_none=True):
@@ -84,21 +101,21 @@ def _judge(scenario: Scenario, result: RunResult) -> tuple[str, Sequence[str], i
 
 
 def fly_cases(sources: Sequence[str], models: Models) -> Iterator[Case]:
-    """Fly each scenario. One that is broken, or whose policy hangs or dies, stops no other."""
-    policy = None if models.policy is None else find_policy(models.policy)
-    detector = ModelFile.read(models.detector) if models.detector else None
+    """Fly each scenario. One that is broken, or whose policy hangs or dies, stops no other.
+
+    Args:
+        sources: Shipped names and files.
+        models: The user's own policy and detector, for every one of them.
+    """
+    policy = models.find_policy()
+    detector = models.read_detector()
     with closing(Supervisor(partial(_adopt, policy, detector))) as supervisor:
         for source in sources:
             name = printable(source)
             started = time.perf_counter()
             try:
                 scenario = load_scenario(source)
-                try:
-                    result = supervisor.call(partial(_fly, name, scenario))
-                except Stopped as stop:
-                    flown = policy.name if policy else scenario.policy
-                    message = f'The policy "{flown}", on seed {scenario.seed}, {stop}.'
-                    raise BenchError(message) from None
+                result = _fly_supervised(supervisor, name, scenario, policy)
                 verdict, notes, status = _judge(scenario, result)
             except EvadebenchError as error:
                 verdict = "error"
@@ -113,7 +130,7 @@ def _legal(text: str) -> str:
 
 
 def write_junit(path: Path, cases: Sequence[Case]) -> None:
-    """Write the cases as one JUnit suite."""
+    """Write some `cases` as one JUnit suite, to the XML file at `path`."""
     tags = {"failed": "failure", "error": "error", "skipped": "skipped"}
     verdicts = [case.verdict for case in cases]
     suites = ElementTree.Element("testsuites")

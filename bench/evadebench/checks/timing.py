@@ -19,8 +19,8 @@ from evadebench_decision.policies.sources import PolicyLike
 from evadebench_decision.scenarios import ScenarioSource, load_scenario, scenario_name
 from evadebench_proto.module import this_platform
 
-DECISIONS = 10_000  # are timed after the first,
-MOST_SECONDS = 10.0  # or as many as fit in this time
+DECISIONS = 10_000  # to time, after the first
+MOST_SECONDS = 10.0  # [s]; fewer are timed if they take longer than this
 
 
 class _Stopwatch(Watcher, Operator):

@@ -12,7 +12,10 @@ from evadebench.progress import tell
 from evadebench_configs.support.errors import EvadebenchError
 from evadebench_configs.support.interrupts import interrupt, keeping_interrupts
 
-INTERRUPTED = 130
+INTERRUPTED = 130  # the exit status that shells give for Ctrl-C
+# File descriptors:
+STANDARD_OUTPUT = 1
+STANDARD_ERROR = 2
 
 app = typer.Typer(
     help="A networked bench for learned evasion. Try: evadebench run head-on",
@@ -21,12 +24,22 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _command in (
-    *(files.list_, files.new, flying.run, flying.test, recordings.console, recordings.replay),
-    *(recordings.export, studies.campaign, studies.train, studies.reproduce, files.dataset),
-    *(machines.module, machines.keys, machines.time, machines.doctor, machines.check_module),
-):
-    app.command(_command.__name__.strip("_").replace("_", "-"))(_command)
+app.command("list")(files.list_)
+app.command("new")(files.new)
+app.command("run")(flying.run)
+app.command("test")(flying.test)
+app.command("console")(recordings.console)
+app.command("replay")(recordings.replay)
+app.command("export")(recordings.export)
+app.command("campaign")(studies.campaign)
+app.command("train")(studies.train)
+app.command("reproduce")(studies.reproduce)
+app.command("dataset")(files.dataset)
+app.command("module")(machines.module)
+app.command("keys")(machines.keys)
+app.command("time")(machines.time)
+app.command("doctor")(machines.doctor)
+app.command("check-module")(machines.check_module)
 
 
 def _version(asked: bool) -> None:
@@ -43,8 +56,8 @@ def _begin(
 ) -> None:
     # Standard output is for results. Whatever a policy or a library prints goes beside them.
     if "--help" not in sys.argv:
-        results.stream = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding)
-        os.dup2(2, 1)
+        results.stream = os.fdopen(os.dup(STANDARD_OUTPUT), "w", encoding=sys.stdout.encoding)
+        os.dup2(STANDARD_ERROR, STANDARD_OUTPUT)
 
 
 def main() -> None:

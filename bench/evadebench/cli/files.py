@@ -1,5 +1,6 @@
 """Commands that list and write files."""
 
+import math
 import shlex
 import tomllib
 from pathlib import Path
@@ -65,10 +66,12 @@ def dataset(
     from evadebench_decision.scenarios import load_scenario
     from evadebench_scene.dataset import OUTPUTS, write_dataset
 
-    resolved, first = load_scenario(scenario, settings_of(set_)), check_seed(seed or 0)
+    resolved = load_scenario(scenario, settings_of(set_))
+    seed = check_seed(seed or 0)
     if resolved.camera is None:
         raise InputError(f"{scenario}: has no infrared sensor.")
-    counts = {"train": frames, "val": -(-frames // 10), "test": -(-frames // 10)}
+    held_out = math.ceil(frames / 10)
+    counts = {"train": frames, "val": held_out, "test": held_out}
     is_ours = (out / "truth" / "train.csv").exists()
     with claim_folder(out, OUTPUTS, force and is_ours) as present:
         if present and not is_ours:
@@ -80,6 +83,6 @@ def dataset(
                 f"{present[0]}: exists already. Choose another folder, or pass --force."
             )
         with progress_bar("Rendering", shown=True) as report:
-            write_dataset(out, counts, resolved.camera, first, report)
+            write_dataset(out, counts, resolved.camera, seed, report)
     command = shlex.join(("yolo", "train", f"data={out / 'data.yaml'}"))
     results.lines(f"Wrote {sum(counts.values())} frames. Train with: {command}")

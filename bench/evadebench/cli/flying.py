@@ -42,7 +42,9 @@ def run(
     from evadebench.progress import tell
     from evadebench_proto.host import take_token
 
-    is_for_console = bool(take_token(lambda: _thread.interrupt_main(signal.SIGTERM)))
+    # A console that starts a run gives it a token, and the run then ends along with that console.
+    token = take_token(lambda: _thread.interrupt_main(signal.SIGTERM))
+    is_for_console = bool(token)
     result = running.run(
         scenario,
         policy=policy,
@@ -66,8 +68,9 @@ def run(
         results.json(result.to_dict())
     else:
         results.run(result)
-        for saved in filter(None, (picture, record)):
-            results.lines(f"Saved {saved}")
+        for saved in (picture, record):
+            if saved:
+                results.lines(f"Saved {saved}")
     if result.missed_expectations:
         tell("\n".join(result.missed_expectations))
         raise Exit(EXPECTATION_FAILED)

@@ -34,17 +34,18 @@ def module(
 
     token = host.take_token()
     _check_role(role)
-    for option, given, owner in (
-        ("policy", policy, "decision"),
-        ("detector", detector, "detector"),
-    ):
-        if given and role != owner:
-            raise InputError(f"--{option} belongs to the {owner} module.")
+    if policy and role != "decision":
+        raise InputError("--policy belongs to the decision module.")
+    if detector and role != "detector":
+        raise InputError("--detector belongs to the detector module.")
     with heeding_interrupts():
         from evadebench.links.local import Models
 
         served = Models(policy, detector, device).local_link().build(role)
-    host.serve(served, role, connect, keys, token, (lambda _: None) if token else tell)
+    if token:  # The bench that started this process speaks for it.
+        host.serve(served, role, connect, keys, token, notify=lambda _: None)
+    else:
+        host.serve(served, role, connect, keys, notify=tell)
 
 
 def keys(folder: Annotated[Path, Argument(metavar="DIR")], force: options.Force = False) -> None:

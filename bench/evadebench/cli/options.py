@@ -13,7 +13,9 @@ from evadebench.progress import discard_output
 if TYPE_CHECKING:
     from evadebench.core.result import RunResult
 
-EXPECTATION_FAILED, BENCH_FAILED = 1, 3
+# Exit statuses:
+EXPECTATION_FAILED = 1
+BENCH_FAILED = 3
 
 ScenarioArgument = Annotated[str, Argument(help="A file, or a name from `evadebench list`.")]
 Policy = Annotated[
@@ -59,17 +61,21 @@ class Results:
             discard_output(self.stream.fileno())
 
     def json(self, value: Any) -> None:
-        """Print one JSON value."""
+        """Print one `value` of plain numbers, texts, lists and dictionaries as JSON."""
         self.lines(json.dumps(value, indent=2, allow_nan=False))
 
     def table(self, rows: Sequence[Sequence[object]]) -> None:
-        """Print rows in columns."""
+        """Print `rows` of equal length in columns. A cell that is None is left empty."""
         cells = [["" if cell is None else str(cell) for cell in row] for row in rows]
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         self.lines(*("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells))
 
     def findings(self, checks: Iterable[tuple[bool, str]]) -> None:
-        """Print checks as they are made, and exit with 1 if any failed."""
+        """Print checks as they are made, and exit with 1 if any failed.
+
+        Args:
+            checks: For each, whether it passed, and a sentence that says what was found.
+        """
         passes = []
         for passed, finding in checks:
             self.lines(f"{'ok' if passed else 'FAILED':<8}{finding}")
@@ -77,7 +83,7 @@ class Results:
         raise Exit(0 if all(passes) else EXPECTATION_FAILED)
 
     def run(self, result: "RunResult") -> None:
-        """Print a run's outcome and its timing."""
+        """Print the outcome and the timing in a run's `result`."""
         speed = result.sim_time_s / max(result.loop_wall_s, 1e-9)
         counts = {
             "overruns": result.overruns,
@@ -88,20 +94,22 @@ class Results:
         medians = ", ".join(
             f"{name} {times['p50']:.3g}" for name, times in result.latency_ms.items()
         )
-        self.lines(
+        lines = [
             result.title,
             result.verdict,
             f"{result.ticks} ticks in {result.loop_wall_s:.2f} s ({speed:.3g}x real time){trouble}",
             f"Median ms: {medians}",
-            *[f"Digest {result.digest}"] * result.complete,
-        )
+        ]
+        if result.complete:
+            lines.append(f"Digest {result.digest}")
+        self.lines(*lines)
 
 
 results = Results()
 
 
 def settings_of(assignments: Sequence[str] | None) -> dict[str, object]:
-    """Return the values of every `--set`. Of two for one key, the later wins."""
+    """Return the values of `--set`'s KEY=VALUE `assignments`. Of two for a key, the later wins."""
     from evadebench_configs.loader import parse_value, split_assignment
 
     pairs = (split_assignment(text, "--set") for text in assignments or ())

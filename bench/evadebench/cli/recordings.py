@@ -1,7 +1,6 @@
 """Commands that show and check recordings."""
 
 from contextlib import ExitStack
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -42,31 +41,37 @@ def replay(
 
     if verify and (live or listen):
         raise InputError("--verify flies every module here, so it takes no --live and no --listen.")
-    for option, given, role in (("policy", policy, "decision"), ("detector", detector, "detector")):
-        if given and not verify and live != role:
-            raise InputError(f"--{option} needs --verify, or --live {role}.")
-    models, placement, comparison = (
-        Models(policy, detector, device),
-        Placement(listen, (), keys),
-        None,
-    )
+    if policy and not verify and live != "decision":
+        raise InputError("--policy needs --verify, or --live decision.")
+    if detector and not verify and live != "detector":
+        raise InputError("--detector needs --verify, or --live detector.")
+    models = Models(policy, detector, device)
+    placement = Placement(listen, (), keys)
+    comparison = None
     with Reader(file) as reader:
         if verify:
             comparison = replaying.verify(reader, models)
         elif live:
             comparison = replaying.try_live(reader, live, models, placement)
-        with progress_bar(
-            "Replay", shown=bool(pace or listen) and not (json or comparison)
-        ) as report:
-            result = replaying.play(reader, pace, Placement() if comparison else placement, report)
-    failed = bool(verify and comparison and comparison.first)
+            placement = Placement()  # Its address was for the live module, and not for consoles.
+        shows_bar = bool(pace or listen) and not (json or comparison)
+        with progress_bar("Replay", shown=shows_bar) as report:
+            result = replaying.play(reader, pace, placement, report)
     if json:
-        found = {"comparison": vars(comparison)} if comparison else {}
-        results.json(asdict(result) | found)
+        values = result.to_dict()
+        if comparison:
+            values["comparison"] = vars(comparison)
+        results.json(values)
     else:
         results.run(result)
-    if comparison:
-        (tell if json or failed else results.lines)("\n".join(comparison.describe()))
+    if not comparison:
+        return
+    failed = verify and comparison.first is not None
+    description = "\n".join(comparison.describe())
+    if json or failed:
+        tell(description)
+    else:
+        results.lines(description)
     if failed:
         raise Exit(EXPECTATION_FAILED)
 
@@ -85,7 +90,7 @@ def export(
     with (
         load(file) as recording,
         claim(out, force, exporting.SUFFIXES, [file]) as path,
-        progress_bar("Export", out.suffix.lower() == ".mp4") as report,
+        progress_bar("Export", shown=out.suffix.lower() == ".mp4") as report,
     ):
         exporting.export(recording, path, report)
         shortcomings = exporting.shortcomings(recording, out)

@@ -22,11 +22,12 @@ Policies = Annotated[
 
 
 def _sweeps(assignments: Sequence[str]) -> dict[str, list[Any]]:
-    """Split at the commas that are outside brackets and quotes."""
+    """Return each `--sweep`'s values, split at the commas outside brackets and quotes."""
     from evadebench_configs.loader import parse_value, split_assignment
 
     sweeps: dict[str, list[Any]] = {}
-    for key, text in (split_assignment(one, "--sweep") for one in assignments):
+    for assignment in assignments:
+        key, text = split_assignment(assignment, "--sweep")
         if key in sweeps:
             raise InputError(f'"{key}" is swept twice. List all its values in one --sweep.')
         try:
@@ -85,7 +86,8 @@ def campaign(
     else:
         _print_rows(rows)
         results.lines(f"Report: {rows.report}")
-    if errors := sum(row.errors for row in rows):
+    errors = sum(row.errors for row in rows)
+    if errors:
         tell(f"{errors} of the runs failed, and count against a rate. The first of each policy:")
         for failure in rows.first_errors[:MOST_FAILURES_SHOWN]:
             tell(f"{failure.why}\nFly it alone: {failure.command}")

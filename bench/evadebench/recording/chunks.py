@@ -74,7 +74,7 @@ def is_mcap(file: BinaryIO) -> bool:
 
 
 def survey(file: BinaryIO) -> Survey:
-    """Return an MCAP file's whole blocks and its metadata."""
+    """Return the whole blocks and the metadata of an MCAP `file` that is open for reading."""
     found = Survey()
     offset = len(MCAP0_MAGIC)
     size = os.fstat(file.fileno()).st_size
@@ -136,7 +136,12 @@ def _mend_end(file: BinaryIO, blocks: list[Block]) -> None:
 
 
 def unpack(file: BinaryIO, block: Block) -> list[McapRecord]:
-    """Return a block's records. A chunk's are checked against its checksum, if it has one."""
+    """Return a block's records. A chunk's are checked against its checksum, if it has one.
+
+    Args:
+        file: An MCAP file, open for reading.
+        block: One that `survey` found in it.
+    """
     if block.is_chunk:
         chunk = Chunk.read(_stream(file, block.offset, block.length))
         chunk = replace(chunk, data=_decompress(chunk), compression="")

@@ -19,7 +19,7 @@ MOST_COPIED_BYTES = 16 << 10  # of a message that is kept in a table; a larger i
 
 
 class Index(ABC):
-    """The messages of an open MCAP file."""
+    """The messages of an MCAP `file` that is open for reading."""
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
@@ -29,7 +29,7 @@ class Index(ABC):
 
     @abstractmethod
     def _find(self, time: int, wanted: frozenset[str]) -> list[tuple[int, bytes]]:
-        """Return the channel and data of at least the wanted topics' messages at a time [ns]."""
+        """Return the channel and data of at least the `wanted` topics' messages at a time [ns]."""
 
     @abstractmethod
     def last_report_time(self) -> int | None:
@@ -40,8 +40,11 @@ class Index(ABC):
         found: dict[str, bytes] = {}
         for channel, data in self._find(time, wanted):
             topic = self._topic_of[channel]
-            if topic in wanted and found.setdefault(topic, data) != data:
+            if topic not in wanted:
+                continue
+            if topic in found and found[topic] != data:
                 raise ValueError(f"{topic} has two messages at {time / 1e9:g} s, as from two runs")
+            found[topic] = data
         return found
 
     def close(self) -> None:
@@ -66,6 +69,10 @@ class ChunkIndex(Index):
 
     That chunk declares the channels and holds the header. Each other holds either numbers or
     pictures, of later ticks than the one of its kind before.
+
+    Args:
+        file: The open MCAP file.
+        blocks: Those that `chunks.survey` found in it.
     """
 
     def __init__(self, file: BinaryIO, blocks: list[Block]) -> None:
@@ -116,7 +123,12 @@ def _in_order(blocks: list[Block]) -> bool:
 
 
 class TableIndex(Index):
-    """For a file in any order. Opening it reads it once, into a temporary table on disk."""
+    """For a file in any order. Opening it reads it once, into a temporary table on disk.
+
+    Args:
+        file: The open MCAP file.
+        survey: What `chunks.survey` found in it.
+    """
 
     def __init__(self, file: BinaryIO, survey: Survey) -> None:
         super().__init__(file)
@@ -129,7 +141,8 @@ class TableIndex(Index):
                 channels |= self._add(number)
             self._table.execute("CREATE INDEX by_time ON messages (time)")
             self._topic_of = survey.summary_topics | self._topic_of
-            if undeclared := channels - self._topic_of.keys():
+            undeclared = channels - self._topic_of.keys()
+            if undeclared:
                 raise ValueError(f"channel {min(undeclared)} has no topic")
         except BaseException:
             self.close()
@@ -175,6 +188,6 @@ class TableIndex(Index):
 
 
 def open_index(file: BinaryIO, survey: Survey) -> Index:
-    """Return the quickest index that suits a surveyed file, which has at least one block."""
+    """Return the quickest index that suits a `file`, given a `survey` with a block or more."""
     index = ChunkIndex(file, survey.blocks)
     return index if index.fits else TableIndex(file, survey)

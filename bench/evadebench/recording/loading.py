@@ -5,6 +5,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,15 @@ from evadebench_configs.support.outputs import PathLike
 from evadebench_decision.registry import engagement_of
 from evadebench_proto.bench_pb2 import Box
 from evadebench_proto.module import Pixels
+
+
+class _Contents(NamedTuple):
+    """All that one pass through a recording gathers."""
+
+    columns: dict[str, Doubles]
+    tracks: dict[str, Doubles]
+    events: list[tuple[float, str]]
+    result: RunResult
 
 
 class Recording(Reader):
@@ -33,13 +43,15 @@ class Recording(Reader):
         names = [series.name for series in self.header.modules["decision"].ready.layout.series]
         numbered = self._numbered_kinds
         for tick in self.ticks(pictures=False):
-            world, report = tick.world, tick.report
+            world = tick.world
+            report = tick.report
             row = {"tick": world.tick, "time_s": round(world.tick * self.scenario.tick, 9)}
             row |= zip(names, world.series, strict=False)
             for body in world.bodies:
                 if body.kind not in numbered:
-                    place = (body.position.x, body.position.y, body.position.z)
-                    row |= zip((f"{body.kind}_{axis}_m" for axis in "xyz"), place, strict=True)
+                    row[f"{body.kind}_x_m"] = body.position.x
+                    row[f"{body.kind}_y_m"] = body.position.y
+                    row[f"{body.kind}_z_m"] = body.position.z
             if self.scenario.uses_images:
                 row["detector_probability"] = (
                     tick.recognition.probability if tick.recognition else math.nan
@@ -52,12 +64,11 @@ class Recording(Reader):
             yield tick, row
 
     @cached_property
-    def _arrays(
-        self,
-    ) -> tuple[dict[str, Doubles], dict[str, Doubles], list[tuple[float, str]], RunResult]:
+    def _contents(self) -> _Contents:
         columns: dict[str, array[float]] = defaultdict(lambda: array("d"))
         tracks: dict[str, array[float]] = defaultdict(lambda: array("d"))
-        tally, events = Tally(self.header), list[tuple[float, str]]()
+        tally = Tally(self.header)
+        events: list[tuple[float, str]] = []
         for tick, row in self.rows():
             tally.tick(tick)
             events += ((row["time_s"], event.caption) for event in tick.report.events)
@@ -70,32 +81,32 @@ class Recording(Reader):
                 tracks[name].extend(
                     (row["time_s"], body.position.x, body.position.y, body.position.z)
                 )
-        return (
-            {name: np.array(values) for name, values in columns.items()},
-            {name: np.reshape(values, (-1, 4)) for name, values in tracks.items()},
-            events,
-            tally.result(),
+        return _Contents(
+            columns={name: np.array(values) for name, values in columns.items()},
+            tracks={name: np.reshape(values, (-1, 4)) for name, values in tracks.items()},
+            events=events,
+            result=tally.result(),
         )
 
     @property
     def columns(self) -> dict[str, Doubles]:
         """One value for each tick, by name. `pandas.DataFrame` takes this as it is."""
-        return self._arrays[0]
+        return self._contents.columns
 
     @property
     def tracks(self) -> dict[str, Doubles]:
         """Rows of time [s], x, y and z [m] for each body: "aircraft", "flare 0" and so on."""
-        return self._arrays[1]
+        return self._contents.tracks
 
     @property
     def events(self) -> list[tuple[float, str]]:
         """The time [s] and caption of each event that fired."""
-        return self._arrays[2]
+        return self._contents.events
 
     @property
     def result(self) -> RunResult:
         """What the run reported."""
-        return self._arrays[3]
+        return self._contents.result
 
     def frame(self, tick: int) -> Pixels | None:
         """Return the grey levels that the detector got at a tick, if it got any."""
@@ -110,5 +121,5 @@ class Recording(Reader):
 
 
 def load(recording: PathLike) -> Recording:
-    """Open a recording, whole or cut short."""
+    """Open a `recording`: the MCAP file of a run, whole or cut short."""
     return Recording(recording)

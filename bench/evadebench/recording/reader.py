@@ -31,7 +31,7 @@ _TOPIC_OF_LATENCY = {
 
 
 class Reader:
-    """An open recording. `last_tick` is the last that it holds whole."""
+    """The open recording in the file at `path`. `last_tick` is the last that it holds whole."""
 
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path)
@@ -103,9 +103,11 @@ class Reader:
         time = self._index.last_report_time()
         if time is None and finished:
             raise self._lacks(topics.REPORT, 0)
-        last = -1 if time is None else time // self._tick_ns
-        if not finished and last >= 0 and _missing(self._numbers(last)):
-            last -= 1  # Another tool's chunks can end in the middle of a tick.
+        last = -1
+        if time is not None:
+            last = time // self._tick_ns
+            if not finished and _missing(self._numbers(last)):
+                last -= 1  # Another tool's chunks can end in the middle of a tick.
         if last < 0:
             raise InputError(f"{self.path}: was cut short before its first tick.")
         return last
@@ -139,7 +141,8 @@ class Reader:
             raise IndexError(f"{self.path} holds ticks 0 to {self.last_tick}, not {number}.")
         with self._explaining():
             found = self._numbers(number)
-            if topic := _missing(found):
+            topic = _missing(found)
+            if topic:
                 raise self._lacks(topic, number)
             tick = Tick(
                 world=found[topics.WORLD],
@@ -192,7 +195,8 @@ class Reader:
         """
         is_rewritten = isinstance(self._index, TableIndex)
         lacks_topic = topics.SEEN not in self._index.topics
-        if not (is_rewritten or (lacks_topic and any(map(_impairs, self.scenario.events)))):
+        has_scripted_impairment = any(map(_impairs, self.scenario.events))
+        if not (is_rewritten or (lacks_topic and has_scripted_impairment)):
             return []
         found: list[tuple[str, int, float]] = []
         for tick in self.ticks(pictures=False):

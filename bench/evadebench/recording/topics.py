@@ -40,5 +40,5 @@ PICTURES: dict[str, type[Message]] = {
 
 
 def nanoseconds(seconds: float) -> int:
-    """Return a time as MCAP counts it."""
+    """Return a time in `seconds` as MCAP counts it."""
     return round(seconds * 1e9)

@@ -1,6 +1,7 @@
 """`evadebench replay`: play a recording back, verify it, or try one live module on it."""
 
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 
@@ -21,35 +22,43 @@ OPEN_LOOP = (
     "This is open loop: the {} module got the recorded messages, and its answers steered nothing. "
     "It shows how the answers differ, not how the run would have ended."
 )
+PROGRESS_TICKS = 500  # between moves of the bar, in a replay without a pace
 
 
 def play(
     reader: Reader, pace: float | None, placement: launcher.Placement, report: Report
 ) -> RunResult:
-    """Go through the ticks with no module and no model. With an address, consoles can watch."""
-    tally, pacer, broadcast, idle = (
-        Tally(reader.header),
-        Pacer(reader.scenario.tick, pace),
-        None,
-        time.sleep,
-    )
+    """Go through a recording's ticks, with no module and no model, and return its result.
+
+    Args:
+        reader: The recording.
+        pace: Simulated seconds for each second of wall time; None is as fast as it can.
+        placement: If it has an address to listen on, the replay waits there for a console.
+        report: Is told how many of the ticks are done.
+    """
+    tally = Tally(reader.header)
+    pacer = Pacer(reader.scenario.tick, pace)
+    broadcast = None
+    idle: Callable[[float], None] = time.sleep
     with ExitStack() as stack:
         if placement.listen:
             link, port = stack.enter_context(launcher.connect((), placement, tell))
             reader.header.pace = pace or 1
-            broadcast, idle = Broadcast(link, port, reader.header), link.idle  # type: ignore[assignment]
+            broadcast = Broadcast(link, port, reader.header)
+            idle = link.idle
             tell(f"Waiting for a console: {placement.join_command('console')}")
             broadcast.wait_for_console(lambda: True)
         for tick in reader.ticks(pictures=bool(broadcast)):
-            if broadcast and broadcast.intervene(tick.world.tick, pacer) is None:
+            number = tick.world.tick
+            if broadcast and broadcast.intervene(number, pacer) is None:
                 break
             pacer.begin_tick(idle)
             tally.tick(tick)
             if broadcast:
                 broadcast.tick(tick)
                 idle(0)
-            if pacer.pace or tick.world.tick % 500 == 0 or tick.world.tick == reader.last_tick:
-                report(tick.world.tick, reader.last_tick)
+            if pacer.pace or number % PROGRESS_TICKS == 0 or number == reader.last_tick:
+                report(number, reader.last_tick)
         if broadcast:
             broadcast.finish(tally.result())
     return tally.result()
@@ -84,7 +93,12 @@ def _with_recorded_models(reader: Reader, models: Models, roles: list[str]) -> M
 
 
 def verify(reader: Reader, models: Models) -> Comparison:
-    """Fly the run again in this process, as far as the first difference."""
+    """Fly the run again in this process, as far as the first difference.
+
+    Args:
+        reader: The recording.
+        models: The user's own. For any other, the shipped one that the recording names is used.
+    """
     roles: list[str] = list(reader.scenario.roles)
     link = _with_recorded_models(reader, models, roles).local_link()
     comparison = compare(reader, link, roles, stop_at_first=True)
@@ -98,7 +112,16 @@ def verify(reader: Reader, models: Models) -> Comparison:
 def try_live(
     reader: Reader, role: str, models: Models, placement: launcher.Placement
 ) -> Comparison:
-    """Run one real module against the others' recorded messages: remote, if there is an address."""
+    """Run one real module against the others' recorded messages.
+
+    Args:
+        reader: The recording.
+        role: Which module: "decision", "scene" or "detector".
+        models: For a module in this process. By default, the recorded policy and the shipped
+            detector.
+        placement: If it has an address to listen on, the module is a remote one that connects
+            there.
+    """
     if role not in reader.scenario.roles:
         raise InputError(
             f'{reader.path}: has no module "{role}". {suggest(role, reader.scenario.roles)}'
@@ -109,7 +132,9 @@ def try_live(
             link, _ = stack.enter_context(launcher.connect([role], remote, tell))
             report = compare(reader, link, [role], stop_at_first=False)
         else:
-            own = _with_recorded_models(reader, models, [role] * (role == "decision"))
+            # A live detector need not be the recorded one.
+            as_recorded = ["decision"] if role == "decision" else []
+            own = _with_recorded_models(reader, models, as_recorded)
             report = compare(reader, own.local_link(), [role], stop_at_first=False)
     report.notes.insert(0, OPEN_LOOP.format(role))
     return report

@@ -45,7 +45,8 @@ def choose_decoder(name: str, export: Export, outputs: Sequence[Any]) -> tuple[i
     for index, shape in enumerate(shapes):
         if len(shape) == 3 and shape[0] >= 1:
             for extra_values in (export.keypoint_values, *mask_weights):
-                if decoder := _decoder_for(export, outputs[index][0], extra_values):
+                decoder = _decoder_for(export, outputs[index][0], extra_values)
+                if decoder:
                     return index, decoder
     count = len(export.classes)
     raise InputError(
@@ -56,6 +57,7 @@ def choose_decoder(name: str, export: Export, outputs: Sequence[Any]) -> tuple[i
 
 
 def _decoder_for(export: Export, output: Floats, extra_values: int) -> Decoder | None:
+    """Return what reads an output whose boxes each end in so many unwanted values, if any does."""
     count = len(export.classes)
     rows, columns = output.shape
     may_be_final = columns - extra_values == 6
@@ -139,7 +141,8 @@ def suppress(corners: Floats, classes: NDArray[np.int64], iou: float) -> list[in
     sides = np.minimum(high[:, None], high[..., None]) - np.maximum(low[:, None], low[..., None])
     width, height = np.maximum(sides, 0)
     intersections = width * height
-    areas = np.multiply(*(high - low))
+    box_widths, box_heights = high - low
+    areas = box_widths * box_heights
     unions = areas + areas[:, None] - intersections
     clashes = (intersections > iou * unions) & (classes == classes[:, None])
     kept = []

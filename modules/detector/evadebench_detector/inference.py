@@ -17,7 +17,14 @@ class Detector:
     """One model, prepared for frames of one size at a time. One session serves every size."""
 
     def __init__(self, model: ModelFile, width: int, height: int, device: str = "cpu") -> None:
-        """Open a model for frames of a width and height [pixels], on "cpu", "cuda" or "auto"."""
+        """Open a model, and prepare it.
+
+        Args:
+            model: A YOLO detector's ONNX file.
+            width: Of the frames [pixels].
+            height: Of the frames [pixels].
+            device: Where it runs: "cpu", "cuda" or "auto".
+        """
         self._model = model
         self._session = open_session(model, device=device)
         self.device = device_of(self._session)
@@ -46,7 +53,11 @@ class Detector:
             ) from None
 
     def recognise(self, pixels: NDArray[np.uint8]) -> Recognition:
-        """Return the boxes in a frame of grey levels, best first, and the best aircraft score."""
+        """Return the boxes in a frame of grey levels, best first, and the best aircraft score.
+
+        Args:
+            pixels: The frame, of shape (height, width) as it was prepared for.
+        """
         self._letterbox.fill(pixels)
         found = self._decode(np.asarray(self._run()[self._output][0], np.float32))
         boxes = self._letterbox.in_frame(found.corners)

@@ -20,16 +20,18 @@ class Letterbox:
     """
 
     def __init__(self, export: Export, width: int, height: int) -> None:
-        """Lay out the input of an exported model, for frames of a width and height [pixels]."""
-        (inner_height, inner_width), (outer_height, outer_width) = _sizes(export, width, height)
+        """Lay out the input of an `export`, for frames of a width and height [pixels]."""
+        inner, outer = _sizes(export, width, height)
+        inner_height, inner_width = inner
+        outer_height, outer_width = outer
         left = (outer_width - inner_width) // 2
         top = (outer_height - inner_height) // 2
         shape = (export.batch, export.channels, outer_height, outer_width)
         self.image = np.full(shape, PADDING_GREY, export.input_type)
         self._window = self.image[0, :, top : top + inner_height, left : left + inner_width]
-        self._inner_shape = (inner_height, inner_width)
+        self._inner_shape = inner
         self._margins = None
-        if export.size is None and self._inner_shape != (outer_height, outer_width):
+        if export.size is None and inner != outer:
             bottom = outer_height - inner_height - top
             right = outer_width - inner_width - left
             self._margins = ((top, bottom), (left, right))
@@ -40,7 +42,7 @@ class Letterbox:
         self._limit = np.tile((width, height), 2)
 
     def fill(self, pixels: NDArray[np.uint8]) -> None:
-        """Put a frame of grey levels into `image`, as numbers from 0 to 1."""
+        """Put a frame's `pixels`, as grey levels, into `image`, as numbers from 0 to 1."""
         if pixels.shape != self._inner_shape:
             height, width = self._inner_shape
             pixels = resize(pixels, width, height)
@@ -49,7 +51,7 @@ class Letterbox:
         np.multiply(pixels, np.float32(1 / 255), out=self._window)
 
     def in_frame(self, corners: NDArray[np.float32]) -> NDArray[np.float64]:
-        """Take rows of left, top, right and bottom from the input's pixels to the frame's."""
+        """Take boxes' `corners`, in rows of left, top, right and bottom, to the frame's pixels."""
         unclipped = (corners - self._origin) / self._scale
         return np.asarray(np.minimum(np.maximum(unclipped, 0), self._limit))
 

@@ -12,13 +12,13 @@ class DetectorModule:
     """A pure function of one frame, so it can restart in mid-run."""
 
     def __init__(self, model: ModelFile | None = None, device: str = "auto") -> None:
-        """Serve a model, or else the shipped one, on "cpu", "cuda" or "auto"."""
+        """Serve a `model`, or else the shipped one, on a `device`: "cpu", "cuda" or "auto"."""
         self._model = model or shipped_detector()
         self._device = device
         self._detector: Detector | None = None
 
     def prepare(self, setup: Setup) -> Ready:
-        """Open the model for the run's frame size, which is all that it is told."""
+        """Open the model for the frame size in a run's `setup`, which is all that it reads."""
         sensor = sensor_in(setup.scenario_json)
         if self._detector is None:
             self._detector = Detector(self._model, sensor.width, sensor.height, self._device)
@@ -27,7 +27,7 @@ class DetectorModule:
         return Ready(model=model, device=self._detector.device, runtime=this_runtime())
 
     def step(self, request: Packet) -> Packet:
-        """Recognise one frame."""
+        """Recognise the frame in a `request`."""
         assert self._detector is not None
         assert request.pixels is not None
         recognition = self._detector.recognise(request.pixels)

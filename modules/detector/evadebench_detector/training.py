@@ -30,6 +30,7 @@ from evadebench_detector.scoring import read_truth
 
 ARCHITECTURE = Path(__file__).with_name("yolov5-slim.yaml")
 KEPT_METADATA = ("names", "stride", "task", "channels", "license")
+IMAGE_SIZE = 256  # [pixels]; the side of the frames that it is trained on
 MOST_OVERLAP = 0.45  # Boxes a few pixels wide on one object often overlap by less than 0.7.
 
 
@@ -38,6 +39,11 @@ class GradedLoss(v8DetectionLoss):
 
     A plain YOLO score only ranks boxes. The seeker uses it as a probability of recognition, which
     has to fall as the automatic gain takes an object's contrast away.
+
+    Args:
+        model: The network that is being trained.
+        visibility: By an image's name: a share from 0 to 1 for each object, in its label file's
+            order.
     """
 
     def __init__(self, model: DetectionModel, visibility: dict[str, list[float]]) -> None:
@@ -55,7 +61,10 @@ class GradedLoss(v8DetectionLoss):
         return self._cross_entropy(scores, targets * weights[..., None])  # type: ignore[no-any-return]
 
     def loss(self, preds: dict[str, Any], batch: dict[str, Any]) -> Any:
-        """Return the loss of a batch whose objects are in the order of their label files."""
+        """Return the loss of the network's outputs, `preds`, for a `batch` of labelled frames.
+
+        Each frame's objects must be in the order of its label file.
+        """
         rows = [
             torch.tensor([*self._visibility.get(Path(image).stem, ()), 0.0])
             for image in batch["im_file"]
@@ -68,7 +77,13 @@ class PlainFrameTrainer(DetectionTrainer):
     """Shows the model frames as the bench will: neither padded nor augmented."""
 
     def build_dataset(self, img_path: str, mode: str = "train", batch: int | None = None) -> Any:
-        """Return a split. Fresh frames are cheaper than augmenting old ones."""
+        """Return a split. Fresh frames are cheaper than augmenting old ones.
+
+        Args:
+            img_path: The folder of its images.
+            mode: Ignored: each split is read as "val" is, without augmentation.
+            batch: The number of frames in a batch.
+        """
         settings: Any = self.args
         return build_yolo_dataset(settings, img_path, batch or 1, self.data, "val", rect=False)
 
@@ -121,6 +136,36 @@ def _quietly_writing_in(folder: Path) -> Iterator[None]:
         LOGGER.disabled = was_disabled
 
 
+def _settings(recipe: DetectorRecipe, frames: Path, out: Path, seed: int) -> dict[str, Any]:
+    """Return ultralytics' settings for a training from scratch, given `train`'s arguments."""
+    return {
+        "model": str(ARCHITECTURE),
+        "resume": False,
+        "data": str(frames.resolve() / "data.yaml"),
+        "project": str(out.resolve()),
+        "name": "yolo",
+        "exist_ok": True,
+        "save_dir": str(out.resolve() / "yolo"),  # A copied checkpoint names its old one.
+        "seed": seed % 2**32,
+        "imgsz": IMAGE_SIZE,
+        "epochs": recipe.epochs,
+        "batch": recipe.batch,
+        "nbs": recipe.batch,
+        "optimizer": "MuSGD",
+        "lr0": recipe.learning_rate,
+        "cos_lr": True,
+        "warmup_epochs": 0.3,
+        "warmup_bias_lr": 0.0,
+        "cls": 2.0,
+        "close_mosaic": 0,
+        "pretrained": False,
+        "amp": False,  # Its check downloads a model.
+        "plots": False,
+        "workers": 0,
+        "cache": "ram",
+    }
+
+
 def train(
     recipe: DetectorRecipe, frames: Path, out: Path, seed: int, report: Callable[[int, int], None]
 ) -> Path:
@@ -154,34 +199,11 @@ def train(
         report(trainer.start_epoch * each + next(batches), recipe.epochs * each)
 
     def learn(resume: bool) -> None:
-        trainer: Any = PlainFrameTrainer(
-            overrides={
-                "model": str(last if resume else ARCHITECTURE),
-                "resume": str(last) if resume else False,
-                "data": str(frames.resolve() / "data.yaml"),
-                "project": str(out.resolve()),
-                "name": "yolo",
-                "exist_ok": True,
-                "save_dir": str(out.resolve() / "yolo"),  # A copied checkpoint names its old one.
-                "seed": seed % 2**32,
-                "imgsz": 256,
-                "epochs": recipe.epochs,
-                "batch": recipe.batch,
-                "nbs": recipe.batch,
-                "optimizer": "MuSGD",
-                "lr0": recipe.learning_rate,
-                "cos_lr": True,
-                "warmup_epochs": 0.3,
-                "warmup_bias_lr": 0.0,
-                "cls": 2.0,
-                "close_mosaic": 0,
-                "pretrained": False,
-                "amp": False,  # Its check downloads a model.
-                "plots": False,
-                "workers": 0,
-                "cache": "ram",
-            }
-        )
+        settings = _settings(recipe, frames, out, seed)
+        if resume:
+            settings["model"] = str(last)
+            settings["resume"] = str(last)
+        trainer: Any = PlainFrameTrainer(overrides=settings)
         trainer.add_callback("on_train_start", start)
         trainer.add_callback("on_train_batch_end", advance)
         trainer.train()
@@ -195,10 +217,15 @@ def train(
 
 
 def export(weights: Path, path: Path) -> Path:
-    """Write ONNX for any frame size, without the training machine's paths or the date."""
+    """Write ONNX for any frame size, without the training machine's paths or the date.
+
+    Args:
+        weights: An ultralytics checkpoint.
+        path: The ONNX file to write.
+    """
     with warnings.catch_warnings(action="ignore"):
         model = onnx.load(
-            YOLO(weights).export(format="onnx", imgsz=256, dynamic=True, simplify=False)
+            YOLO(weights).export(format="onnx", imgsz=IMAGE_SIZE, dynamic=True, simplify=False)
         )
     kept = {entry.key: entry.value for entry in model.metadata_props if entry.key in KEPT_METADATA}
     onnx.helper.set_model_props(model, kept | {"iou": str(MOST_OVERLAP)})

@@ -81,7 +81,8 @@ def test_only_the_frozen_opponent_has_its_name(scenario, settings, name):
 
 def test_what_befalls_the_opponent_during_a_run_changes_its_name(recorded):
     with evadebench.load(recorded[0]) as recording:
-        header, world = recording.header, recording.tick(0).world
+        header = recording.header
+        world = recording.tick(0).world
     scenario = load_scenario(recording.scenario, {"on_deadline": "stale"})
     header.setup.scenario_json = scenario.model_dump_json()
     tally = Tally(header)

@@ -43,10 +43,8 @@ def test_events_fire_once_at_their_time_or_range_and_in_order(flown):
 
 
 def test_the_script_releases_and_turns_while_the_policy_is_locked_out(flown):
-    release, turn = (
-        {"at": 0.5, "do": "release", "velocity": [0, 20, 0]},
-        {"at": 1, "do": "turn", "turn_rate": 0},
-    )
+    release = {"at": 0.5, "do": "release", "velocity": [0, 20, 0]}
+    turn = {"at": 1, "do": "turn", "turn_rate": 0}
     with flown({"at": 0, "do": "control", "to": "script"}, release, turn) as recording:
         assert recording.result.flares_used == 1
         assert recording.tracks["flare 0"][0, [0, 2]] == pytest.approx(
@@ -76,7 +74,8 @@ def test_a_delay_hands_the_seeker_the_answer_of_four_ticks_before(flown, recorde
 
 
 def test_time_goes_on_through_dropped_frames_by_a_seeded_rule(flown):
-    drop, patterns = {"at": 0, "do": "drop", "link": "detector", "probability": 0.5}, []
+    drop = {"at": 0, "do": "drop", "link": "detector", "probability": 0.5}
+    patterns = []
     for seed in (1, 1, 2):
         with flown(drop, seed=seed) as recording:
             assert recording.result.complete
@@ -84,6 +83,14 @@ def test_time_goes_on_through_dropped_frames_by_a_seeded_rule(flown):
             assert patterns[-1] == np.isnan(recording.columns["detector_probability"][:50]).tolist()
     assert patterns[0] == patterns[1] != patterns[2]
     assert 12 < sum(patterns[0]) < 38
+
+
+@pytest.mark.parametrize(("link", "stream"), [("decision", 100), ("scene", 101), ("detector", 102)])
+def test_each_links_losses_come_from_the_stream_that_recordings_depend_on(flown, link, stream):
+    drop = {"at": 0, "do": "drop", "link": link, "probability": 0.5}
+    wanted = [np.random.default_rng((3, stream, tick)).random() < 0.5 for tick in range(30)]
+    with flown(drop, seed=3, sensor={"width": 32, "height": 32}) as recording:
+        assert recording.columns["stale"][:30].tolist() == wanted
 
 
 def test_blank_freeze_and_noise_change_what_the_detector_sees_for_their_duration(flown):

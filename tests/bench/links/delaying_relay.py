@@ -3,7 +3,10 @@
 import asyncio
 import sys
 
-host, port, target, delay = sys.argv[1], int(sys.argv[2]), int(sys.argv[3]), float(sys.argv[4])
+host = sys.argv[1]
+port = int(sys.argv[2])
+target = int(sys.argv[3])
+delay = float(sys.argv[4])
 
 
 async def carry(reader, writer):

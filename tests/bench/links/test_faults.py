@@ -96,7 +96,8 @@ def test_a_module_that_never_answers_is_named_after_the_limit(bench, puppet):
 @pytest.mark.parametrize("role", ["scene", "detector"])
 def test_a_restarted_module_resumes_the_run_to_the_same_digest(bench, puppet, digest, capfd, role):
     others(puppet, role)
-    leaving, run = puppet(role, at(20, lambda reply: None)), bench(*ROLES)
+    leaving = puppet(role, at(20, lambda reply: None))
+    run = bench(*ROLES)
     leaving.join(60)
     wait_until(
         lambda: f"{role} module on {socket.gethostname()} left at tick 20" in capfd.readouterr().err

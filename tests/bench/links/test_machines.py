@@ -40,9 +40,8 @@ def lab():
     names = [inside(machine)[-1] for machine in ("switch", *MACHINES)]
     try:
         for name in names:
-            if (
-                made := subprocess.run(("ip", "netns", "add", name), capture_output=True, text=True)
-            ).returncode:
+            made = subprocess.run(("ip", "netns", "add", name), capture_output=True, text=True)
+            if made.returncode:
                 pytest.skip(f"network namespaces cannot be made here: {made.stderr}")
         shell("switch", "ip", "link", "add", "br0", "up", "type", "bridge")
         for number, machine in enumerate(MACHINES, start=1):
@@ -72,7 +71,8 @@ def lab():
 @pytest.mark.usefixtures("lab")
 @pytest.mark.parametrize("fault", ["none", "loss", "delay", "partition"])
 def test_four_machines_give_the_digest_of_one_process(spawn, short, keys, tmp_path, fault):
-    port, recording = 7401 if fault == "delay" else 7400, tmp_path / "run.mcap"
+    port = 7401 if fault == "delay" else 7400
+    recording = tmp_path / "run.mcap"
     if fault == "loss":
         for machine in MACHINES:
             drop(machine, "numgen random mod 100 < 5 counter")
@@ -98,6 +98,7 @@ def test_four_machines_give_the_digest_of_one_process(spawn, short, keys, tmp_pa
             keys,
             program=(*inside(role), *EVADEBENCH),
         )
+    pace = ["--pace=1"] if fault == "partition" else []
     bench = spawn(
         *(
             "run",
@@ -112,7 +113,7 @@ def test_four_machines_give_the_digest_of_one_process(spawn, short, keys, tmp_pa
         ),
         *(f"--remote={role}" for role in ROLES),
         *(f"--set={key}={value}" for key, value in SMALL.items()),
-        *["--pace=1"] * (fault == "partition"),
+        *pace,
         program=(*inside("bench"), *EVADEBENCH),
     )
     if fault == "partition":
@@ -124,10 +125,10 @@ def test_four_machines_give_the_digest_of_one_process(spawn, short, keys, tmp_pa
     assert bench.returncode == 0, errors
     result = json.loads(output)
     assert result["digest"] == evadebench.run(short, settings=SMALL, in_process=True).digest
-    felt = {
+    statistic, least = {
         "none": ("p50", 0),
         "loss": ("max", 5),
         "delay": ("p50", 120),
         "partition": ("max", 1000 * CUT - 100),
     }[fault]
-    assert result["latency_ms"]["link"][felt[0]] > felt[1]
+    assert result["latency_ms"]["link"][statistic] > least

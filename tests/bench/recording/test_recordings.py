@@ -27,7 +27,8 @@ SMALL = {"sensor": {"width": 32, "height": 32}}
 def rewritten(source, target, change=lambda topic, tick, message: None, version="1"):
     """Copy a recording with the mcap library alone, letting a function edit each message."""
     with source.open("rb") as old, target.open("wb") as new:
-        reader, writer = make_reader(old), Writer(new, chunk_size=1 << 62)
+        reader = make_reader(old)
+        writer = Writer(new, chunk_size=1 << 62)
         writer.start()
         writer.add_metadata("evadebench", {"format": version})
         channels = {
@@ -47,7 +48,8 @@ def rewritten(source, target, change=lambda topic, tick, message: None, version=
 def test_the_mcap_library_alone_decodes_every_message(recorded):
     path, result = recorded
     with path.open("rb") as file:
-        reader, counts = make_reader(file, validate_crcs=True), {}
+        reader = make_reader(file, validate_crcs=True)
+        counts = {}
         for schema, channel, record in reader.iter_messages():
             if channel.topic not in counts:
                 files = descriptor_pb2.FileDescriptorSet.FromString(schema.data).file
@@ -105,8 +107,10 @@ def test_a_recording_cut_at_any_byte_gives_its_whole_ticks_or_is_refused(
     in_many_chunks, place, zeros
 ):
     whole, ticks = in_many_chunks
-    data, cut = whole.read_bytes(), whole.with_name("cut.mcap")
-    cut.write_bytes(data[: (size := place * 7919 % len(data))] + bytes(zeros))
+    data = whole.read_bytes()
+    cut = whole.with_name("cut.mcap")
+    size = place * 7919 % len(data)
+    cut.write_bytes(data[:size] + bytes(zeros))
     try:
         recording = evadebench.load(cut)
     except InputError as error:
@@ -124,7 +128,8 @@ def test_a_recording_cut_at_any_byte_gives_its_whole_ticks_or_is_refused(
 @given(st.integers(0, 10**6))
 def test_a_changed_byte_never_gives_wrong_numbers(in_many_chunks, place):
     whole, ticks = in_many_chunks
-    data, spoilt = bytearray(whole.read_bytes()), whole.with_name("spoilt.mcap")
+    data = bytearray(whole.read_bytes())
+    spoilt = whole.with_name("spoilt.mcap")
     data[place * 7919 % len(data)] ^= 0x55
     spoilt.write_bytes(data)
     try:
@@ -137,7 +142,8 @@ def test_a_changed_byte_never_gives_wrong_numbers(in_many_chunks, place):
 
 def test_other_files_and_newer_formats_are_refused_by_name(recorded, tmp_path):
     with (tmp_path / "robot.mcap").open("wb") as file:
-        (writer := Writer(file)).start()
+        writer = Writer(file)
+        writer.start()
         writer.finish()
     rewritten(recorded[0], tmp_path / "newer.mcap", version="2")
     (tmp_path / "notes.mcap").write_text("some notes")
@@ -242,7 +248,8 @@ def test_across_platforms_verify_has_a_tolerance_and_says_so(recorded, tmp_path,
 
 
 def test_a_users_policy_must_be_given_again_and_a_spacecraft_run_verifies(tmp_path):
-    policy, path = f"{ROOT}/examples/orbit_policy.py:Policy", tmp_path / "orbit.mcap"
+    policy = f"{ROOT}/examples/orbit_policy.py:Policy"
+    path = tmp_path / "orbit.mcap"
     evadebench.run("orbit", policy=policy, record=path, in_process=True)
     assert "Give that file with --policy" in command("replay", path, "--verify", status=2).stderr
     assert as_json("replay", path, "--verify", "--policy", policy)["comparison"]["answers"] == 2001
@@ -250,8 +257,8 @@ def test_a_users_policy_must_be_given_again_and_a_spacecraft_run_verifies(tmp_pa
 
 def test_a_live_module_is_compared_in_open_loop(recorded, puppet, address, keys):
     def dimmer(tick, reply):
-        if reply.envelope.HasField("recognition"):
-            reply.envelope.recognition.probability *= 1 - 0.5 * (tick >= 40 or tick == 1)
+        if reply.envelope.HasField("recognition") and (tick >= 40 or tick == 1):
+            reply.envelope.recognition.probability *= 0.5
         return [reply]
 
     puppet("detector", dimmer)
@@ -262,10 +269,8 @@ def test_a_live_module_is_compared_in_open_loop(recorded, puppet, address, keys)
 
 
 def test_exports_open_in_other_tools_and_captions_stay_text(short, tmp_path):
-    path, marker = (
-        tmp_path / "run.mcap",
-        {"at": 1, "do": "marker", "caption": '=HYPERLINK("x") $a^b$ é'},
-    )
+    path = tmp_path / "run.mcap"
+    marker = {"at": 1, "do": "marker", "caption": '=HYPERLINK("x") $a^b$ é'}
     result = evadebench.run(short, settings={"events": [marker]}, record=path, in_process=True)
     for suffix in ("csv", "png", "mp4"):
         command("export", path, tmp_path / f"out.{suffix}")
