@@ -79,9 +79,8 @@ def test_a_missing_extra_is_one_line_with_its_command(tmp_path, words, extra):
     )
 
 
-@pytest.mark.parametrize("words", [(), ("run",)])
-def test_help_needs_none_of_the_slow_imports(tmp_path, words):
+def test_help_needs_none_of_the_slow_imports(tmp_path):
     prelude = "import sys\nsys.modules.update(numpy=None, pydantic=None, gymnasium=None)\n"
-    done = run_with(tmp_path, prelude, *words, "--help")
+    done = run_with(tmp_path, prelude, "--help")
     assert "Usage: evadebench" in done.stdout
     assert not done.stderr

@@ -12,7 +12,8 @@ import evadebench
 from evadebench import InputError
 from evadebench.cli import recordings as commands
 from evadebench.links.local import Models
-from evadebench.recording import chunks, exporting, recorder, topics
+from evadebench.recording import chunks, recorder, topics
+from evadebench.replay import exporting
 from evadebench.replay.replaying import verify
 
 EVENTS = [
