@@ -94,6 +94,11 @@ def check_saved_runs(store: Store, plan: Plan, dispatcher: Dispatcher) -> set[in
     """Refuse to go on if the same seeds now give other runs than those that are saved.
 
     A policy that never repeats cannot be checked. Return the indices of such cells.
+
+    Args:
+        store: The saved runs.
+        plan: What they are runs of.
+        dispatcher: Flies them again.
     """
     unrepeatable = set()
     for index, mismatches in _findings(store, plan, dispatcher, RUNS_BEFORE, 2).items():
@@ -121,5 +126,11 @@ def _refusal(store: Store, cell: Cell, run: int, now: Flown) -> str:
 
 
 def find_unrepeatable(store: Store, plan: Plan, dispatcher: Dispatcher) -> set[int]:
-    """Return the indices of the cells whose Python policy does not fly a saved run the same."""
+    """Return the indices of the cells whose Python policy does not fly a saved run the same.
+
+    Args:
+        store: The saved runs.
+        plan: What they are runs of.
+        dispatcher: Flies them again.
+    """
     return set(_findings(store, plan, dispatcher, RUNS_AFTER, 0))

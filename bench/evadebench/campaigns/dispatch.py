@@ -17,6 +17,7 @@ class Dispatcher:
     """Flies any of a plan's runs. What comes back does not depend on the number of workers."""
 
     def __init__(self, plan: Plan, engine: Engine) -> None:
+        """Fly the runs of a `plan` on an `engine`."""
         self._plan = plan
         self._engine = engine
         self._stops: Counter[int] = Counter()  # in the trial runs, by cell

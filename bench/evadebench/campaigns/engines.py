@@ -33,6 +33,7 @@ class SupervisedWorker:
     """A worker in a process of its own. A policy that hangs or dies there costs only its run."""
 
     def __init__(self, plan: Plan) -> None:
+        """Get ready to fly a `plan`. The process starts with the first batch."""
         self._plan = plan
         self._supervisor = Supervisor(partial(adopt, plan))
 
@@ -69,7 +70,7 @@ class SupervisedWorker:
 
 @contextmanager
 def local_engine(plan: Plan, workers: int | None) -> Iterator[Engine]:
-    """Use so many processes, by default one for each core."""
+    """Fly a `plan` in so many `workers`, which are processes; by default, one for each core."""
     import loky  # Unlike `os`, it heeds a container's limits.
 
     count = loky.cpu_count() if workers is None else workers
@@ -119,7 +120,13 @@ def _same(plan: Plan) -> Plan:
 
 @contextmanager
 def cluster_engine(plan: Plan, address: str, notify: Callable[[str], None]) -> Iterator[Engine]:
-    """Use a Dask scheduler, which gives a lost worker's batches to another."""
+    """Use a Dask scheduler, which gives a lost worker's batches to another.
+
+    Args:
+        plan: What to fly.
+        address: Of the scheduler.
+        notify: Is told if there is no worker yet.
+    """
     require_extra("cluster", "distributed")
     import distributed
 

@@ -24,7 +24,7 @@ class Entrant:
 
 
 def refuse_twins(what: str, names: Sequence[str]) -> None:
-    """Raise InputError if a name of some kind of thing occurs twice."""
+    """Raise InputError if one of some `names` occurs twice. `what` they name is, say, "policy"."""
     for name, count in Counter(names).items():
         if count > 1:
             hint = " From Python, a dictionary names each." if what == "policy" else ""
@@ -60,7 +60,7 @@ def _from_mapping(policies: Mapping[str, PolicyLike]) -> list[Entrant]:
 
 
 def find_entrants(policies: Policies | Sequence[Entrant]) -> list[Entrant]:
-    """Read each policy's files, and give it a name that no other has."""
+    """Read the files of some `policies`, and give each a name that no other has."""
     if isinstance(policies, Mapping):
         return _from_mapping(policies)
     expanded = []

@@ -38,7 +38,7 @@ def numbers_of(rows: Sequence[Row]) -> tuple[list[str], list[list[object]]]:
 
 
 def difference_values(one: Difference) -> list[object]:
-    """Return a difference under DIFFERENCE_COLUMNS."""
+    """Return `one` difference under DIFFERENCE_COLUMNS."""
     return [
         one.first.place,
         one.first.policy,
@@ -50,8 +50,10 @@ def difference_values(one: Difference) -> list[object]:
 
 
 def _in_percent(estimates: Sequence[tuple[Any, Any]]) -> tuple[Any, Any]:
+    """Return values, and how far their intervals reach below and above them."""
     values = 100 * np.array([value for value, _ in estimates])
-    return values, np.abs(100 * np.array([interval for _, interval in estimates]).T - values)
+    ends = 100 * np.array([interval for _, interval in estimates]).T
+    return values, np.abs(ends - values)
 
 
 def _forest(
@@ -70,7 +72,7 @@ def _forest(
 
 
 def escape_rates(page: Page, rows: Sequence[Row]) -> None:
-    """Each row's escape rate, with its interval."""
+    """Draw on a `page` the escape rate of each of some `rows`, with its interval."""
     names = [f"{row.place}: {row.policy}" for row in rows]
     figure, axes = _forest(names, [(row.escape_rate, row.escape_ci95) for row in rows])
     axes.set(xlabel=f"{success_of(rows)} [%]", xlim=(-2, 102))
@@ -79,7 +81,7 @@ def escape_rates(page: Page, rows: Sequence[Row]) -> None:
 
 
 def paired_differences(page: Page, differences: Sequence[Difference]) -> None:
-    """Each pair's difference of escape rates, with its interval."""
+    """Draw on a `page` some `differences` of escape rates, with their intervals."""
     names = [
         f"{one.first.place}: {one.first.policy} less {one.second.policy}" for one in differences
     ]
@@ -91,6 +93,19 @@ def paired_differences(page: Page, differences: Sequence[Difference]) -> None:
     page.figure("paired-differences", caption, figure, DIFFERENCE_COLUMNS, values)
 
 
+def _curve(
+    axes: Axes, rows: Sequence[Row], value: Callable[[Row], Any], style: dict[str, Any]
+) -> object:
+    """Draw one line, against numbers in their order or against any other values as text."""
+    if all(type(value(row)) in (int, float) for row in rows):
+        rows = sorted(rows, key=value)
+        places = [value(row) for row in rows]
+    else:
+        places = [wrapped(as_toml(value(row)), 14) for row in rows]
+    rates, errors = _in_percent([(row.escape_rate, row.escape_ci95) for row in rows])
+    return axes.errorbar(places, rates, errors, capsize=2, markersize=4, **style)
+
+
 def escape_curves(
     page: Page,
     name: str,
@@ -100,43 +115,57 @@ def escape_curves(
     line: Callable[[Row], str] = lambda row: row.policy,
     joined: bool = True,
 ) -> None:
-    """Escape against some quantity: a panel for each scenario, and a line for each policy."""
+    """Draw escape against some quantity, with a panel for each scenario.
+
+    Args:
+        page: To draw on.
+        name: Of the figure's files.
+        caption: What stands under it.
+        rows: One for each point.
+        across: The quantity's label, and how to read it from a row.
+        line: Names the line that a row is on.
+        joined: Whether a line's points are joined.
+    """
     label, value = across
     scenarios = list(dict.fromkeys(row.scenario for row in rows))
-    figure, axes = panels(scenarios)
+    figure, all_axes = panels(scenarios)
     handles: dict[str, object] = dict.fromkeys(map(line, rows))
-    for one, scenario in zip(axes, scenarios, strict=True):
+    for axes, scenario in zip(all_axes, scenarios, strict=True):
         for number, key in enumerate(handles):
-            if own := [row for row in rows if row.scenario == scenario and line(row) == key]:
-                if numeric := all(type(value(row)) in (int, float) for row in own):
-                    own.sort(key=value)
-                xs = [value(row) if numeric else wrapped(as_toml(value(row)), 14) for row in own]
-                rates, errors = _in_percent([(row.escape_rate, row.escape_ci95) for row in own])
+            on_line = [row for row in rows if row.scenario == scenario and line(row) == key]
+            if on_line:
                 style: dict[str, Any] = look(number) | {"linestyle": "-" if joined else "none"}
-                handles[key] = one.errorbar(xs, rates, errors, capsize=2, markersize=4, **style)
-        one.set(xlabel=label, ylabel=f"{success_of(rows)} [%]")
-        if isinstance(locator := one.xaxis.get_major_locator(), MaxNLocator):
+                handles[key] = _curve(axes, on_line, value, style)
+        axes.set(xlabel=label, ylabel=f"{success_of(rows)} [%]")
+        locator = axes.xaxis.get_major_locator()
+        if isinstance(locator, MaxNLocator):
             locator.set_params(nbins=5)  # Long numbers would run into each other.
     one_legend(figure, handles)
     page.figure(name, caption, figure, *numbers_of(rows))
 
 
 def miss_distances(page: Page, rows: Sequence[Row], misses: Sequence[Counter[int]]) -> None:
-    """The share of runs that miss by at least each distance."""
+    """Draw on a `page` the share of runs that miss by more than each distance.
+
+    `misses` has a histogram for each of the `rows`, as a Summary does.
+    """
     places = list(dict.fromkeys(row.place for row in rows))
-    figure, axes = panels(places, 2.6)
+    figure, all_axes = panels(places, 2.6)
     handles: dict[str, object] = dict.fromkeys(row.policy for row in rows)
+    first_bin = round(MISS_BINS_PER_DECADE * np.log10(LEAST_MISS)) + 1
     data = []
     for row, counts in zip(rows, misses, strict=True):
-        bins = np.arange(round(MISS_BINS_PER_DECADE * np.log10(LEAST_MISS)) + 1, max(counts) + 3)
+        bins = np.arange(first_bin, max(counts) + 3)
         distances = 10 ** (bins / MISS_BINS_PER_DECADE)
-        shares = np.cumsum([counts[key] for key in bins[::-1]])[::-1] / counts.total()
-        one, colour = axes[places.index(row.place)], look(list(handles).index(row.policy))["color"]
-        handles[row.policy] = one.plot(distances, 100 * shares, color=colour)[0]
+        summed_from_the_top = np.cumsum([counts[key] for key in bins[::-1]])
+        shares = summed_from_the_top[::-1] / counts.total()
+        axes = all_axes[places.index(row.place)]
+        colour = look(list(handles).index(row.policy))["color"]
+        (handles[row.policy],) = axes.plot(distances, 100 * shares, color=colour)
         data += [(row.place, row.policy, *pair) for pair in zip(distances, shares, strict=True)]
-    for one in axes:
-        log_axis(one, "x")
-        one.set(xlabel="miss distance [m]", ylabel="runs that miss by more [%]", ylim=(-2, 102))
+    for axes in all_axes:
+        log_axis(axes, "x")
+        axes.set(xlabel="miss distance [m]", ylabel="runs that miss by more [%]", ylim=(-2, 102))
     one_legend(figure, handles)
     caption = "Miss distances, of the runs that reached a closest approach."
     page.figure(

@@ -41,7 +41,7 @@ def _sha256_of(path: Path) -> str:
 
 
 def models_of(scenario: Scenario, modules: Mapping[str, Ready]) -> dict[str, str]:
-    """Return `Identity.models`, from a scenario and what each module said of itself."""
+    """Return `Identity.models`, from a `scenario` and what the `modules` said of themselves."""
     models = {"opponent": name_opponent(scenario, modules)}
     for role, name in (("decision", "policy"), ("detector", "detector")):
         if role in modules:
@@ -66,13 +66,14 @@ class Inspector:
     """Opens each model once, however many cells use it. No user's code runs in this process."""
 
     def __init__(self, detector: ModelFile | None, device: str) -> None:
+        """Take the user's `detector`, if any, and the `device` on which it runs."""
         self._detector = DetectorModule(detector, device)
         self._detector_ready: Ready | None = None
         self._supervisor = Supervisor()
         self._policies: dict[tuple[object, ...], _Opened] = {}
 
     def identify(self, scenario: Scenario, source: PolicySource) -> Identity:
-        """Return a cell's identity, or raise InputError if a model does not suit its scenario."""
+        """Return the identity of a policy's `source` in a `scenario`, or raise InputError."""
         key = (scenario.engagement, *source.key)
         if key not in self._policies:
             self._policies[key] = self._open(source, scenario.model_copy(update={"events": ()}))

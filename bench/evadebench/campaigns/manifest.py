@@ -105,7 +105,7 @@ class Manifest:
             return None
 
     def write(self, folder: Path) -> None:
-        """Save it in the newest format."""
+        """Save it in a campaign's `folder`, in the newest format."""
         cells = []
         for cell in self.cells:
             values = vars(cell).copy()

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from evadebench.campaigns import figures
-from evadebench.campaigns.rows import Row, figures_in_tables, success_of
+from evadebench.campaigns.rows import Difference, Row, figures_in_tables, success_of
 from evadebench.campaigns.store import sweep_figure
 from evadebench.campaigns.summary import Summary
 from evadebench.drawing.page import Page, percent
@@ -12,7 +12,10 @@ from evadebench.drawing.style import styled
 from evadebench.drawing.tables import write_csv
 from evadebench_configs.writing import as_toml
 
-MOST_LINES, MOST_PANELS, MOST_FAILURES = 60, 12, 200  # More could not be read. The CSVs have all.
+# More could not be read. The CSV files have them all.
+MOST_LINES = 60
+MOST_PANELS = 12
+MOST_FAILURES = 200
 
 
 def table_of(rows: Sequence[Row]) -> tuple[list[str], list[list[object]]]:
@@ -38,7 +41,7 @@ def _sweeps(page: Page, rows: Sequence[Row]) -> None:
     for key in rows[0].point:
 
         def line(row: Row, key: str = key) -> str:
-            others = (f"{k}={as_toml(v)}" for k, v in row.point.items() if k != key)
+            others = (f"{name}={as_toml(row.point[name])}" for name in row.point if name != key)
             return ", ".join((row.policy, *others))
 
         across = (key, lambda row, key=key: row.point[key])
@@ -73,9 +76,23 @@ def _figures(page: Page, summary: Summary) -> None:
         _sweeps(page, rows)
 
 
+def _differences(page: Page, differences: Sequence[Difference]) -> None:
+    page.heading("Paired differences")
+    lines = []
+    for one in differences:
+        gap = percent(one.difference, one.ci95)
+        lines.append((one.first.place, one.first.policy, one.second.policy, one.pairs, gap))
+    page.table(("Scenario", "First", "Second", "Pairs", "First less second (95% interval)"), lines)
+    if len(differences) <= MOST_LINES:
+        figures.paired_differences(page, differences)
+    else:
+        values = map(figures.difference_values, differences)
+        page.data("paired-differences", figures.DIFFERENCE_COLUMNS, values)
+
+
 def write_report(folder: Path, summary: Summary) -> Path:
-    """Write the report, with its figures and tables, and return its path."""
-    rows, differences = summary.rows, summary.differences
+    """Write into a `folder` the report of a `summary`, and return its path."""
+    rows = summary.rows
     write_csv(folder / "summary.csv", *figures.numbers_of(rows))
     page = Page(folder, "Campaign: " + ", ".join(dict.fromkeys(row.scenario for row in rows)))
     page.text(
@@ -90,26 +107,8 @@ def write_report(folder: Path, summary: Summary) -> Path:
     results_table(page, rows)
     with styled():
         _figures(page, summary)
-        if differences:
-            page.heading("Paired differences")
-            page.table(
-                ("Scenario", "First", "Second", "Pairs", "First less second (95% interval)"),
-                [
-                    (
-                        d.first.place,
-                        d.first.policy,
-                        d.second.policy,
-                        d.pairs,
-                        percent(d.difference, d.ci95),
-                    )
-                    for d in differences
-                ],
-            )
-            if len(differences) <= MOST_LINES:
-                figures.paired_differences(page, differences)
-            else:
-                values = map(figures.difference_values, differences)
-                page.data("paired-differences", figures.DIFFERENCE_COLUMNS, values)
+        if summary.differences:
+            _differences(page, summary.differences)
     if summary.failures:
         page.heading("Failures")
         page.text("These fly the first failures of each policy again, alone.")

@@ -18,6 +18,7 @@ from evadebench.campaigns.store import Store, open_store
 from evadebench.campaigns.summary import Summary
 from evadebench.progress import Report, progress_bar, tell
 from evadebench_configs.fields import check_seed
+from evadebench_configs.scenario import Scenario
 from evadebench_configs.support.errors import InputError
 from evadebench_configs.support.outputs import PathLike
 from evadebench_decision.policies.sources import PolicyLike
@@ -28,6 +29,7 @@ class CampaignResult(list[Row]):
     """A campaign's rows, which `pandas.DataFrame` takes as they are, and where its files are."""
 
     def __init__(self, folder: Path, summary: Summary) -> None:
+        """Take the campaign's `folder`, and the `summary` of its runs."""
         super().__init__(summary.rows)
         self.differences = summary.differences
         self.failures = summary.failures
@@ -118,8 +120,9 @@ def _fly_missing(
 def _listed(given: Any) -> Any:
     if isinstance(given, Mapping):
         return given
-    one = isinstance(given, str | os.PathLike) or callable(given) or hasattr(given, "model_dump")
-    return [given] if one else list(given)
+    if isinstance(given, str | os.PathLike | Scenario) or callable(given):
+        return [given]
+    return list(given)
 
 
 def campaign(
@@ -142,6 +145,21 @@ def campaign(
 
     Run k has the seed `seed + k`. A folder that holds part of this campaign is gone on with.
     A run that fails counts as not escaped. It is in its row's `errors`, and in `failures`.
+
+    Args:
+        scenarios: Shipped names, files or Scenario objects; or one alone.
+        runs: How many of each combination.
+        out: The folder to write.
+        policy: One, a list, or a dictionary by label. By default, each scenario's own.
+        seed: Of the first run. By default, each scenario's own.
+        settings: Values by dotted key, such as {"aircraft.speed": 250}.
+        sweep: Lists of values by dotted key. Every combination is flown.
+        detector: An ONNX file to use in place of the shipped detector.
+        device: Where that runs: "auto", "cpu" or "cuda".
+        workers: How many local processes to use; by default, one for each core.
+        cluster: The address of a Dask scheduler to use instead.
+        force: Whether to replace the campaign that `out` holds.
+        progress: Whether to show a progress bar.
     """
     from evadebench.campaigns.report import write_report
 

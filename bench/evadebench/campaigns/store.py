@@ -70,6 +70,7 @@ class Store:
     def __init__(
         self, folder: Path, plan: Plan, described: Manifest, stored: Manifest | None
     ) -> None:
+        """Open a `folder` for a `plan`, as `described` now and as `stored` there, if it is."""
         self.folder = folder
         self.path = folder / "runs.csv"
         self._plan = plan
@@ -99,14 +100,14 @@ class Store:
             self.saved += 1
 
     def rounds_alike(self, cell: Cell, made_by: Sequence[dict[str, str]]) -> bool:
-        """Return whether a cell's saved runs must match some makers' to the last digit."""
+        """Return whether a `cell`'s saved runs must match, to the digit, those `made_by` some."""
         makers = (*self._manifest.made_by, *made_by)
         if "runtime" in cell.identity.models and any("runtime" in maker for maker in makers):
             return False
         return len({maker.get("platform") for maker in makers}) == 1
 
     def begin_writing(self, made_by: Iterable[dict[str, str]]) -> None:
-        """Record who flies, and drop a last line that a kill or a full disk cut short."""
+        """Record what the runs are `made_by`, and drop a last line that was cut short."""
         new_makers = [maker for maker in made_by if maker not in self._manifest.made_by]
         if self._is_written and not new_makers:
             return
@@ -118,7 +119,7 @@ class Store:
                 file.truncate(sum(len(line) for line in file if line.endswith(b"\n")))
 
     def read(self, limit: int | None = None) -> Iterator[Flown]:
-        """Yield the runs saved, in order, or only so many of them."""
+        """Yield the runs saved, in order, up to any `limit`."""
         if not self.path.exists():
             return
         with self.path.open(encoding=ENCODING, errors="replace", newline="") as file:

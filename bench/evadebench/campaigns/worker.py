@@ -30,7 +30,7 @@ class Flown(NamedTuple):
 
     @classmethod
     def failure(cls, error: str, stopped: bool = False) -> "Flown":
-        """Return a run that has no outcome, with the reason on one line."""
+        """Return a run that ended in an `error`, or in which the policy `stopped` its process."""
         line = printable(" ".join(error.split()))
         return cls(ERROR, {}, error=line, stopped=stopped)
 
@@ -52,6 +52,7 @@ class Worker:
     """Holds one scene, one detector, and one decision module for each policy."""
 
     def __init__(self, plan: Plan) -> None:
+        """Get ready to fly a `plan`. Modules are made when they are first needed."""
         self._plan = plan
         self._shared: dict[str, Module] = {}
         self._decisions: dict[tuple[object, ...], DecisionModule] = {}
@@ -133,6 +134,6 @@ def adopt(plan: Plan) -> None:
 
 
 def fly_adopted(numbers: Sequence[int]) -> Batch:
-    """Fly runs of the plan that this process has adopted."""
+    """Fly the runs with these `numbers`, of the plan that this process has adopted."""
     assert _worker
     return _worker.fly(numbers)

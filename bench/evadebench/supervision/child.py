@@ -113,7 +113,11 @@ def _listen(requests: BinaryIO, calls: queue.SimpleQueue[bytes]) -> None:
 
 
 def serve(pulse_file: str) -> NoReturn:
-    """Take calls from standard input and answer on standard output, out of a policy's reach."""
+    """Take calls from standard input and answer on standard output, out of a policy's reach.
+
+    Args:
+        pulse_file: The file that the parent has mapped for the pulse.
+    """
     global pulse, _own_holdings
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     pulse = Pulse(Path(pulse_file))
@@ -131,5 +135,5 @@ def serve(pulse_file: str) -> NoReturn:
 
 
 def adopt_path(path: list[str]) -> None:
-    """Import from where the parent does, so that its pickles can be read."""
+    """Import from the parent's search `path`, so that its pickles can be read."""
     sys.path[:] = path

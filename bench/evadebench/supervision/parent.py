@@ -31,6 +31,7 @@ class Stopped(Exception):
     """The child hung or died. The message says how, in words that follow a policy's name."""
 
     def __init__(self, how: str, job: int, hung: bool) -> None:
+        """Say `how` it stopped, in which `job`, and whether it `hung` or died."""
         super().__init__(how)
         self.job = job  # as the child last gave it to its pulse; -1 if it gave none in this call
         self.hung = hung
@@ -127,7 +128,8 @@ class Supervisor:
             if self._is_closed:
                 raise BenchError("The work was stopped.")
             is_new = self._child is None
-            self._child = process = self._child or _Child()
+            process = self._child or _Child()
+            self._child = process
         try:
             if is_new:
                 process.call(partial(child.adopt_path, sys.path))

@@ -27,7 +27,7 @@ class Pulse(PolicyWatch):
         self._answer_limit = math.inf
 
     def begin(self, job: int, answer_limit: float) -> None:
-        """Say which job starts, and how long [s] one decision of its policy may take."""
+        """Say which `job` starts, and the `answer_limit` [s] of each of its policy's decisions."""
         self.values[JOB] = job
         self._answer_limit = answer_limit
 

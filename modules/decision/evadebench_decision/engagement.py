@@ -84,7 +84,7 @@ class Opponent(NamedTuple):
 
 
 def deferred(reference: str) -> Callable[..., Any]:
-    """Return a function that calls "package.module:name", which it imports only then."""
+    """Return a function that calls a `reference`, "module:name", and imports it only then."""
     return partial(_call, reference)
 
 
@@ -167,7 +167,7 @@ class Engagement:
         return [outcome.name for outcome in self.outcomes if outcome.is_success]
 
     def outcome(self, code: int) -> Outcome:
-        """Return the outcome that a finished run's `outcome` field stands for."""
+        """Return the outcome whose `code` is in a finished run's `outcome` field."""
         return self.outcomes[code - 1]
 
     def body(self, kind: str) -> BodyKind:

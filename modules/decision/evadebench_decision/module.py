@@ -41,6 +41,7 @@ class DecisionModule:
     def __init__(
         self, policy: PolicySource | None = None, watch: PolicyWatch | None = None
     ) -> None:
+        """Take any `policy` of the user's, and a `watch` to tell whenever a policy's code runs."""
         self._source = policy
         self._watch = watch or PolicyWatch()
         self._scenario_json = ""
@@ -49,7 +50,7 @@ class DecisionModule:
         self.loaded: LoadedPolicy | None = None  # the policy of the latest run
 
     def prepare(self, setup: Setup) -> Ready:
-        """Start a run. A shipped policy on the last run's scenario takes a few microseconds."""
+        """Start the run that a `setup` describes. One of the last run's scenario is quick."""
         if setup.scenario_json != self._scenario_json:
             self._scenario_json = ""
             self._scenario = scenario_from_json(setup.scenario_json)
@@ -93,7 +94,7 @@ class DecisionModule:
             self._blame(f"could not be built: {describe_error(error)}")
 
     def step(self, request: Packet) -> Packet:
-        """Fly on to the tick asked for, or to one whose picture is needed, or to the end."""
+        """Fly to the tick of a `request`, or to one whose picture is needed, or to the end."""
         advance = request.envelope.advance
         for command in advance.commands:
             if command.HasField("policy_in_control"):

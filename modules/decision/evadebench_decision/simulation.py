@@ -33,7 +33,7 @@ class Halt(NamedTuple):
 
 
 def vector(x: float, y: float, z: float) -> Vector:
-    """Return a message's vector."""
+    """Return a message's vector, with the parts `x`, `y` and `z`."""
     return Vector(x=x, y=y, z=z)
 
 
@@ -49,7 +49,7 @@ class Simulation(ABC):
     recogniser: Recogniser | None = None
 
     def __init__(self, fields: np.dtype[np.void], size: int, observation_size: int) -> None:
-        """Make room for `size` runs, each with a record of `fields` and so many observations."""
+        """Make room for `size` runs, with records of `fields` and `observation_size` numbers."""
         self.runs: Records = np.zeros(size, fields)
         self.observations: Floats = np.zeros((size, observation_size), np.float32)
 

@@ -54,7 +54,7 @@ class FileImports:
     """The search path, arguments and modules of one loading of a policy file."""
 
     def __init__(self, main: ModuleType) -> None:
-        """Take the file's own module, before its code has run."""
+        """Take the file's `main` module, before its code has run."""
         self._main = main
         self._folder = Path(str(main.__file__)).parent
         self._path = [str(self._folder), *sys.path]

@@ -34,7 +34,7 @@ class LoadedPolicy:
 
 
 def as_action(given: Any, engagement: Engagement) -> Doubles:
-    """Return what a policy gave as an action, or raise ValueError."""
+    """Return what a policy has `given` as an action of an `engagement`, or raise ValueError."""
     names = engagement.actions
     try:
         action = np.array(given, np.float64)
@@ -47,7 +47,7 @@ def as_action(given: Any, engagement: Engagement) -> Doubles:
 
 
 def load_policy(source: PolicySource, engagement: Engagement) -> LoadedPolicy:
-    """Open a policy, and raise InputError if it was made for something else."""
+    """Open a policy's `source`, and raise InputError unless it suits the `engagement`."""
     if source.make:
         return _from_object(source, source.make)
     if source.file and source.attribute:

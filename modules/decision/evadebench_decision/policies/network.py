@@ -63,7 +63,7 @@ class Network:
                 )
 
     def begin_run(self, generator: np.random.Generator) -> None:
-        """Seed any sampling inside the model, which onnxruntime does only as it opens a session."""
+        """Seed any sampling in the model from a run's `generator`. That takes a new session."""
         if self._samples:
             seed_next_session(int(generator.integers(1, 2**31)))
             self._session = open_session(self._file)

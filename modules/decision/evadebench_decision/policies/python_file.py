@@ -33,7 +33,7 @@ def release_finished() -> None:
 
 
 def describe_error(error: BaseException) -> str:
-    """Return what a user's code raised, and the innermost place of theirs where it did."""
+    """Return the `error` that a user's code raised, and the innermost line of theirs in it."""
     ours = (str(Path(__file__).parent.parent), "<")
     place = ""
     for frame in traceback.extract_tb(error.__traceback__):

@@ -101,7 +101,7 @@ def read_python_file(text: str) -> PolicySource | None:
 
 
 def find_policy(policy: PolicyLike) -> PolicySource:
-    """Read a shipped name, NAME@HASH, FILE.onnx, FILE.py:NAME, or a callable."""
+    """Read a `policy`: a shipped name, NAME@HASH, FILE.onnx, FILE.py:NAME, or a callable."""
     if callable(policy):
         name = getattr(policy, "__name__", type(policy).__name__)
         return PolicySource(own_name(name), make=lambda: policy)
