@@ -193,3 +193,4 @@ class Controls(QObject):
             act(*arguments)
         except (EvadebenchError, OSError) as error:
             self._window.warn(str(error))
+        self._update()  # Another run may be on show now, before any redraw.

@@ -49,6 +49,8 @@ class Source(ABC):
         self.picture = None
         self.result = None
         self.overruns: Counter[str] = Counter()
+        # [s] by module. A run's last tick has none, so it shows those of the tick before.
+        self.latencies: dict[str, float] = {}
 
     def _take(self, tick: Tick) -> None:
         assert self.trace
@@ -140,6 +142,8 @@ class LiveSource(Source):
                 self.tick = Tick(item.world, item.report)
                 self._since = item.world.tick + 1
                 self._take(self.tick)
+                if item.report.latency_s:
+                    self.latencies = dict(item.report.latency_s)
         if news.pixels and self.tick:
             seen = wire.decode((Envelope(frame=news.frame).SerializeToString(), news.pixels))
             wire.check(Envelope(recognition=news.recognition))
@@ -202,6 +206,10 @@ class ReplaySource(Source):
             self.picture = self.tick
             if self.reader.scenario.uses_images and not self.tick.seen:
                 self.picture = self._frame_before(wanted)
+            timed = self.tick
+            if not timed.report.latency_s and wanted > 0:
+                timed = self.reader.tick(wanted - 1, pictures=False)
+            self.latencies = dict(timed.report.latency_s)
 
     def _frame_before(self, number: int) -> Tick | None:
         for earlier in reversed(range(max(number - LOOK_BACK, 0), number)):

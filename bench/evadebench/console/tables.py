@@ -41,13 +41,10 @@ class ModulesView(QTableWidget):
         self.verticalHeader().setDefaultSectionSize(21)
         self.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self._times: dict[str, float] = {}  # A run's last tick has none, so those before it stay.
 
     def draw(self, source: Source) -> None:
         """Show the figures of the tick that a `source` is at."""
         assert source.trace
-        if source.tick and source.tick.report.latency_s:
-            self._times = dict(source.tick.report.latency_s)
         header = source.trace.header
         hosts = {role: header.modules[role].host for role in ROLES if role in header.modules}
         hosts["tick"] = ""
@@ -57,8 +54,8 @@ class ModulesView(QTableWidget):
         budget_ms = 1000 * source.trace.scenario.tick / (pace or 1)
         for row, (name, host) in enumerate(hosts.items()):
             state = _state(source, name)
-            spent_ms = 1000 * self._times.get(name, 0.0)
-            timing = f"{spent_ms:.2f} of {budget_ms:.3g}" if name in self._times else ""
+            spent_ms = 1000 * source.latencies.get(name, 0.0)
+            timing = f"{spent_ms:.2f} of {budget_ms:.3g}" if name in source.latencies else ""
             cells = (host, state, timing, str(source.overruns[name]))
             self._set_row(row, cells, is_alarming=state == "lost" or spent_ms > budget_ms)
 

@@ -45,7 +45,8 @@ def draw_series(axes: list[Axes], trace: Trace) -> None:
     for panel, (label, curves) in zip(axes, trace.panels.items(), strict=True):
         is_shared = len(curves) > 1
         for series, column, colour in curves:
-            panel.plot(times, values[:, column], color=colour, label=series.label, linewidth=1)
+            (line,) = panel.plot(times, values[:, column], color=colour, label=series.label)
+            line.set(linewidth=1, zorder=2 + 1 / column)  # The first lies on top.
             if series.logarithmic:
                 reaches_zero = bool((values[:, column] <= 0).any())
                 log_axis(panel, "y", signed=is_shared or reaches_zero)
@@ -55,8 +56,16 @@ def draw_series(axes: list[Axes], trace: Trace) -> None:
             panel.update_datalim([(0, 0)])
             panel.autoscale_view()
         panel.set_title(label, loc="left")
-        if is_shared:
-            panel.legend(loc="lower left", ncols=len(curves), frameon=True, fontsize=8)
+        if is_shared:  # Level with the title, where it covers no line.
+            panel.legend(
+                loc="lower right",
+                bbox_to_anchor=(1, 1),
+                borderaxespad=0,
+                ncols=len(curves),
+                columnspacing=1,
+                handlelength=1,
+                fontsize=8,
+            )
     axes[-1].set_xlabel("time [s]")
 
 
@@ -167,7 +176,8 @@ class Picture(Trace):
         line_height = LABEL_SHARE * pixels.shape[1]
         for box in shown_boxes(tick.recognition, self.engagement, pixels.shape, line_height):
             axes.add_patch(Polygon(box.corners, fill=False, color=box.colour))
-            axes.text(*box.label_corner, box.label, color=box.colour, fontsize=8, va="bottom")
+            label = axes.text(*box.label_corner, box.label, color=box.colour, va="bottom", size=8)
+            label.set_bbox({"facecolor": "black", "alpha": 0.6, "linewidth": 0, "pad": 0.5})
 
     def _draw_plots(self, figure: Any) -> None:
         """Draw the tracks, and beside them any series."""

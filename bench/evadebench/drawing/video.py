@@ -69,7 +69,7 @@ class _Painter:
         pen = ImageDraw.Draw(self._canvas)
         view = self._view
         across, up = self._span
-        extent = f"{across:.0f} m {view.across_label} by {up:.0f} m {view.up_label}"
+        extent = f"{view.across_label} spans {across:.0f} m, {view.up_label} {up:.0f} m"
         x: float = self._left + INDENT
         pen.text((x, 6), f"{view.title}: {extent}", _INK, self._font)
         for track in self._trace.bodies:
@@ -115,7 +115,8 @@ class _Painter:
         readings = [f"{time:.2f} s"]
         shown = self._trace.layout.series[:MOST_SERIES]
         for series, value in zip(shown, tick.world.series, strict=False):
-            readings.append(f"{series.name} {value:.4g}")
+            number = f"{value:.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+            readings.append(f"{series.name} {number}")
         status = "    ".join(readings)
         caption = self._caption(time)
         if not result.complete:  # In every picture, since few watch to the end.

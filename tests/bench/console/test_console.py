@@ -2,24 +2,33 @@
 
 import json
 import os
+import shutil
 import time
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 from PIL import Image
 from PySide6.QtCore import QPointF, Qt
-from PySide6.QtWidgets import QToolBar
+from PySide6.QtWidgets import QMessageBox, QToolBar
 
 import evadebench
 from evadebench.console.application import open_window
 from evadebench.console.files import Files
+from evadebench.console.repeating import run_again
 from evadebench.console.sources import LiveSource, ReplaySource
 from evadebench.links.local import Models
 from evadebench.replay.replaying import verify
+from evadebench_configs.support.outputs import claim
+from evadebench_decision.engagement import OperatorCommand
+from evadebench_decision.palette import GREEN
+from evadebench_decision.scenarios import load_scenario
 from evadebench_proto.client import Client
 from evadebench_proto.journal_pb2 import ConsoleMessage, Order
 from support import command
 
 Key = Qt.Key
+RELEASED = Path(__file__).parents[2] / "released/f6290eb"
 
 
 class Person:
@@ -55,6 +64,15 @@ class Person:
         self.until(self.controls.actions[name].isEnabled)
         self.controls.actions[name].trigger()
 
+    def warning(self):
+        """Dismiss the one box that is open, and return what it said."""
+        (box,) = (box for box in self.window.findChildren(QMessageBox) if box.isVisible())
+        box.close()
+        return box.text()
+
+    def commands(self):
+        return {action.text(): action.shortcut().toString() for action in self.controls.commands}
+
 
 @pytest.fixture
 def person(qtbot, monkeypatch):
@@ -89,6 +107,7 @@ def test_a_person_starts_pauses_steps_and_takes_over_and_the_run_verifies(person
     user.until(lambda: "1 flare used" in user.window.banner.text())
     result = user.window.source.result
     assert (result.seed, result.outcome) == (7, "hit")
+    assert user.window.events.moments[-1][1] == "flare 1 burns"
 
     user.choose_file("Save recording…", tmp_path / "flown.mcap")
     user.choose_file("Save as scenario…", tmp_path / "flown.toml")
@@ -100,6 +119,118 @@ def test_a_person_starts_pauses_steps_and_takes_over_and_the_run_verifies(person
     user.until(lambda: not user.window.source.result and user.tick > 0)
     user.click("Stop")
     user.until(lambda: "Incomplete" in user.window.banner.text())
+
+
+def test_a_plug_in_is_steered_by_its_own_key_and_the_run_verifies(
+    lander, person, recorded, tmp_path
+):
+    user = person(ReplaySource(recorded[0]))
+    user.until(lambda: user.window.redraws)
+    assert user.commands()["Release a flare right"] == "D"
+    user.click("New…")
+    user.controls.dialog.scenario.setCurrentText("lander")
+    assert user.controls.dialog.policy.currentText() == "autopilot"
+    user.controls.dialog.start.click()
+    user.window.activateWindow()
+    user.click("Pause")
+    user.until(lambda: user.window.source.paused and user.tick >= 0)
+    assert user.commands() == {"Push left": "A", "Push right": "D"}
+    assert not user.window.observer.isVisible()
+    user.press(Key.Key_D)
+    user.window.source.order(Order(pace=0))
+    user.press(Key.Key_Space)
+    user.until(lambda: user.window.banner.text().startswith("Landed"))
+    assert GREEN in user.window.banner.styleSheet()
+    assert [text for _, text in user.window.events.moments] == ["operator: push value 2.0"]
+
+    digest = user.window.source.result.digest
+    assert digest != evadebench.run("lander", in_process=True).digest
+    user.choose_file("Save recording…", tmp_path / "flown.mcap")
+    user.choose_file("Save as scenario…", tmp_path / "flown.toml")
+    with evadebench.load(tmp_path / "flown.mcap") as recording:
+        assert verify(recording, Models()).first is None
+    assert evadebench.run(tmp_path / "flown.toml", in_process=True).digest == digest
+
+
+def test_one_body_with_no_layout_is_shown_and_a_command_takes_no_key_of_ours(
+    lander, person, monkeypatch, tmp_path
+):
+    report = lander.simulation.report
+
+    def report_one_body(simulation, world, index=0):
+        report(simulation, world, index)
+        del world.bodies[1:]
+        del world.series[:]
+        world.bodies[0].chased = True
+
+    monkeypatch.setattr(lander.simulation, "report", report_one_body)
+    monkeypatch.setitem(vars(lander), "layout", type(lander.layout)())
+    monkeypatch.setitem(vars(lander), "commands", [OperatorCommand("Pause", "Space", dict)])
+    evadebench.run("lander", in_process=True, record=tmp_path / "alone.mcap")
+    user = person(ReplaySource(tmp_path / "alone.mcap"))
+    user.until(lambda: user.window.source.result)
+    assert user.commands() == {"Pause": ""}
+    user.press(Key.Key_Space)
+    assert user.window.source.paused
+    user.press(Key.Key_End)
+    assert user.window.banner.text().startswith("Landed")
+    assert user.window.modules.item(0, 2).text().endswith(" of 100")
+
+
+def test_an_earlier_releases_policy_is_flown_again_and_saved_by_its_hash(person, tmp_path):
+    user = person(ReplaySource(RELEASED / "orbit.mcap"))
+    user.until(lambda: user.window.source.result)
+    released = user.window.source.result
+    policy = f"learned@{released.modules['decision']['sha256'][:12]}"
+    user.choose_file("Save as scenario…", tmp_path / "old.toml")
+    assert user.warning().endswith(f"--policy {policy}")
+    assert load_scenario(tmp_path / "old.toml").description == f"Fly this with --policy {policy}"
+    user.click("Run again")
+    user.until(lambda: user.window.source.result)
+    again = user.window.source.result
+    assert again.policy == policy
+    assert again.miss_distance_m == pytest.approx(released.miss_distance_m, rel=1e-3)
+    assert run_again(user.window.source.trace)[2] == policy
+
+
+def test_todays_policy_is_flown_again_by_its_name_and_a_users_is_asked_for(
+    person, recorded, tmp_path
+):
+    with closing(ReplaySource(recorded[0])) as source:
+        assert run_again(source.trace)[2] == recorded[1].policy
+
+    def learned(observation):
+        return [0, 0]
+
+    path = tmp_path / "own.mcap"
+    evadebench.run("orbit", policy=learned, record=path)
+    user = person(ReplaySource(path))
+    user.click("Run again")
+    assert "learned (own) that is not shipped" in user.warning()
+    assert user.window.source.recording == path
+    user.choose_file("Save as scenario…", tmp_path / "own.toml")
+    assert "--policy set to your own learned (own)" in user.warning()
+
+
+@pytest.mark.parametrize(
+    "entry", ["Save recording…", "Save as scenario…", "Save picture…", "Save video…"]
+)
+def test_saving_spares_the_recordings_on_show_and_anothers_file(person, recorded, tmp_path, entry):
+    shown = Path(shutil.copy(recorded[0], tmp_path / "shown.mp4"))
+    overlay = Path(shutil.copy(recorded[0], tmp_path / "overlay.mp4"))
+    link = tmp_path / "link.mp4"
+    link.symlink_to(shown)
+    user = person(ReplaySource(shown))
+    user.until(lambda: user.window.redraws)
+    user.choose_file("Lay another over it…", overlay)
+    for path in (shown, link, overlay):
+        user.choose_file(entry, path)
+        assert "is an input" in user.warning()
+        assert path.read_bytes() == recorded[0].read_bytes()
+    with claim(tmp_path / "busy.mp4", force=False) as busy:
+        user.choose_file(entry, busy)
+    assert "another evadebench is writing it" in user.warning()
+    assert not busy.exists()
 
 
 def test_a_late_watcher_gets_the_history_and_cannot_control(
