@@ -66,6 +66,7 @@ class Study:
         cluster: The address of a Dask scheduler that flies the campaigns instead.
         force: Whether to replace trainings and campaigns, in place of going on with them.
         retrained: By a shipped policy's name, the file that stands in for it after retraining.
+        notes: What the campaigns have said that a reader of their rows must know.
     """
 
     folder: Path
@@ -74,6 +75,7 @@ class Study:
     cluster: str | None
     force: bool
     retrained: dict[str, str] = field(default_factory=dict)
+    notes: set[str] = field(default_factory=set)
 
     def train(self, seeds: Mapping[str, int], quick: Mapping[str, object]) -> dict[str, list[Card]]:
         """Train some recipes side by side, and return the card of each seed, by recipe.
@@ -177,6 +179,7 @@ class Study:
                 )
                 done += seconds[name]
                 _refuse_errors(summaries[name])
+                self.notes.update(summaries[name].notes)
         return summaries
 
     def trace(
@@ -212,6 +215,8 @@ class Study:
         """Begin a report with its `title`, the paper's judged `claims`, and our `targets`."""
         page = Page(self.folder, title)
         page.text(self._preface())
+        for note in sorted(self.notes):
+            page.text(f"In the campaigns: {note}")
         page.heading("The paper's claims")
         page.table(("What", "The paper", "Measured", "Rule", "Verdict"), claims)
         page.heading("Our targets")

@@ -1,14 +1,36 @@
 import json
+import re
 
 import pandas
 import pytest
 
 import evadebench
+from evadebench.campaigns.plan import Plan
+from evadebench.checks import timing
 from evadebench.studies import study
 from evadebench.studies.reproduction import reproduce
 from evadebench.training.running import train
+from evadebench_configs import loader
 from evadebench_configs.support.errors import InputError
 from support import ROOT
+
+
+@pytest.fixture
+def tiny_study(monkeypatch):
+    """Two runs a cell, no trial runs, few timed decisions, and a far chase that starts near."""
+    parse = loader._parse
+
+    def parse_without_the_long_chase(path):
+        values = parse(path)
+        if path.stem == "tail-chase-far":
+            del values["aircraft"]["position"]
+        return values
+
+    monkeypatch.setattr(loader, "_parse", parse_without_the_long_chase)
+    monkeypatch.setattr(study, "QUICK_SHARE", 0)
+    monkeypatch.setattr(study, "QUICK_LEAST", 2)
+    monkeypatch.setattr(study, "_seconds_per_seed", lambda plan: 1.0)
+    monkeypatch.setattr(timing, "DECISIONS", 100)
 
 
 @pytest.mark.parametrize(
@@ -27,10 +49,9 @@ from support import ROOT
     ],
 )
 def test_a_report_judges_every_claim_and_has_a_row_for_the_users_policy(
-    tmp_path, monkeypatch, paper, policy, figures
+    tmp_path, monkeypatch, tiny_study, paper, policy, figures
 ):
-    monkeypatch.setattr(study, "QUICK_SHARE", 0)
-    monkeypatch.setattr(study, "QUICK_LEAST", 2)
+    monkeypatch.setattr(Plan, "has_own_policy", False)  # or each campaign would start a process
     claims, report = reproduce(
         paper, tmp_path, quick=True, policies=[f"{ROOT}/examples/{policy}"], workers=1
     )
@@ -41,6 +62,27 @@ def test_a_report_judges_every_claim_and_has_a_row_for_the_users_policy(
     assert policy in report.read_text()
     with pytest.raises(InputError, match="holds another report"):
         reproduce({"bait": "orbit", "orbit": "bait"}[paper], tmp_path)
+
+
+def test_a_quick_study_says_how_long_it_takes_and_flies_a_share_of_the_runs(tmp_path, capsys):
+    quick = study.Study(tmp_path, quick=True, workers=1, cluster=None, force=False)
+    jobs = {
+        "many": study.Job(["orbit"], ["none"], 500),
+        "few": study.Job(["orbit"], ["none"], 100),
+        "nobody": study.Job(["orbit"], [], 100),
+    }
+    runs = {name: summary.rows[0].runs for name, summary in quick.fly(jobs).items()}
+    assert runs == {"many": 20, "few": 16}
+    assert re.search(r"takes about \d+\.\d min on 1 core\.", capsys.readouterr().err)
+
+
+def test_a_report_says_what_its_campaigns_noted(tmp_path, tiny_study):
+    (tmp_path / "dice.py").write_text(
+        "import os\ndef policy(observation):\n    return [byte / 255 for byte in os.urandom(2)]\n"
+    )
+    tiny = study.Study(tmp_path, quick=True, workers=1, cluster=None, force=False)
+    tiny.fly({"own": study.Job(["orbit"], [f"{tmp_path}/dice.py:policy"], 2)})
+    assert "does not repeat" in tiny.page("A title", [], []).save().read_text()
 
 
 def test_the_fit_learns_the_image_loops_probability(tmp_path):
