@@ -289,7 +289,7 @@ def test_what_a_policy_starts_ends_with_a_killed_campaign(tmp_path, spawn):
         "import subprocess\ndef policy(seen):\n    subprocess.run(['sleep', '600'])"
     )
     words = ("--policy", "own.py:policy", "--set", "seeker=ideal", "--set", "answer_limit=600")
-    campaign = spawn("campaign", "head-on", *words, "--workers", 1, "--out", "out", cwd=tmp_path)
+    campaign = spawn("campaign", "head-on", *words, "--runs", 1, "--out", "out", cwd=tmp_path)
 
     def sleepers():
         descendants = psutil.Process(campaign.pid).children(recursive=True)
