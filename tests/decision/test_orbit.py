@@ -7,6 +7,7 @@ from scipy.linalg import expm
 
 from evadebench_decision.orbit import dynamics, tracking
 from evadebench_decision.orbit.engagement import ORBIT
+from evadebench_decision.orbit.players import INTERCEPTOR, TARGET
 from evadebench_decision.orbit.simulation import Orbit
 from evadebench_decision.pursuit import ESCAPED
 from evadebench_decision.scenarios import load_scenario
@@ -20,17 +21,12 @@ lags = st.floats(0.005, 1)
 
 def fly(policy, runs, settings, name="orbit"):
     scenario = load_scenario(name, settings)
-    game, policies = (
-        Orbit(scenario, runs),
-        [ORBIT.baselines[policy](scenario, None) for _ in range(runs)],
-    )
+    game = Orbit(scenario, runs)
+    policies = [ORBIT.baselines[policy](scenario, None) for _ in range(runs)]
     game.start(np.arange(runs), np.arange(runs))
     while (game.runs["outcome"] == FLYING).any():
-        game.step(
-            np.array(
-                [decide(seen) for decide, seen in zip(policies, game.observations, strict=True)]
-            )
-        )
+        pairs = zip(policies, game.observations, strict=True)
+        game.step(np.array([decide(seen) for decide, seen in pairs]))
     return game
 
 
@@ -83,7 +79,8 @@ def test_sogl_matches_independent_models(settings, escape, miss):
     assert escaped(game).mean() == pytest.approx(
         escape, abs=0.015 + 3 * np.sqrt(escape * (1 - escape) * (1 / 300 + 1 / 500))
     )
-    assert miss is None or np.abs(game.runs["misses"][:, 0]).mean() == pytest.approx(miss, abs=3)
+    if miss is not None:
+        assert np.abs(game.runs["misses"][:, TARGET]).mean() == pytest.approx(miss, abs=3)
 
 
 @pytest.mark.parametrize(
@@ -148,17 +145,18 @@ def test_noise_has_its_deviations_and_touches_only_the_interceptor():
 
 def test_the_filter_knows_its_own_error_and_restores_sogl_under_noise():
     settings = {"noise": NOISE | {"los": 0.00015}}
-    scenario, track = (
-        load_scenario("orbit", settings),
-        np.zeros(len(tracking.TRACK_NAMES), np.float32),
-    )
-    game, memories = Orbit(scenario, 100), [tracking.new_filter(scenario) for _ in range(100)]
+    scenario = load_scenario("orbit", settings)
+    game = Orbit(scenario, 100)
+    memories = [tracking.new_filter(scenario) for _ in range(100)]
+    track = np.zeros(len(tracking.TRACK_NAMES), np.float32)
     game.start(np.arange(100), np.arange(100))
     for _ in range(1000):
         game.step(np.zeros((100, 2)))
         for memory, seen in zip(memories, game.observations, strict=True):
             tracking.update(memory, seen, True, track)
-    errors = np.array(memories)[:, 0, 0] - game.runs["motion"][:, 2, 0]
-    assert np.sqrt(np.mean(errors**2)) == pytest.approx(track[7], rel=0.25)
-    assert track[7] < 0.5  # [m], where one observation has 7.5
+    estimates = np.concatenate(memories)["estimate"]
+    errors = (estimates - game.runs["motion"][:, INTERCEPTOR])[:, dynamics.POSITION]
+    deviation = track[tracking.POSITION_DEVIATION]
+    assert np.sqrt(np.mean(errors**2)) == pytest.approx(deviation, rel=0.25)
+    assert deviation < 0.5  # [m], where one observation has 7.5
     assert escaped(fly("sogl-filtered", 100, settings)).mean() > 0.9

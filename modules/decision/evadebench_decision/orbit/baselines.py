@@ -6,21 +6,27 @@ from evadebench_configs.orbit import OrbitScenario
 from evadebench_configs.support.compiled import compiled
 from evadebench_decision.orbit import tracking
 from evadebench_decision.orbit.dynamics import sign
-from evadebench_decision.simulation import Doubles, Floats, Policy
+from evadebench_decision.orbit.players import DEFENDER, TARGET
+from evadebench_decision.simulation import Floats, Policy, Records
 
 
 @compiled
 def _bang_bang(
-    memory: Doubles, observation: Floats, filtered: bool, track: Floats
+    filters: Records, observation: Floats, filtered: bool, track: Floats
 ) -> tuple[float, float]:
-    tracking.update(memory, observation, filtered, track)
-    return -sign(track[2]), sign(track[3]) if track[1] > 0 else 0.0
+    """Eq. 61: the target widens its zero-effort miss, and the defender closes its own."""
+    tracking.update(filters, observation, filtered, track)
+    target = -sign(track[tracking.MISSES + TARGET])
+    defender = 0.0
+    if track[tracking.TIMES_TO_GO + DEFENDER] > 0:
+        defender = sign(track[tracking.MISSES + DEFENDER])
+    return target, defender
 
 
 def _sogl(scenario: OrbitScenario, filtered: bool) -> Policy:
-    """Eq. 61: the target widens its zero-effort miss and the defender closes its."""
-    memory, track = tracking.new_filter(scenario), np.empty(len(tracking.TRACK_NAMES), np.float32)
-    return lambda observation: _bang_bang(memory, observation, filtered, track)
+    filters = tracking.new_filter(scenario)
+    track = np.empty(len(tracking.TRACK_NAMES), np.float32)
+    return lambda observation: _bang_bang(filters, observation, filtered, track)
 
 
 def coast(scenario: OrbitScenario, random: np.random.Generator) -> Policy:

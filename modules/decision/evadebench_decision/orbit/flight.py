@@ -13,7 +13,8 @@ from evadebench_configs.orbit import (
 )
 from evadebench_configs.support.compiled import compiled
 from evadebench_decision import draws
-from evadebench_decision.orbit.dynamics import Motion, propagate, zero_effort_miss
+from evadebench_decision.orbit.dynamics import POSITION, Motion, propagate, zero_effort_miss
+from evadebench_decision.orbit.observations import TIME_INDEX, motion_index, x_index
 from evadebench_decision.orbit.opponents import guide
 from evadebench_decision.orbit.players import (
     DEFENDER,
@@ -28,28 +29,38 @@ from evadebench_proto.module import THE_END
 
 RUN = np.dtype(
     [
-        ("motion", "f8", (3, 3)),  # by player
-        ("commands", "f8", 3),  # [m/s2]
-        ("misses", "f8", 2),  # The interceptor's zero-effort misses of target and defender.
-        ("limits", "f8", 3),  # [m/s2]
-        ("lags", "f8", 3),
-        ("noise", "f8", 3),
-        ("step", "f8"),
-        ("pass_time", "f8"),  # When the interceptor passes the defender.
-        ("lead", "f8"),  # Its zero-effort miss of the target then.
-        ("switch_distance", "f8"),
-        ("evasion_weight", "f8"),
-        ("phase", "f8"),
-        ("law", "i8"),
+        ("motion", "f8", (3, 3)),  # a row for each player
+        ("commands", "f8", 3),  # [m/s2] by player
+        ("misses", "f8", 2),  # [m] the interceptor's zero-effort misses of target and defender
+        ("limits", "f8", 3),  # [m/s2] by player
+        ("lags", "f8", 3),  # [s] by player
+        ("noise", "f8", 3),  # deviations of the interceptor's observed motion [rad, m/s, m/s2]
+        ("step", "f8"),  # [s] of a tick
+        ("pass_time", "f8"),  # [s] at which the interceptor passes the defender
+        ("lead", "f8"),  # [m] its zero-effort miss of the target then
+        ("switch_distance", "f8"),  # [m] of miss, within which it evades the defender
+        ("evasion_weight", "f8"),  # [s3] LQOGL's
+        ("phase", "f8"),  # of the square wave, from 0 to 1
+        ("law", "i8"),  # an index of `opponents.LAWS`
         ("period", "i8"),  # [ticks] of a decision
         ("seed", "i8"),
         ("tick", "i8"),
         ("outcome", "i8"),
-        ("tie_is_hit", "?"),
-        ("passed", "?"),
-        ("killed", "?"),
+        ("tie_is_hit", "?"),  # A kill within HIT_DISTANCE of the target does not save it.
+        ("passed", "?"),  # The interceptor has passed the defender.
+        ("killed", "?"),  # The defender has destroyed it.
     ],
     align=True,
+)
+
+# What each run draws at its start: a low and a high for each.
+INTERVALS = np.dtype(
+    [
+        ("defender_distance", "f8", 2),  # [m] ahead of the target
+        ("defender_offset", "f8", 2),  # [m] along y
+        ("interceptor_offset", "f8", 2),  # [m] along y
+        ("interceptor_limit", "f8", 2),  # [m/s2]
+    ]
 )
 _ROUNDING = 1e-9  # [s]
 
@@ -60,83 +71,136 @@ def _motion(run: Record, player: int) -> Motion:
 
 
 @compiled
-def _miss(run: Record, player: int, time_to_go: float) -> float:
-    own, other = _motion(run, INTERCEPTOR), _motion(run, player)
-    return zero_effort_miss(own, run.lags[INTERCEPTOR], other, run.lags[player], time_to_go)
+def _motion_after(run: Record, player: int, time: float) -> Motion:
+    """Return a player's motion some time [s] into this tick."""
+    return propagate(_motion(run, player), run.commands[player], run.lags[player], time)
 
 
 @compiled
 def _offset_after(run: Record, player: int, time: float) -> float:
-    """Return the interceptor's y less a player's, part of the way through this step."""
-    own = propagate(
-        _motion(run, INTERCEPTOR), run.commands[INTERCEPTOR], run.lags[INTERCEPTOR], time
-    )
-    return own[0] - propagate(_motion(run, player), run.commands[player], run.lags[player], time)[0]
+    """Return the interceptor's y less a player's [m], some time [s] into this tick."""
+    interceptor = _motion_after(run, INTERCEPTOR, time)
+    other = _motion_after(run, player, time)
+    return interceptor[POSITION] - other[POSITION]
 
 
 @compiled
-def along_x(run: Record) -> Motion:
-    """Return the three players' x [m]."""
+def _miss(run: Record, player: int, time_to_go: float) -> float:
+    interceptor = _motion(run, INTERCEPTOR)
+    other = _motion(run, player)
+    return zero_effort_miss(interceptor, run.lags[INTERCEPTOR], other, run.lags[player], time_to_go)
+
+
+@compiled
+def along_x(run: Record) -> tuple[float, float, float]:
+    """Return the x [m] of target, defender and interceptor in a `run`."""
     time = run.tick * run.step
-    lead = START_RANGE - run.pass_time * CLOSING_SPEED
-    return TARGET_SPEED * time, lead + TARGET_SPEED * time, START_RANGE + INTERCEPTOR_SPEED * time
+    target = TARGET_SPEED * time
+    defender_distance = START_RANGE - run.pass_time * CLOSING_SPEED
+    return target, defender_distance + target, START_RANGE + INTERCEPTOR_SPEED * time
 
 
 @compiled
 def observe(run: Record, observation: Floats) -> None:
-    """Write the paper's 13 observations: limits and lags are masked, and the interceptor noisy."""
-    observation[0] = time = run.tick * run.step
-    observation[1], observation[2], observation[3] = along_x(run)
+    """Write the paper's `observation` of a `run`: no limits or lags, and a noisy interceptor."""
+    time = run.tick * run.step
+    observation[TIME_INDEX] = time
+    xs = along_x(run)
+    for player in range(3):
+        observation[x_index(player)] = xs[player]
+        for order in range(3):
+            observation[motion_index(player, order)] = run.motion[player, order]
     for order in range(3):
-        for player in range(3):
-            observation[4 + 3 * order + player] = run.motion[player, order]
-        if run.noise[order]:
-            deviation = run.noise[order] * (CLOSING_SPEED * (END_TIME - time) if order == 0 else 1)
-            error = deviation * draws.normal(run.seed, draws.OBSERVATION, 3 * run.tick + order)
-            observation[4 + 3 * order + INTERCEPTOR] = run.motion[INTERCEPTOR, order] + error
+        deviation = run.noise[order]
+        if deviation == 0:
+            continue
+        if order == POSITION:  # Its noise is an angle, so it shrinks with the range.
+            deviation *= CLOSING_SPEED * (END_TIME - time)
+        error = deviation * draws.normal(run.seed, draws.OBSERVATION, 3 * run.tick + order)
+        observation[motion_index(INTERCEPTOR, order)] = run.motion[INTERCEPTOR, order] + error
+
+
+@compiled
+def _drawn(seed: int, index: int, bounds: Doubles) -> float:
+    return draws.uniform(seed, draws.START, index, bounds[0], bounds[1])
+
+
+@compiled
+def _place(run: Record, intervals: Record) -> None:
+    """Draw the start of a run that has its seed. The draws' indices are part of every digest."""
+    defender_distance = _drawn(run.seed, 0, intervals.defender_distance)
+    defender_y = _drawn(run.seed, 1, intervals.defender_offset)
+    interceptor_y = _drawn(run.seed, 2, intervals.interceptor_offset)
+    run.limits[INTERCEPTOR] = _drawn(run.seed, 3, intervals.interceptor_limit)
+    run.phase = draws.uniform(run.seed, draws.START, 4, 0.0, 1.0)
+    run.motion[:] = 0.0
+    run.motion[DEFENDER, POSITION] = defender_y
+    run.motion[INTERCEPTOR, POSITION] = interceptor_y
+    run.misses[TARGET] = interceptor_y
+    run.misses[DEFENDER] = interceptor_y - defender_y
+    run.pass_time = (START_RANGE - defender_distance) / CLOSING_SPEED
 
 
 @compiled
 def start(
-    runs: Records, observations: Floats, which: Integers, seeds: Integers, intervals: Doubles
+    runs: Records, observations: Floats, which: Integers, seeds: Integers, intervals: Records
 ) -> None:
-    """Begin some runs afresh, drawing from rows of [low, high] as `simulation.Orbit` lists them."""
+    """Begin some runs of a batch afresh.
+
+    Args:
+        runs: The batch's RUN records.
+        observations: A row for each run, which is brought up to date.
+        which: The indices of the runs to begin.
+        seeds: The seed of each of those.
+        intervals: An array of one INTERVALS record.
+    """
     for position, index in enumerate(which):
         run = runs[index]
         run.seed = seeds[position]
-        lead, defender, interceptor, run.limits[INTERCEPTOR], run.phase = [
-            draws.uniform(run.seed, draws.START, row, intervals[row, 0], intervals[row, 1])
-            for row in range(5)
-        ]
-        run.motion[:], run.commands[:] = 0.0, 0.0
-        run.motion[DEFENDER, 0], run.motion[INTERCEPTOR, 0] = defender, interceptor
-        run.misses[TARGET], run.misses[DEFENDER] = interceptor, interceptor - defender
-        run.pass_time = (START_RANGE - lead) / CLOSING_SPEED
-        run.tick, run.outcome, run.passed, run.killed = 0, FLYING, False, False
+        _place(run, intervals[0])
+        run.commands[:] = 0.0
+        run.tick = 0
+        run.outcome = FLYING
+        run.passed = False
+        run.killed = False
         observe(run, observations[index])
+
+
+@compiled
+def _pass_defender(run: Record, into_tick: float) -> None:
+    """Judge whether the defender destroys the interceptor, some time [s] into this tick."""
+    run.passed = True
+    run.misses[DEFENDER] = _offset_after(run, DEFENDER, into_tick)
+    run.lead = abs(run.misses[TARGET])
+    ahead = CLOSING_SPEED * (END_TIME - run.pass_time)
+    from_target = math.hypot(ahead, _offset_after(run, TARGET, into_tick))
+    too_late = run.tie_is_hit and from_target <= HIT_DISTANCE
+    if abs(run.misses[DEFENDER]) <= KILL_DISTANCE and not too_late:
+        run.outcome = ESCAPED
+        run.killed = True
+
+
+@compiled
+def _pass_target(run: Record, into_tick: float) -> None:
+    """Judge whether the interceptor hits the target, some time [s] into this tick."""
+    run.misses[TARGET] = _offset_after(run, TARGET, into_tick)
+    run.outcome = HIT if abs(run.misses[TARGET]) <= HIT_DISTANCE else ESCAPED
 
 
 @compiled
 def _fly_tick(run: Record) -> None:
     time = run.tick * run.step
-    run.commands[INTERCEPTOR] = guide(run, time, run.misses[TARGET], run.misses[DEFENDER])
+    run.commands[INTERCEPTOR] = guide(run, time)
     # The passes are judged at their own instants, which need not fall on a step.
-    if not run.passed and run.pass_time <= time + run.step + _ROUNDING:
-        run.passed = True
-        run.misses[DEFENDER] = _offset_after(run, DEFENDER, run.pass_time - time)
-        run.lead = abs(run.misses[TARGET])
-        ahead = CLOSING_SPEED * (END_TIME - run.pass_time)
-        from_target = math.hypot(ahead, _offset_after(run, TARGET, run.pass_time - time))
-        too_late = run.tie_is_hit and from_target <= HIT_DISTANCE
-        if abs(run.misses[DEFENDER]) <= KILL_DISTANCE and not too_late:
-            run.outcome = ESCAPED
-            run.killed = True
-    if not run.killed and time + run.step + _ROUNDING >= END_TIME:
-        run.misses[TARGET] = _offset_after(run, TARGET, END_TIME - time)
-        run.outcome = HIT if abs(run.misses[TARGET]) <= HIT_DISTANCE else ESCAPED
+    end_of_tick = time + run.step + _ROUNDING
+    if not run.passed and end_of_tick >= run.pass_time:
+        _pass_defender(run, run.pass_time - time)
+    if not run.killed and end_of_tick >= END_TIME:
+        _pass_target(run, END_TIME - time)
     for player in range(3):
-        moved = propagate(_motion(run, player), run.commands[player], run.lags[player], run.step)
-        run.motion[player, 0], run.motion[player, 1], run.motion[player, 2] = moved
+        moved = _motion_after(run, player, run.step)
+        for order in range(3):
+            run.motion[player, order] = moved[order]
     run.tick += 1
     time = run.tick * run.step
     if run.outcome == FLYING:
@@ -152,8 +216,8 @@ def fly(
     """Fly one run to a tick or a reason to stop. Return whether it is over, or due a decision.
 
     Args:
-        runs: The batch's records.
-        observations: Its observations, of which the run's is brought up to date.
+        runs: The batch's RUN records.
+        observations: A row for each run, of which this run's is brought up to date.
         index: Of the run, in the batch.
         action: The policy's, to apply first; an empty one leaves the last in force.
         until: The tick at which to stop at the latest.
@@ -173,7 +237,13 @@ def fly(
 
 @compiled
 def step(runs: Records, observations: Floats, actions: Doubles) -> None:
-    """Fly every run that is not over to its next decision."""
+    """Fly every run that is not over to its next decision.
+
+    Args:
+        runs: The batch's RUN records.
+        observations: A row for each run, which is brought up to date.
+        actions: A row for each run: the target's and the defender's share of its limit.
+    """
     for index in range(len(runs)):
         if runs[index].outcome == FLYING:
             fly(runs, observations, index, actions[index], THE_END)

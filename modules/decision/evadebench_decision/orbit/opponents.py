@@ -9,7 +9,10 @@ from evadebench_decision.orbit.players import DEFENDER, INTERCEPTOR, TARGET
 from evadebench_decision.simulation import Record
 
 LAWS = ("none", "square", "sogl", "lqogl")
-NONE, SQUARE, SOGL, LQOGL = range(4)
+NONE = LAWS.index("none")
+SQUARE = LAWS.index("square")
+SOGL = LAWS.index("sogl")
+LQOGL = LAWS.index("lqogl")
 SQUARE_PERIOD = 4.0  # [s]
 # LQOGL's weights, each over its player's limit squared, so that they suit any limits.
 DEFENDER_WEIGHT = 0.8  # omega 2 over omega 1
@@ -23,29 +26,49 @@ def _evasion_integral(time: float, lag: float, defender_lag: float) -> float:
 
 
 def evasion_weight(lag: float, defender_lag: float) -> float:
-    """Return the omega 1 [s3] that keeps the integral of Eq. 50 under a half, clear of its pole."""
+    """Return the omega 1 [s3] that keeps the integral of Eq. 50 under a half, clear of its pole.
+
+    Args:
+        lag: Of the interceptor's acceleration [s].
+        defender_lag: Of the defender's [s].
+    """
     times = np.geomspace(1e-3, END_TIME, 200)
-    return max(1e-6, *(2 * _evasion_integral(time, lag, defender_lag) for time in times))
+    largest = max(_evasion_integral(time, lag, defender_lag) for time in times)
+    return max(1e-6, 2 * largest)
 
 
 @compiled
-def guide(run: Record, time: float, target_miss: float, defender_miss: float) -> float:
-    """Return the interceptor's command [m/s2], given both zero-effort misses (Eq. 49 to 52)."""
-    most, lag = run.limits[INTERCEPTOR], run.lags[INTERCEPTOR]
-    evading = time < run.pass_time and abs(defender_miss) < run.switch_distance
-    if run.law == NONE or most == 0:
+def _linear_evasion(run: Record, time: float) -> float:
+    """Return LQOGL's command [m/s2] that widens the miss of the defender, before any limit."""
+    lag = run.lags[INTERCEPTOR]
+    time_to_go = run.pass_time - time
+    scale = run.evasion_weight - _evasion_integral(time_to_go, lag, run.lags[DEFENDER])
+    return float(run.misses[DEFENDER] * reach(time_to_go, lag) / scale)
+
+
+@compiled
+def _linear_pursuit(run: Record, time: float) -> float:
+    """Return LQOGL's command [m/s2] that closes the miss of the target, before any limit."""
+    lag = run.lags[INTERCEPTOR]
+    time_to_go = END_TIME - time
+    limit_ratio = run.limits[TARGET] / run.limits[INTERCEPTOR]
+    theirs = limit_ratio**2 * reach_squared_integral(time_to_go, run.lags[TARGET])
+    scale = PURSUIT_WEIGHT + max(reach_squared_integral(time_to_go, lag) - theirs, 0.0)
+    return float(-run.misses[TARGET] * reach(time_to_go, lag) / scale)
+
+
+@compiled
+def guide(run: Record, time: float) -> float:
+    """Return the interceptor's command [m/s2] in a `run` at a `time` [s] (Eq. 49 to 52)."""
+    limit = float(run.limits[INTERCEPTOR])
+    if run.law == NONE or limit == 0:
         return 0.0
     if run.law == SQUARE:
-        return float(most if (time / SQUARE_PERIOD + run.phase) % 1 < 0.5 else -most)
+        in_first_half = (time / SQUARE_PERIOD + run.phase) % 1 < 0.5
+        return limit if in_first_half else -limit
+    evading = time < run.pass_time and abs(run.misses[DEFENDER]) < run.switch_distance
     if run.law == SOGL:
-        return float(most * (sign(defender_miss) if evading else -sign(target_miss)))
-    if evading:
-        to_go = run.pass_time - time
-        scale = run.evasion_weight - _evasion_integral(to_go, lag, run.lags[DEFENDER])
-        wanted = defender_miss * reach(to_go, lag) / scale
-    else:
-        to_go = END_TIME - time
-        theirs = (run.limits[TARGET] / most) ** 2 * reach_squared_integral(to_go, run.lags[TARGET])
-        scale = PURSUIT_WEIGHT + max(reach_squared_integral(to_go, lag) - theirs, 0.0)
-        wanted = -target_miss * reach(to_go, lag) / scale
-    return float(min(max(wanted, -most), most))
+        direction = sign(run.misses[DEFENDER]) if evading else -sign(run.misses[TARGET])
+        return limit * direction
+    wanted = _linear_evasion(run, time) if evading else _linear_pursuit(run, time)
+    return min(max(wanted, -limit), limit)

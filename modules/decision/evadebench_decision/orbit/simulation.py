@@ -9,7 +9,7 @@ from evadebench_decision.orbit.players import DEFENDER, INTERCEPTOR, PLAYERS, TA
 from evadebench_decision.simulation import GRAVITY, Doubles, Halt, Integers, Simulation, vector
 from evadebench_proto.bench_pb2 import WorldState
 
-_HOLD = np.empty(0)
+_HOLD = np.empty(0)  # the action that leaves the last commands in force
 _OBSERVED_Y = [observation.name for observation in OBSERVATIONS].index("interceptor_y")
 _HASHED_NUMBERS = 9  # A record begins with `motion`.
 
@@ -18,12 +18,13 @@ class Orbit(Simulation):
     """So many runs of one spacecraft scenario."""
 
     def __init__(self, scenario: OrbitScenario, size: int = 1) -> None:
+        """Make room for a batch of `size` runs of a `scenario`. None is started."""
         super().__init__(flight.RUN, size, len(OBSERVATIONS))
         runs = self.runs
         target = scenario.target
         defender = scenario.defender
         interceptor = scenario.interceptor
-        runs["limits"] = (GRAVITY * target.max_g, GRAVITY * defender.max_g, 0)
+        runs["limits"] = (GRAVITY * target.max_g, GRAVITY * defender.max_g, 0)  # The last is drawn.
         runs["lags"] = (target.time_constant, defender.time_constant, interceptor.time_constant)
         runs["noise"] = (scenario.noise.los, scenario.noise.velocity, scenario.noise.acceleration)
         runs["step"] = scenario.step
@@ -34,15 +35,11 @@ class Orbit(Simulation):
         runs["evasion_weight"] = opponents.evasion_weight(
             interceptor.time_constant, defender.time_constant
         )
-        self._intervals = np.array(
-            (
-                defender.distance,
-                (defender.offset, defender.offset),
-                interceptor.offset,
-                np.multiply(GRAVITY, interceptor.max_g),
-                (0, 1),  # the square wave's phase
-            )
-        )
+        self._intervals = np.zeros(1, flight.INTERVALS)
+        self._intervals["defender_distance"] = defender.distance
+        self._intervals["defender_offset"] = (defender.offset, defender.offset)
+        self._intervals["interceptor_offset"] = interceptor.offset
+        self._intervals["interceptor_limit"] = np.multiply(GRAVITY, interceptor.max_g)
 
     def start(self, which: Integers, seeds: Integers) -> None:
         flight.start(self.runs, self.observations, which, seeds, self._intervals)
@@ -51,7 +48,7 @@ class Orbit(Simulation):
         if action is None:
             action = _HOLD
         is_over, decision_due = flight.fly(self.runs, self.observations, 0, action, until)
-        return Halt(is_over, decision_due, False)
+        return Halt(is_over, decision_due, needs_picture=False)
 
     def step(self, actions: Doubles) -> None:
         flight.step(self.runs, self.observations, actions)

@@ -13,7 +13,7 @@ HOLD = 0.1  # [s] between the decisions of a network that is fed the track
 
 
 def decisions_held(scenario: OrbitScenario) -> int:
-    """Return how many of the scenario's decisions one of the network's lasts."""
+    """Return how many of a `scenario`'s decisions one of the network's lasts."""
     return max(round(HOLD / scenario.decision_period), 1)
 
 
@@ -21,12 +21,15 @@ class Tracked:
     """Filters every observation, and every 0.1 s asks a network what to do about the track."""
 
     def __init__(self, scenario: OrbitScenario, network: Policy) -> None:
-        self._network, self._memory = network, tracking.new_filter(scenario)
+        """Put a filter for a `scenario` before a `network`, which takes tracks."""
+        self._network = network
+        self._filter = tracking.new_filter(scenario)
         self._track = np.empty(len(tracking.TRACK_NAMES), np.float32)
-        self._held, self._decisions = decisions_held(scenario), 0
+        self._held = decisions_held(scenario)
+        self._decisions = 0
 
     def __call__(self, observation: Floats) -> Doubles:
-        tracking.update(self._memory, observation, True, self._track)
+        tracking.update(self._filter, observation, True, self._track)
         if self._decisions % self._held == 0:
             self._action = np.asarray(self._network(self._track), np.float64)
         self._decisions += 1
@@ -37,11 +40,12 @@ class Tracked:
 def _fly_tracked(
     runs: Records,
     observations: Floats,
-    filters: Doubles,
+    filters: Records,
     tracks: Floats,
     actions: Doubles,
     held: int,
 ) -> None:
+    """Hold each run's action for so many decisions, and filter the observation of each."""
     for index in range(len(runs)):
         for _ in range(held):
             if runs[index].outcome == FLYING:
@@ -53,9 +57,11 @@ class TrackedOrbit(Orbit):
     """Runs as `Tracked` shows them to a network, for training it."""
 
     def __init__(self, scenario: OrbitScenario, size: int = 1) -> None:
+        """Make room for a batch of `size` runs of a `scenario`, each with its own filter."""
         super().__init__(scenario, size)
-        self._fresh, self._held = tracking.new_filter(scenario), decisions_held(scenario)
-        self._filters = np.empty((size, *self._fresh.shape))
+        self._held = decisions_held(scenario)
+        self._fresh = tracking.new_filter(scenario)
+        self._filters = np.tile(self._fresh, (size, 1))
         self._tracks = np.empty((size, len(tracking.TRACK_NAMES)), np.float32)
 
     @property

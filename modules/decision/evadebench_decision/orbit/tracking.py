@@ -8,16 +8,21 @@ import numpy as np
 
 from evadebench_configs.orbit import CLOSING_SPEED, OrbitScenario
 from evadebench_configs.support.compiled import compiled
-from evadebench_decision.orbit.dynamics import zero_effort_miss
+from evadebench_decision.orbit.dynamics import ACCELERATION, POSITION, VELOCITY, zero_effort_miss
+from evadebench_decision.orbit.observations import TIME_INDEX, motion_index, x_index
 from evadebench_decision.orbit.players import DEFENDER, INTERCEPTOR, TARGET
-from evadebench_decision.simulation import GRAVITY, Doubles, Floats
+from evadebench_decision.simulation import GRAVITY, Doubles, Floats, Record, Records
 
-ASSUMED_LIMIT, ASSUMED_LAG = 8 * GRAVITY, 0.02
+ASSUMED_LIMIT = 8 * GRAVITY  # [m/s2]
+ASSUMED_LAG = 0.02  # [s]
 SMOOTHING = 0.3  # [s] over which the interceptor's acceleration is averaged
 FIRST_VARIANCES = (1e8, 1e4, 1e4)  # of position, velocity and acceleration, before any observation
+LEAST_VARIANCE = 1e-6  # of an observation, so that a perfect sensor divides nothing by 0
 # No game comes near these. Whatever it is shown, they keep the filter's output within float32.
 LARGEST_OBSERVATION = np.float32(1e9)
 LARGEST_MEMORY = 1e20
+
+# A track is what the filter gives out.
 TRACK_NAMES = (
     "target_time_to_go",
     "defender_time_to_go",
@@ -30,51 +35,81 @@ TRACK_NAMES = (
     "interceptor_mean_acceleration",
     "interceptor_chatter",
 )
-# A filter's memory, as rows: its estimate, its covariance, then what it knows.
-# The history is time, mean and chatter.
-_ESTIMATE, _COVARIANCE, _NOISE, _OWN, _HISTORY, _GAIN = 0, 1, 4, 5, 6, 7
+# To each of these three, add TARGET or DEFENDER.
+TIMES_TO_GO = TRACK_NAMES.index("target_time_to_go")
+MISSES = TRACK_NAMES.index("target_zero_effort_miss")
+ACCELERATIONS = TRACK_NAMES.index("target_acceleration")
+DEFENDER_LIMIT = TRACK_NAMES.index("defender_limit")
+POSITION_DEVIATION = TRACK_NAMES.index("position_deviation")
+MEAN_ACCELERATION = TRACK_NAMES.index("interceptor_mean_acceleration")
+CHATTER = TRACK_NAMES.index("interceptor_chatter")
+
+# A filter's memory.
+FILTER = np.dtype(
+    [
+        ("estimate", "f8", 3),  # the interceptor's motion
+        ("covariance", "f8", (3, 3)),  # of that estimate's error
+        ("noise", "f8", 3),  # the sensor's deviations [rad, m/s, m/s2]
+        ("lags", "f8", 2),  # [s] of target and defender
+        ("defender_limit", "f8"),  # [m/s2]
+        ("time", "f8"),  # [s] of the last observation
+        ("mean_acceleration", "f8"),  # [m/s2] of the interceptor, over SMOOTHING
+        ("chatter", "f8"),  # [m/s2] by which its acceleration strays from that, on average
+    ],
+    align=True,
+)
 
 
-def new_filter(scenario: OrbitScenario) -> Doubles:
-    """Return the memory of a filter that has seen nothing."""
-    memory, noise, defender = np.zeros((8, 3)), scenario.noise, scenario.defender
-    memory[_COVARIANCE:_NOISE] = np.diag(FIRST_VARIANCES)
-    memory[_NOISE] = noise.los, noise.velocity, noise.acceleration
-    memory[_OWN] = scenario.target.time_constant, defender.time_constant, GRAVITY * defender.max_g
-    return memory
+def new_filter(scenario: OrbitScenario) -> Records:
+    """Return an array of one FILTER record for a `scenario`, which has seen nothing."""
+    noise = scenario.noise
+    filters = np.zeros(1, FILTER)
+    filters["covariance"] = np.diag(FIRST_VARIANCES)
+    filters["noise"] = (noise.los, noise.velocity, noise.acceleration)
+    filters["lags"] = (scenario.target.time_constant, scenario.defender.time_constant)
+    filters["defender_limit"] = GRAVITY * scenario.defender.max_g
+    return filters
 
 
 @compiled
-def _predict(memory: Doubles, elapsed: float) -> None:
-    """The unknown command is a jerk that is constant over the interval."""
-    covariance = memory[_COVARIANCE:_NOISE]
-    for row in range(4):  # The estimate, and the covariance from the right.
-        memory[row, 0] += elapsed * (memory[row, 1] + elapsed / 2 * memory[row, 2])
-        memory[row, 1] += elapsed * memory[row, 2]
+def _coast(motion: Doubles, elapsed: float) -> None:
+    """Multiply three numbers, in place, by the transition matrix of a constant acceleration."""
+    motion[POSITION] += elapsed * (motion[VELOCITY] + elapsed / 2 * motion[ACCELERATION])
+    motion[VELOCITY] += elapsed * motion[ACCELERATION]
+
+
+@compiled
+def _predict(memory: Record, elapsed: float) -> None:
+    """Carry the estimate forward. The unknown command is a jerk, constant over the interval."""
+    covariance = memory.covariance
+    _coast(memory.estimate, elapsed)
+    for row in range(3):
+        _coast(covariance[row], elapsed)
     for column in range(3):
-        covariance[0, column] += elapsed * (
-            covariance[1, column] + elapsed / 2 * covariance[2, column]
-        )
-        covariance[1, column] += elapsed * covariance[2, column]
-    swing = ASSUMED_LIMIT * min(elapsed / ASSUMED_LAG, 1.5)
-    effect = (elapsed * elapsed / 6, elapsed / 2, 1.0)
+        _coast(covariance[:, column], elapsed)
+    swing = ASSUMED_LIMIT * min(elapsed / ASSUMED_LAG, 1.5)  # [m/s2] that it may have changed by
+    effect = (elapsed * elapsed / 6, elapsed / 2, 1.0)  # of that change, on each part of the motion
     for row in range(3):
         for column in range(3):
             covariance[row, column] += swing**2 * effect[row] * effect[column]
     # A lag bends the acceleration away from a straight line.
-    covariance[1, 1] += (swing * elapsed * min(elapsed / ASSUMED_LAG, 6.0) / 12) ** 2
+    bend = swing * elapsed * min(elapsed / ASSUMED_LAG, 6.0) / 12  # [m/s]
+    covariance[VELOCITY, VELOCITY] += bend**2
 
 
 @compiled
-def _correct(memory: Doubles, order: int, measured: float, variance: float) -> None:
-    covariance, column = memory[_COVARIANCE:_NOISE], memory[_GAIN]
-    spread, surprise = covariance[order, order] + variance, measured - memory[_ESTIMATE, order]
+def _correct(memory: Record, order: int, measured: float, variance: float) -> None:
+    """Take in a measurement of one part of the motion, whose error has a variance."""
+    covariance = memory.covariance
+    innovation = measured - memory.estimate[order]
+    innovation_variance = covariance[order, order] + variance
+    with_measured = (covariance[0, order], covariance[1, order], covariance[2, order])
     for row in range(3):
-        column[row] = covariance[row, order]
-    for row in range(3):
-        memory[_ESTIMATE, row] += column[row] / spread * surprise
-        for other in range(3):
-            covariance[row, other] -= column[row] * column[other] / spread
+        gain = with_measured[row] / innovation_variance
+        memory.estimate[row] += gain * innovation
+        for column in range(3):
+            explained = with_measured[row] * with_measured[column] / innovation_variance
+            covariance[row, column] -= explained
 
 
 @compiled
@@ -83,72 +118,98 @@ def _observed(observation: Floats, index: int) -> np.float32:
 
 
 @compiled
-def _believe(memory: Doubles, observation: Floats) -> None:
-    for order in range(3):
-        memory[_ESTIMATE, order] = _observed(observation, 4 + 3 * order + INTERCEPTOR)
+def _observed_motion(observation: Floats, player: int) -> tuple[np.float64, np.float64, np.float64]:
+    return (
+        np.float64(_observed(observation, motion_index(player, POSITION))),
+        np.float64(_observed(observation, motion_index(player, VELOCITY))),
+        np.float64(_observed(observation, motion_index(player, ACCELERATION))),
+    )
 
 
 @compiled
-def _has_diverged(memory: Doubles) -> bool:
-    for row in range(_NOISE):
+def _range_from(observation: Floats, player: int) -> np.float64:
+    """Return how far [m] the interceptor is ahead of a player, along x."""
+    interceptor_x = _observed(observation, x_index(INTERCEPTOR))
+    return np.float64(interceptor_x - _observed(observation, x_index(player)))
+
+
+@compiled
+def _believe(memory: Record, observation: Floats) -> None:
+    measured = _observed_motion(observation, INTERCEPTOR)
+    for order in range(3):
+        memory.estimate[order] = measured[order]
+
+
+@compiled
+def _has_diverged(memory: Record) -> bool:
+    for row in range(3):
+        if not abs(memory.estimate[row]) < LARGEST_MEMORY:  # A NaN is not less than anything.
+            return True
         for column in range(3):
-            if not abs(memory[row, column]) < LARGEST_MEMORY:
+            if not abs(memory.covariance[row, column]) < LARGEST_MEMORY:
                 return True
     return False
 
 
 @compiled
-def _filter(memory: Doubles, observation: Floats, elapsed: float) -> None:
+def _filter(memory: Record, observation: Floats, elapsed: float) -> None:
     """Take one step of the Kalman filter. If that makes it diverge, start it again."""
-    distance = _observed(observation, 1 + INTERCEPTOR) - _observed(observation, 1 + TARGET)
     _predict(memory, elapsed)
+    measured = _observed_motion(observation, INTERCEPTOR)
     for order in range(3):
-        measured = _observed(observation, 4 + 3 * order + INTERCEPTOR)
-        deviation = memory[_NOISE, order] * (distance if order == 0 else 1.0)
-        _correct(memory, order, float(measured), deviation**2 + 1e-6)
+        deviation = memory.noise[order]
+        if order == POSITION:  # Its noise is an angle.
+            deviation *= _range_from(observation, TARGET)
+        _correct(memory, order, measured[order], deviation**2 + LEAST_VARIANCE)
     if _has_diverged(memory):
         _believe(memory, observation)
-        memory[_COVARIANCE:_NOISE] = 0.0
+        memory.covariance[:] = 0.0
         for order in range(3):
-            memory[_COVARIANCE + order, order] = FIRST_VARIANCES[order]
+            memory.covariance[order, order] = FIRST_VARIANCES[order]
 
 
 @compiled
-def update(memory: Doubles, observation: Floats, filtered: bool, track: Floats) -> None:
+def _smooth_acceleration(memory: Record, elapsed: float) -> None:
+    share = min(elapsed / SMOOTHING, 1.0)
+    acceleration = memory.estimate[ACCELERATION]
+    memory.mean_acceleration += share * (acceleration - memory.mean_acceleration)
+    memory.chatter += share * (abs(acceleration - memory.mean_acceleration) - memory.chatter)
+
+
+@compiled
+def _write_track(memory: Record, observation: Floats, track: Floats) -> None:
+    estimate = memory.estimate
+    interceptor = (estimate[POSITION], estimate[VELOCITY], estimate[ACCELERATION])
+    for player in (TARGET, DEFENDER):
+        motion = _observed_motion(observation, player)
+        time_to_go = _range_from(observation, player) / CLOSING_SPEED
+        miss = zero_effort_miss(interceptor, ASSUMED_LAG, motion, memory.lags[player], time_to_go)
+        track[TIMES_TO_GO + player] = time_to_go
+        track[MISSES + player] = miss
+        track[ACCELERATIONS + player] = motion[ACCELERATION]
+    track[DEFENDER_LIMIT] = memory.defender_limit
+    track[POSITION_DEVIATION] = np.sqrt(max(memory.covariance[POSITION, POSITION], 0.0))
+    track[MEAN_ACCELERATION] = memory.mean_acceleration
+    track[CHATTER] = memory.chatter
+
+
+@compiled
+def update(filters: Records, observation: Floats, filtered: bool, track: Floats) -> None:
     """Take in one observation. The track is finite for any finite observations, in any order.
 
     Args:
-        memory: From `new_filter`; it is updated.
+        filters: An array of one FILTER record, as from `new_filter`. It is updated.
         observation: The game's 13 numbers.
         filtered: Whether to filter the interceptor's motion, or simply to believe it.
         track: Where TRACK_NAMES are written.
     """
-    history = memory[_HISTORY]
-    time = _observed(observation, 0)
-    elapsed = max(time - history[0], 0.0)
-    history[0] = time
+    memory = filters[0]
+    time = _observed(observation, TIME_INDEX)
+    elapsed = max(time - memory.time, 0.0)
+    memory.time = time
     if filtered:
         _filter(memory, observation, elapsed)
     else:
         _believe(memory, observation)
-    estimate = (memory[_ESTIMATE, 0], memory[_ESTIMATE, 1], memory[_ESTIMATE, 2])
-    for player in (TARGET, DEFENDER):
-        own = (
-            np.float64(_observed(observation, 4 + player)),
-            np.float64(_observed(observation, 7 + player)),
-            np.float64(_observed(observation, 10 + player)),
-        )
-        gap = _observed(observation, 1 + INTERCEPTOR) - _observed(observation, 1 + player)
-        to_go = np.float64(gap) / CLOSING_SPEED
-        track[player] = to_go
-        track[2 + player] = zero_effort_miss(
-            estimate, ASSUMED_LAG, own, memory[_OWN, player], to_go
-        )
-        track[4 + player] = own[2]
-    track[6] = memory[_OWN, 2]
-    track[7] = np.sqrt(max(memory[_COVARIANCE, 0], 0.0))
-    share = min(elapsed / SMOOTHING, 1.0)
-    history[1] += share * (estimate[2] - history[1])
-    history[2] += share * (abs(estimate[2] - history[1]) - history[2])
-    track[8] = history[1]
-    track[9] = history[2]
+    _smooth_acceleration(memory, elapsed)
+    _write_track(memory, observation, track)
