@@ -33,9 +33,8 @@ def body(kind, position, velocity=(0, 0, 200), **state):
 
 
 def shoot(bodies, forward=SKYWARD, sensor=CLEAN, seed=0, tick=0):
-    return Renderer(sensor, seed).render(
-        bodies, Camera.looking(np.zeros(3), np.array(forward, float), sensor), tick
-    )
+    camera = Camera.looking(np.zeros(3), np.array(forward, float), sensor)
+    return Renderer(sensor, seed).render(bodies, camera, tick)
 
 
 def signal(*bodies):
@@ -64,7 +63,8 @@ def test_band_radiance_matches_the_tables(kelvin, band, radiance):
 
 @given(st.floats(0.05, 30), st.floats(0, 1), st.floats(0, 1))
 def test_a_mesh_of_any_size_and_place_paints_its_area(half, right, down):
-    image, region = np.zeros((128, 128), np.float32), np.array((128, 128, 0, 0))
+    image = np.zeros((128, 128), np.float32)
+    region = raster.empty_region(image)
     corners = half * np.array(
         [[(0, -1, -1), (0, -1, 1), (0, 1, 1)], [(0, -1, -1), (0, 1, 1), (0, 1, -1)]], float
     )
@@ -73,8 +73,11 @@ def test_a_mesh_of_any_size_and_place_paints_its_area(half, right, down):
 
 
 def test_signal_falls_as_the_square_of_range_beyond_the_airs_loss():
-    air, sky = band_radiance(285, (3, 5)), shoot([]).background.mean()
-    responsivity, focal_length = shoot([]).responsivity, 128 / math.tan(0.035)
+    empty = shoot([])
+    air = band_radiance(285, (3, 5))
+    sky = empty.background.mean()
+    responsivity = empty.responsivity
+    focal_length = 128 / math.tan(0.035)
     ranges = np.array((5000, 15_000, 45_000))  # At the last, the aircraft is one pixel long.
     kept = np.array([transmittance(r) for r in ranges])
     intensities = [
@@ -96,19 +99,16 @@ def test_an_object_under_a_pixel_does_not_flicker_with_position():
 
 
 def test_the_exhaust_shows_from_behind():
-    tail, nose = (
-        shoot([body("aircraft", (1500, 0, 0), (way, 0, 0))], (1, 0, 0)).counts.max()
-        for way in (200, -200)
-    )
+    tail = shoot([body("aircraft", (1500, 0, 0), (200, 0, 0))], (1, 0, 0)).counts.max()
+    nose = shoot([body("aircraft", (1500, 0, 0), (-200, 0, 0))], (1, 0, 0)).counts.max()
     assert tail > 2.5 * nose
 
 
 def test_clouds_stay_put_as_the_camera_turns():
     shift = 32  # [pixels] to the right
     turn = math.atan(shift * math.tan(0.035) / 128)
-    before, after = (
-        shoot([], (math.cos(a), 0.05, math.sin(a))).counts.astype(float) for a in (0, turn)
-    )
+    before = shoot([], (1, 0.05, 0)).counts.astype(float)
+    after = shoot([], (math.cos(turn), 0.05, math.sin(turn))).counts.astype(float)
     assert before.std() > 100
     assert np.corrcoef(before[:, shift:].ravel(), after[:, :-shift].ravel())[0, 1] > 0.99
 
@@ -116,9 +116,8 @@ def test_clouds_stay_put_as_the_camera_turns():
 def test_a_flare_takes_the_aircrafts_contrast_away():
     aircraft = body("aircraft", (1000, 0, -15))
     flare = body("flare", (1000, 0, 15), age=1, brightness=1)
-    alone, beside = (
-        label(shoot(some, (1, 0, 0)), CLEAN.band)[0] for some in ([aircraft], [aircraft, flare])
-    )
+    alone = label(shoot([aircraft], (1, 0, 0)), CLEAN.band)[0]
+    beside = label(shoot([aircraft, flare], (1, 0, 0)), CLEAN.band)[0]
     assert alone.contrast > 10 * beside.contrast > 0.1
 
 
@@ -136,10 +135,13 @@ def test_blur_is_gaussian():
 
 
 def test_a_frame_depends_on_its_seed_and_tick_alone():
-    first, again, later, other = (
-        shoot([], sensor=Sensor(), seed=s, tick=t).counts.astype(float)
-        for s, t in ((1, 5), (1, 5), (1, 6), (2, 5))
-    )
+    def counts(seed, tick):
+        return shoot([], sensor=Sensor(), seed=seed, tick=tick).counts.astype(float)
+
+    first = counts(seed=1, tick=5)
+    again = counts(seed=1, tick=5)
+    later = counts(seed=1, tick=6)
+    other = counts(seed=2, tick=5)
     assert (first == again).all()
     assert (first != other).any()
     assert (first - later).std() / math.sqrt(2) == pytest.approx(READ_NOISE, rel=0.05)
@@ -149,9 +151,8 @@ def test_a_frame_depends_on_its_seed_and_tick_alone():
 def test_an_object_shows_where_a_pinhole_puts_it_at_any_size(width, height):
     sensor = Sensor(width=width, height=height, noise=0)
     shot = shoot([body("flare", (9000, 5, 100), age=0.001, brightness=0.01)], (1, 0, 0), sensor)
-    row, column = np.unravel_index(
-        (shot.counts - shoot([], (1, 0, 0), sensor).counts.astype(int)).argmax(), shot.counts.shape
-    )
+    excess = shot.counts - shoot([], (1, 0, 0), sensor).counts.astype(int)
+    row, column = np.unravel_index(excess.argmax(), excess.shape)
     focal_length = width / 2 / math.tan(0.035)
     assert shot.pixels.shape == (height, width)
     assert (column + 0.5, row + 0.5) == pytest.approx(

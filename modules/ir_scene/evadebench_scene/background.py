@@ -5,11 +5,13 @@ They are smooth, so they are sampled on a coarse grid and interpolated to the fr
 
 import math
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
-from evadebench_configs.support.compiled import compiled
+from evadebench_configs.support.compiled import compiled, inlined
 from evadebench_scene.camera import Camera
+from evadebench_scene.projection import Triple
 from evadebench_scene.radiometry import (
     AIR_TEMPERATURE,
     EXTINCTION,
@@ -21,12 +23,26 @@ from evadebench_scene.radiometry import (
 
 GROUND_LEVEL = -2500.0  # [m]; altitude 0 is a reference level
 ZENITH_OPTICAL_DEPTH = 0.06
-CLOUD_TEMPERATURES = (272.0, 303.0)  # [K] shaded and sunlit
-GROUND_TEMPERATURES = (278.0, 304.0)  # [K]
-TEXTURE_SIZE = 512
+SHADED_CLOUD_TEMPERATURE = 272.0  # [K]
+SUNLIT_CLOUD_TEMPERATURE = 303.0  # [K]
+COOL_GROUND_TEMPERATURE = 278.0  # [K]
+WARM_GROUND_TEMPERATURE = 304.0  # [K]
+TEXTURE_SIZE = 512  # [texels]
 CLOUD_TILES = 9  # around the horizon: a whole number, so that there is no seam
 GROUND_TEXEL = 12.0  # [m]
 FINEST_CELL = 0.0011  # [rad]; a lens with wider cells gets larger features, which do not alias
+
+
+class _Scenery(NamedTuple):
+    """One run's radiances [W/m2/sr], and where in the texture its clouds and ground begin."""
+
+    air: float
+    shaded_cloud: float
+    sunlit_cloud: float
+    cool_ground: float
+    warm_ground: float
+    shift_u: float  # [texels]
+    shift_v: float  # [texels]
 
 
 @cache
@@ -40,91 +56,132 @@ def _texture() -> Image:
 
 @compiled
 def _sample(texture: Image, u: float, v: float) -> float:
-    left, top = math.floor(u), math.floor(v)
-    across, down = u - left, v - top
-    wrap = TEXTURE_SIZE - 1
-    x0, x1, y0, y1 = left & wrap, (left + 1) & wrap, top & wrap, (top + 1) & wrap
-    upper = texture[y0, x0] + across * (texture[y0, x1] - texture[y0, x0])
-    lower = texture[y1, x0] + across * (texture[y1, x1] - texture[y1, x0])
+    """Return the texture at column u and row v, interpolated bilinearly."""
+    column = math.floor(u)
+    row = math.floor(v)
+    across = u - column
+    down = v - row
+    wrap = TEXTURE_SIZE - 1  # The size is a power of 2, so this mask takes a remainder.
+    left = column & wrap
+    right = (column + 1) & wrap
+    top = row & wrap
+    bottom = (row + 1) & wrap
+    upper = texture[top, left] + across * (texture[top, right] - texture[top, left])
+    lower = texture[bottom, left] + across * (texture[bottom, right] - texture[bottom, left])
     return float(upper + down * (lower - upper))
 
 
 @compiled
-def _ramp(value: float) -> float:
+def _smoothstep(value: float) -> float:
     clipped = min(max(value, 0.0), 1.0)
     return clipped * clipped * (3 - 2 * clipped)
+
+
+@inlined
+def _ray(axes: Doubles, up: float, right: float) -> Triple:
+    """Return the unit vector in the world that lies at these tangents from a camera's axis."""
+    per_length = 1 / math.sqrt(1 + up * up + right * right)
+    return (
+        (axes[0, 0] + up * axes[1, 0] + right * axes[2, 0]) * per_length,
+        (axes[0, 1] + up * axes[1, 1] + right * axes[2, 1]) * per_length,
+        (axes[0, 2] + up * axes[1, 2] + right * axes[2, 2]) * per_length,
+    )
+
+
+@inlined
+def _sky(scenery: _Scenery, ray: Triple) -> float:
+    """Return the radiance of clear sky, which is brighter where a ray crosses more air."""
+    _, rise, _ = ray
+    return scenery.air * (1 - math.exp(-ZENITH_OPTICAL_DEPTH / (rise + 0.004)))
+
+
+@inlined
+def _ground(
+    scenery: _Scenery, texture: Image, position: Doubles, ray: Triple, texel: float
+) -> float:
+    """Return the radiance of the ground that a falling ray meets, as seen through the air."""
+    x, y, z = ray
+    height = max(position[1] - GROUND_LEVEL, 1.0)
+    distance = height / (1e-4 - y)
+    u = (position[0] + x * distance) / texel + scenery.shift_u
+    v = (position[2] + z * distance) / texel + scenery.shift_v
+    fields = _smoothstep(0.5 + 2 * _sample(texture, v / 2.3, u / 2.3))
+    heat = 0.25 + 0.5 * fields + 0.15 * _sample(texture, u, v)
+    ground = scenery.cool_ground + (scenery.warm_ground - scenery.cool_ground) * heat
+    return scenery.air + (ground - scenery.air) * math.exp(-EXTINCTION * distance)
+
+
+@inlined
+def _with_cloud(
+    behind: float, scenery: _Scenery, texture: Image, ray: Triple, texels_per_radian: float
+) -> float:
+    """Return a ray's radiance with any cloud laid over what is behind.
+
+    Clouds are infinitely far: banks around the horizon, thinning toward the zenith.
+    """
+    x, y, z = ray
+    cover = _smoothstep((y + 0.08) / 0.06) * _smoothstep((0.9 - y) / 0.6)
+    if cover > 0:
+        u = math.atan2(z, x) * texels_per_radian + scenery.shift_u
+        v = 2 * y * texels_per_radian + scenery.shift_v
+        density = _sample(texture, u, v)
+        toward_sun = _sample(texture, u + 2, v + 5)
+        lit = _smoothstep(0.55 + 0.45 * (density - toward_sun))
+        cloud = scenery.shaded_cloud + (scenery.sunlit_cloud - scenery.shaded_cloud) * lit
+        return behind + (cloud - behind) * cover * _smoothstep(density / 0.9)
+    return behind
 
 
 @compiled
 def _shade(
     grid: Image,
+    scenery: _Scenery,
     texture: Image,
     position: Doubles,
     axes: Doubles,
     half_view: tuple[float, float],
-    radiances: Doubles,
-    weather: Doubles,
 ) -> None:
-    air, shaded, sunlit, cool, warm = radiances
-    shift_u, shift_v = weather
-    altitude = max(position[1] - GROUND_LEVEL, 1.0)
+    """Fill a grid that spans a view, whose half angles across and up have these tangents."""
     rows, columns = grid.shape
-    coarseness = max(round(2 * half_view[0] / columns / FINEST_CELL), 1)
-    per_radian = max(CLOUD_TILES // coarseness, 1) * TEXTURE_SIZE / (2 * math.pi)
+    half_across, half_up = half_view
+    coarseness = max(round(2 * half_across / columns / FINEST_CELL), 1)
+    texels_per_radian = max(CLOUD_TILES // coarseness, 1) * TEXTURE_SIZE / (2 * math.pi)
     texel = GROUND_TEXEL * coarseness
     for row in range(rows):
-        up = half_view[1] * (1 - (2 * row + 1) / rows)
+        up = half_up * (1 - (2 * row + 1) / rows)
         for column in range(columns):
-            right = half_view[0] * ((2 * column + 1) / columns - 1)
-            norm = 1 / math.sqrt(1 + up * up + right * right)
-            x = (axes[0, 0] + up * axes[1, 0] + right * axes[2, 0]) * norm
-            y = (axes[0, 1] + up * axes[1, 1] + right * axes[2, 1]) * norm
-            z = (axes[0, 2] + up * axes[1, 2] + right * axes[2, 2]) * norm
-            if y >= 0:
-                radiance = air * (1 - math.exp(-ZENITH_OPTICAL_DEPTH / (y + 0.004)))
+            right = half_across * ((2 * column + 1) / columns - 1)
+            ray = _ray(axes, up, right)
+            if ray[1] >= 0:
+                clear = _sky(scenery, ray)
             else:
-                distance = altitude / (1e-4 - y)
-                u = (position[0] + x * distance) / texel + shift_u
-                v = (position[2] + z * distance) / texel + shift_v
-                fields = _ramp(0.5 + 2 * _sample(texture, v / 2.3, u / 2.3))
-                heat = 0.25 + 0.5 * fields + 0.15 * _sample(texture, u, v)
-                ground = cool + (warm - cool) * heat
-                radiance = air + (ground - air) * math.exp(-EXTINCTION * distance)
-            # Clouds are infinitely far: banks around the horizon, thinning toward the zenith.
-            cover = _ramp((y + 0.08) / 0.06) * _ramp((0.9 - y) / 0.6)
-            if cover > 0:
-                u = math.atan2(z, x) * per_radian + shift_u
-                v = 2 * y * per_radian + shift_v
-                density = _sample(texture, u, v)
-                lit = _ramp(0.55 + 0.45 * (density - _sample(texture, u + 2, v + 5)))
-                cloud = shaded + (sunlit - shaded) * lit
-                radiance += (cloud - radiance) * cover * _ramp(density / 0.9)
-            grid[row, column] = radiance
+                clear = _ground(scenery, texture, position, ray, texel)
+            grid[row, column] = _with_cloud(clear, scenery, texture, ray, texels_per_radian)
 
 
 class Background:
     """One run's weather and terrain."""
 
     def __init__(self, band: Band, seed: int) -> None:
-        temperatures = (AIR_TEMPERATURE, *CLOUD_TEMPERATURES, *GROUND_TEMPERATURES)
-        self._radiances = np.array([band_radiance(kelvin, band) for kelvin in temperatures])
-        self._weather = np.random.default_rng(seed).uniform(0, TEXTURE_SIZE, 2)
+        """Draw them from a `seed`, for a camera that sees a `band` of wavelengths [um]."""
+        shift_u, shift_v = np.random.default_rng(seed).uniform(0, TEXTURE_SIZE, 2).tolist()
+        self._scenery = _Scenery(
+            air=band_radiance(AIR_TEMPERATURE, band),
+            shaded_cloud=band_radiance(SHADED_CLOUD_TEMPERATURE, band),
+            sunlit_cloud=band_radiance(SUNLIT_CLOUD_TEMPERATURE, band),
+            cool_ground=band_radiance(COOL_GROUND_TEMPERATURE, band),
+            warm_ground=band_radiance(WARM_GROUND_TEMPERATURE, band),
+            shift_u=shift_u,
+            shift_v=shift_v,
+        )
 
     def shade(self, camera: Camera) -> Image:
-        """Return the radiance [W/m2/sr] on a coarse grid that spans the camera's frame."""
-        cell = max(4.0, max(camera.width, camera.height) / 80)
+        """Return the radiance [W/m2/sr] on a coarse grid that spans a `camera`'s frame."""
+        cell = max(4.0, max(camera.width, camera.height) / 80)  # [pixels]
         grid = np.empty((round(camera.height / cell), round(camera.width / cell)), np.float32)
         half_view = (
             camera.width / 2 / camera.focal_length,
             camera.height / 2 / camera.focal_length,
         )
-        _shade(
-            grid,
-            _texture(),
-            camera.position,
-            camera.axes,
-            half_view,
-            self._radiances,
-            self._weather,
-        )
+        _shade(grid, self._scenery, _texture(), camera.position, camera.axes, half_view)
         return grid

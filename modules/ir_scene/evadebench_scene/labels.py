@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from evadebench_scene.projection import COLUMN, DEVIATION, ENERGY, ROW
 from evadebench_scene.radiometry import Band, Doubles, band_radiance, through_air
 from evadebench_scene.renderer import Exposure, Sighting
 from evadebench_scene.sensor import glare_at
@@ -26,65 +27,93 @@ class Label:
     contrast: float  # of its skin, plume or bloom, as a share of the gain's window
 
 
+def _frame_size(exposure: Exposure) -> tuple[int, int]:
+    height, width = exposure.pixels.shape
+    return width, height
+
+
 def _label(
     exposure: Exposure, kind: str, centre: Doubles, outline: Doubles, depth: float, contrast: float
 ) -> Label | None:
-    frame = exposure.pixels.shape[::-1]
-    low, high = outline.min(axis=0) - BLUR_MARGIN, outline.max(axis=0) + BLUR_MARGIN
-    near, far = np.clip(low, 0, frame), np.clip(high, 0, frame)
-    centred = np.all((centre >= 0) & (centre <= frame))
-    share = np.prod(far - near) / np.prod(high - low)
-    if contrast < LEAST_CONTRAST or not (centred or share > LEAST_SHARE_IN_FRAME):
+    """Return the label around an outline's points [pixels], or None if too little shows."""
+    frame = _frame_size(exposure)
+    low = outline.min(axis=0) - BLUR_MARGIN
+    high = outline.max(axis=0) + BLUR_MARGIN
+    top_left = np.clip(low, 0, frame)
+    bottom_right = np.clip(high, 0, frame)
+    sides = bottom_right - top_left
+    centre_in_frame = np.all((centre >= 0) & (centre <= frame))
+    share_in_frame = np.prod(sides) / np.prod(high - low)
+    if contrast < LEAST_CONTRAST or not (centre_in_frame or share_in_frame > LEAST_SHARE_IN_FRAME):
         return None
-    left, top, right, bottom = map(float, (*near, *far))
-    size = float((far - near).max()) - 2 * BLUR_MARGIN
+    left, top = top_left.tolist()
+    right, bottom = bottom_right.tolist()
+    size = float(sides.max()) - 2 * BLUR_MARGIN
     return Label(kind, (left, top, right, bottom), size, depth, contrast)
 
 
+def _contrast(exposure: Exposure, points: Doubles, radiance: Doubles) -> float:
+    """Return by what share of the gain's window a radiance changes some points, on average."""
+    grid_height, grid_width = exposure.glare.shape
+    cells = points / _frame_size(exposure) * (grid_width, grid_height)
+    columns, rows = cells.astype(int).T
+    glare = exposure.glare[rows, columns]
+    background = exposure.background[rows, columns]
+    window = (exposure.black, exposure.white)
+    with_it = np.interp((radiance + glare) * exposure.responsivity, window, (0, 1))
+    without = np.interp((background + glare) * exposure.responsivity, window, (0, 1))
+    return float(np.abs(with_it - without).mean())
+
+
 def _label_solid(exposure: Exposure, solid: Sighting, band: Band) -> Label | None:
-    centre, frame = np.array(solid.centre), exposure.pixels.shape[::-1]
-    outline = centre + solid.corners.reshape(-1, 3)[:, :0:-1] * (1, -1)
-    own = through_air(np.array(band_radiance(SKIN_TEMPERATURE, band)), solid.depth, band)
+    centre = np.array(solid.centre)
+    _, up, right = solid.corners.reshape(-1, 3).T
+    outline = centre + np.column_stack((right, -up))
     if solid.kind == "missile":  # Its plume is most of what shows.
-        middles, deviations, energies = np.hsplit(solid.puffs[:, :4], (2, 3))
+        middles = solid.puffs[:, [COLUMN, ROW]]
+        deviations = solid.puffs[:, [DEVIATION]]
+        energies = solid.puffs[:, [ENERGY]]
         outline = np.vstack((outline, middles - 2 * deviations, middles + 2 * deviations))
-        own = np.array(np.mean(energies / (2 * np.pi * (deviations**2 + 1))))
-    inside = outline[np.all((outline >= 0) & (outline < frame), axis=1)]
-    if not len(inside):
+        peaks = energies / (2 * np.pi * (deviations**2 + 1))
+        radiance = np.array(peaks.mean())
+    else:
+        radiance = through_air(np.array(band_radiance(SKIN_TEMPERATURE, band)), solid.depth, band)
+    in_frame = np.all((outline >= 0) & (outline < _frame_size(exposure)), axis=1)
+    if not in_frame.any():
         return None
-    columns, rows = (inside / frame * exposure.glare.shape[::-1]).astype(int).T
-    with_it, without = (
-        np.interp(
-            (radiance + exposure.glare[rows, columns]) * exposure.responsivity,
-            (exposure.black, exposure.white),
-            (0, 1),
-        )
-        for radiance in (own, exposure.background[rows, columns])
-    )
-    contrast = float(np.abs(with_it - without).mean())
+    contrast = _contrast(exposure, outline[in_frame], radiance)
     return _label(exposure, solid.kind, centre, outline, solid.depth, contrast)
+
+
+def _bloom(deviation: float, energy: float, width: int) -> Doubles:
+    """Return a flare's radiance at each of _RADII from its centre: its glow, and its glare."""
+    variance = deviation**2 + 1
+    glow = energy / (2 * np.pi * variance) * np.exp(-(_RADII**2) / (2 * variance))
+    glare = [glare_at(radius**2, energy, width) for radius in _RADII]
+    return np.asarray(glow + glare)
 
 
 def _label_flares(exposure: Exposure) -> list[Label | None]:
     """A flare's box holds its bloom out to half of white. One inside another's bloom has none."""
-    half = (exposure.white - exposure.black) / exposure.responsivity / 2
-    width = exposure.pixels.shape[1]
+    half_white = (exposure.white - exposure.black) / exposure.responsivity / 2  # [W/m2/sr]
+    width, _ = _frame_size(exposure)
+    brightest_first = sorted(exposure.flares.tolist(), key=lambda flare: -flare[ENERGY])
     blooms: list[tuple[Doubles, float]] = []
     labels = []
-    for x, y, deviation, energy, depth in sorted(exposure.flares.tolist(), key=lambda row: -row[3]):
-        variance = deviation**2 + 1
-        core = energy / (2 * np.pi * variance) * np.exp(-(_RADII**2) / (2 * variance))
-        profile = core + [glare_at(radius**2, energy, width) for radius in _RADII]
-        centre, radius = np.array((x, y)), float(np.interp(-half, -profile, _RADII))
-        if not any(np.linalg.norm(centre - other) < reach for other, reach in blooms):
-            blooms.append((centre, radius))
-            outline = np.array((centre - radius, centre + radius))
-            contrast = min(profile[0] / half / 2, 1.0)
-            labels.append(_label(exposure, "flare", centre, outline, depth, contrast))
+    for column, row, deviation, energy, depth in brightest_first:
+        centre = np.array((column, row))
+        if any(np.linalg.norm(centre - other) < reach for other, reach in blooms):
+            continue
+        profile = _bloom(deviation, energy, width)
+        radius = float(np.interp(-half_white, -profile, _RADII))  # `interp` needs a rising curve.
+        blooms.append((centre, radius))
+        outline = np.array((centre - radius, centre + radius))
+        contrast = min(profile[0] / half_white / 2, 1.0)
+        labels.append(_label(exposure, "flare", centre, outline, depth, contrast))
     return labels
 
 
 def label(exposure: Exposure, band: Band) -> list[Label]:
-    """Return the objects that a frame shows."""
+    """Return the objects that an `exposure` shows, given its sensor's `band` [um]."""
     solids = [_label_solid(exposure, solid, band) for solid in exposure.solids]
     return [found for found in (*solids, *_label_flares(exposure)) if found]

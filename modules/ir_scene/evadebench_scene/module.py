@@ -23,7 +23,7 @@ class SceneModule:
         self._sensor: Sensor | None = None
 
     def prepare(self, setup: Setup) -> Ready:
-        """Build the run's weather and sensor, and load the compiled code before the first tick."""
+        """Build a `setup`'s weather and sensor, and load compiled code before the first tick."""
         sensor = sensor_in(setup.scenario_json)
         self._renderer = Renderer(sensor, setup.seed)
         if self._sensor != sensor:
@@ -32,10 +32,9 @@ class SceneModule:
         return Ready(device="cpu")
 
     def step(self, request: Packet) -> Packet:
-        """Render one frame."""
+        """Return the frame that the missile sees of the world state in a `request`."""
         assert self._sensor, "a world state came before any set-up"
         world = request.envelope.world
-        shot = self._renderer.render(
-            world.bodies, Camera.of_missile(world, self._sensor), world.tick
-        )
-        return Packet.of_frame(world.tick, shot.pixels, shot.black, shot.white)
+        camera = Camera.of_missile(world, self._sensor)
+        exposure = self._renderer.render(world.bodies, camera, world.tick)
+        return Packet.of_frame(world.tick, exposure.pixels, exposure.black, exposure.white)

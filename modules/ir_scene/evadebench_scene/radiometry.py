@@ -17,9 +17,12 @@ EXTINCTION = 4e-5  # [1/m], the same at every height and wavelength
 
 
 def fraction_below(wavelength_temperature: float) -> float:
-    """Return the share of a blackbody's emission at wavelengths under a given product [um K].
+    """Return the share of a blackbody's emission below some wavelength.
 
     Planck's law integrates term by term to this series; terms fall as exp(-n x).
+
+    Args:
+        wavelength_temperature: That wavelength times the body's temperature [um K].
     """
     x = SECOND_RADIATION_CONSTANT / wavelength_temperature
     n = np.arange(1.0, 2 + 40 / x)
@@ -29,17 +32,24 @@ def fraction_below(wavelength_temperature: float) -> float:
 
 @lru_cache(maxsize=1024)
 def band_radiance(temperature: float, band: Band) -> float:
-    """Return the radiance [W/m2/sr] of a blackbody at a temperature [K] within a band."""
-    share = fraction_below(band[1] * temperature) - fraction_below(band[0] * temperature)
+    """Return the radiance [W/m2/sr] of a blackbody at a `temperature` [K] in a `band` [um]."""
+    shortest, longest = band
+    share = fraction_below(longest * temperature) - fraction_below(shortest * temperature)
     return STEFAN_BOLTZMANN * temperature**4 / math.pi * share
 
 
 def transmittance(distance: float) -> float:
-    """Return the share of light that crosses a distance [m] of air (Beer and Lambert)."""
+    """Return the share of light that crosses a `distance` [m] of air (Beer and Lambert)."""
     return math.exp(-EXTINCTION * distance)
 
 
 def through_air(radiance: Doubles, distance: float, band: Band) -> Doubles:
-    """Return radiance [W/m2/sr] as seen from a distance [m]: the air emits what it absorbs."""
+    """Return a radiance as it is seen from afar: the air emits what it absorbs.
+
+    Args:
+        radiance: At the source [W/m2/sr].
+        distance: From there to the camera [m].
+        band: The wavelengths that the camera sees [um].
+    """
     kept = transmittance(distance)
     return kept * radiance + (1 - kept) * band_radiance(AIR_TEMPERATURE, band)

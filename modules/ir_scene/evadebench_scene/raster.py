@@ -6,67 +6,110 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evadebench_configs.support.compiled import compiled
+from evadebench_scene.projection import Triple
 from evadebench_scene.radiometry import Doubles, Image
 
 SPRITE_CELLS = 96  # across a body that is under this many pixels wide
 SMALLEST_PUFF = 0.3  # [pixels] deviation; a narrower one would jump from pixel to pixel
+LEAST_PUFF_FALL = 460.0  # from a puff's peak to its edge, which is then 3.5 deviations out
+_EMPTY = -1  # in a cell of a sprite that no facet covers
 
-Triple = tuple[float, float, float]
 Region = NDArray[np.int64]  # left, top, right, bottom of what has been painted [pixels]
+
+# The axes of a projected corner.
+_DEPTH = 0
+_UP = 1
+_RIGHT = 2
+
+
+def empty_region(image: Image) -> Region:
+    """Return the region of an `image` in which nothing has been painted yet."""
+    height, width = image.shape
+    return np.array((width, height, 0, 0), np.int64)
 
 
 @compiled
 def _include(region: Region, left: int, top: int, right: int, bottom: int) -> None:
-    region[0], region[1] = min(region[0], left), min(region[1], top)
-    region[2], region[3] = max(region[2], right), max(region[3], bottom)
+    region[0] = min(region[0], left)
+    region[1] = min(region[1], top)
+    region[2] = max(region[2], right)
+    region[3] = max(region[3], bottom)
 
 
 @compiled
 def _span(low: float, high: float, size: int) -> tuple[int, int]:
-    """Return the pixels that an interval touches, within 0 to size."""
-    return int(min(max(low, 0.0), size)), int(min(max(high + 1, 0.0), size))
+    """Return the first pixel that an interval touches and the one after its last, within a size."""
+    first = min(max(low, 0.0), size)
+    end = min(max(high + 1, 0.0), size)
+    return int(first), int(end)
+
+
+@compiled
+def _where_positive(slope: float, start: float, low: float, high: float) -> tuple[float, float]:
+    """Narrow an interval of x to where `start + slope * x` is not negative."""
+    if slope > 0:
+        return max(low, -start / slope), high
+    if slope < 0:
+        return low, min(high, -start / slope)
+    if start < 0:
+        return low, -math.inf
+    return low, high
 
 
 @compiled
 def _fill(sprite: Image, depths: Image, x: Triple, y: Triple, z: Triple, value: float) -> None:
-    """Fill one triangle, whose corners are in cells, wherever it is the nearest so far."""
-    area = (x[1] - x[0]) * (y[2] - y[0]) - (x[2] - x[0]) * (y[1] - y[0])
-    if abs(area) < 1e-9:
+    """Fill one triangle, whose corners are in cells, wherever it is the nearest so far.
+
+    A point is the first corner, plus b of the way to the second and c of the way to the third.
+    It is inside if none of these barycentric weights b, c and 1 - b - c is negative.
+    """
+    double_area = (x[1] - x[0]) * (y[2] - y[0]) - (x[2] - x[0]) * (y[1] - y[0])
+    if abs(double_area) < 1e-9:
         return
+    b_per_x = (y[2] - y[0]) / double_area
+    b_per_y = (x[0] - x[2]) / double_area
+    c_per_x = (y[0] - y[1]) / double_area
+    c_per_y = (x[1] - x[0]) / double_area
     top, bottom = _span(min(y), max(y), sprite.shape[0])
-    b_x, b_y = (y[2] - y[0]) / area, (x[0] - x[2]) / area
-    c_x, c_y = (y[0] - y[1]) / area, (x[1] - x[0]) / area
     for row in range(top, bottom):
         down = row + 0.5 - y[0]
-        # Each barycentric weight is linear along a row, and must not be negative.
-        low, high = min(x) - x[0], max(x) - x[0]
-        for slope, start in (
-            (b_x, down * b_y),
-            (c_x, down * c_y),
-            (-b_x - c_x, 1 - down * (b_y + c_y)),
-        ):
-            if slope > 0:
-                low = max(low, -start / slope)
-            elif slope < 0:
-                high = min(high, -start / slope)
-            elif start < 0:
-                high = -math.inf
+        low = min(x) - x[0]
+        high = max(x) - x[0]
+        low, high = _where_positive(b_per_x, down * b_per_y, low, high)
+        low, high = _where_positive(c_per_x, down * c_per_y, low, high)
+        low, high = _where_positive(-b_per_x - c_per_x, 1 - down * (b_per_y + c_per_y), low, high)
         left, right = _span(low + x[0] + 0.5, high + x[0] - 0.5, sprite.shape[1])
         for column in range(left, right):
             across = column + 0.5 - x[0]
-            b, c = across * b_x + down * b_y, across * c_x + down * c_y
+            b = across * b_per_x + down * b_per_y
+            c = across * c_per_x + down * c_per_y
             depth = z[0] + b * (z[1] - z[0]) + c * (z[2] - z[0])
             if depth < depths[row, column]:
-                depths[row, column], sprite[row, column] = depth, value
+                depths[row, column] = depth
+                sprite[row, column] = value
 
 
 @compiled
 def _coordinates(corners: Doubles, facet: int, axis: int, shift: float, scale: float) -> Triple:
+    """Return one coordinate of each of a facet's corners, scaled and shifted."""
     return (
         shift + scale * corners[facet, 0, axis],
         shift + scale * corners[facet, 1, axis],
         shift + scale * corners[facet, 2, axis],
     )
+
+
+@compiled
+def _fill_facets(
+    canvas: Image, corners: Doubles, radiances: Doubles, centre: tuple[float, float], cell: float
+) -> None:
+    """Fill a mesh about a centre [cells], on a canvas whose cells are `cell` pixels wide."""
+    depths = np.full(canvas.shape, np.inf, np.float32)
+    for facet in range(len(corners)):
+        x = _coordinates(corners, facet, _RIGHT, centre[0], 1 / cell)
+        y = _coordinates(corners, facet, _UP, centre[1], -1 / cell)
+        z = _coordinates(corners, facet, _DEPTH, 0.0, 1.0)
+        _fill(canvas, depths, x, y, z, radiances[facet])
 
 
 @compiled
@@ -80,10 +123,12 @@ def _share_out(image: Image, sprite: Image, origin: tuple[float, float], cell: f
             if sprite[row, column] < 0:
                 continue
             x = origin[0] + (column + 0.5) * cell - footprint / 2
-            i, j = math.floor(y), math.floor(x)
-            upper, nearer = min((i + 1 - y) / footprint, 1.0), min((j + 1 - x) / footprint, 1.0)
-            for down, share_y in ((i, upper), (i + 1, 1 - upper)):
-                for across, share_x in ((j, nearer), (j + 1, 1 - nearer)):
+            top = math.floor(y)
+            left = math.floor(x)
+            top_share = min((top + 1 - y) / footprint, 1.0)
+            left_share = min((left + 1 - x) / footprint, 1.0)
+            for down, share_y in ((top, top_share), (top + 1, 1 - top_share)):
+                for across, share_x in ((left, left_share), (left + 1, 1 - left_share)):
                     if 0 <= down < image.shape[0] and 0 <= across < image.shape[1]:
                         excess = sprite[row, column] - behind[down, across]
                         image[down, across] += excess * share_x * share_y * cell**2
@@ -98,41 +143,46 @@ def paint_mesh(
     centre: tuple[float, float],
     radius: float,
 ) -> None:
-    """Paint facets whose corners are (depth, up, right) [pixels] from a centre in the image.
+    """Paint a solid body over what is behind it.
 
     A small mesh is first drawn into a sprite whose cells are fixed to the body, and each cell is
     shared among the pixels under it. So neither range nor position changes which cells are hit.
+
+    Args:
+        image: The frame's radiance [W/m2/sr].
+        region: Grows to hold what is painted.
+        corners: Of each facet, as depth, up and right from the centre [pixels].
+        radiances: Of each facet, at the camera [W/m2/sr].
+        centre: The body's column and row in the image [pixels].
+        radius: Of a circle about the centre that holds the mesh [pixels].
     """
     height, width = image.shape
-    left, right = _span(centre[0] - radius - 1, centre[0] + radius + 1, width)
-    top, bottom = _span(centre[1] - radius - 1, centre[1] + radius + 1, height)
+    column, row = centre
+    left, right = _span(column - radius - 1, column + radius + 1, width)
+    top, bottom = _span(row - radius - 1, row + radius + 1, height)
     if left == right or top == bottom:
         return
     _include(region, left, top, right, bottom)
-    is_small = 2 * radius < SPRITE_CELLS
-    if is_small:
-        cell, middle = 2 * radius / SPRITE_CELLS, (SPRITE_CELLS / 2, SPRITE_CELLS / 2)
-        canvas = np.full((SPRITE_CELLS, SPRITE_CELLS), -1, np.float32)
+    if 2 * radius < SPRITE_CELLS:
+        cell = 2 * radius / SPRITE_CELLS  # [pixels]
+        sprite = np.full((SPRITE_CELLS, SPRITE_CELLS), _EMPTY, np.float32)
+        _fill_facets(sprite, corners, radiances, (SPRITE_CELLS / 2, SPRITE_CELLS / 2), cell)
+        origin = (column - radius - left, row - radius - top)
+        _share_out(image[top:bottom, left:right], sprite, origin, cell)
     else:
-        cell, middle, canvas = 1.0, (centre[0], centre[1] - top), image[top:bottom]
-    depths = np.full(canvas.shape, np.inf, np.float32)
-    for facet in range(len(corners)):
-        x = _coordinates(corners, facet, 2, middle[0], 1 / cell)
-        y = _coordinates(corners, facet, 1, middle[1], -1 / cell)
-        _fill(canvas, depths, x, y, _coordinates(corners, facet, 0, 0.0, 1.0), radiances[facet])
-    if is_small:
-        origin = (centre[0] - radius - left, centre[1] - radius - top)
-        _share_out(image[top:bottom, left:right], canvas, origin, cell)
+        _fill_facets(image[top:bottom], corners, radiances, (column, row - top), 1.0)
 
 
 @compiled
-def _gaussian_shares(centre: float, deviation: float, first: int, last: int) -> Image:
-    shares = np.empty(last - first, np.float32)
+def _gaussian_shares(centre: float, deviation: float, first: int, end: int) -> Image:
+    """Return the share of a normal distribution that falls in each pixel of a span."""
+    shares = np.empty(end - first, np.float32)
     scale = 1 / (deviation * math.sqrt(2))
     below = math.erf((first - centre) * scale)
-    for pixel in range(first, last):
+    for pixel in range(first, end):
         above = math.erf((pixel + 1 - centre) * scale)
-        shares[pixel - first], below = (above - below) / 2, above
+        shares[pixel - first] = (above - below) / 2
+        below = above
     return shares
 
 
@@ -140,18 +190,23 @@ def _gaussian_shares(centre: float, deviation: float, first: int, last: int) -> 
 def paint_puffs(
     image: Image, region: Region, puffs: Doubles, depths: tuple[float, float], faintest: float
 ) -> None:
-    """Add Gaussian glows: rows of column, row, deviation [pixels], summed radiance and depth.
+    """Add Gaussian glows to what is behind them.
 
-    Only those between two depths are added. Each reaches at least 3.5 deviations, and on to where
-    its radiance is the faintest that shows.
+    Args:
+        image: The frame's radiance [W/m2/sr].
+        region: Grows to hold what is painted.
+        puffs: A row for each, as `project_puffs` gives them.
+        depths: Only puffs beyond the first of these, and up to the second, are added [m].
+        faintest: The least radiance that shows [W/m2/sr]. A glow is painted out to there.
     """
     height, width = image.shape
+    nearest, farthest = depths
     for x, y, size, energy, depth in puffs:
-        if not (energy and depths[0] < depth <= depths[1]):
+        if energy == 0 or not nearest < depth <= farthest:
             continue
         deviation = math.hypot(size, SMALLEST_PUFF)
         peak = energy / (2 * math.pi * deviation**2)
-        reach = deviation * math.sqrt(2 * math.log(max(peak / faintest, 460.0)))
+        reach = deviation * math.sqrt(2 * math.log(max(peak / faintest, LEAST_PUFF_FALL)))
         left, right = _span(x - reach, x + reach, width)
         top, bottom = _span(y - reach, y + reach, height)
         if left == right or top == bottom:
@@ -160,6 +215,7 @@ def paint_puffs(
         across = _gaussian_shares(x, deviation, left, right)
         down = _gaussian_shares(y, deviation, top, bottom)
         for row in range(top, bottom):
-            line, weight = image[row, left:right], np.float32(energy * down[row - top])
+            line = image[row, left:right]
+            weight = np.float32(energy * down[row - top])
             for column in range(right - left):
                 line[column] += weight * across[column]

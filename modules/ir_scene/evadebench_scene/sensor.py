@@ -17,7 +17,8 @@ Pixels = NDArray[np.uint8]
 FULL_COUNTS = 65535
 SATURATION_TEMPERATURE = 440.0  # [K] of a blackbody that just fills the counts
 NARROWEST_WINDOW = (280.0, 322.0)  # [K]; the gain never stretches less than this over 256 levels
-GAIN_PERCENTILES = (0.01, 0.995)
+BLACK_QUANTILE = 0.01  # of a frame's counts
+WHITE_QUANTILE = 0.995
 BLACK_MARGIN = 0.06  # of the narrowest window, left under the darkest pixels
 GLARE_SHARE = 0.3  # of a flare's light, scattered by the optics
 GLARE_CORE = 0.024  # of the frame's width
@@ -25,14 +26,23 @@ READ_NOISE = 22.0  # [counts]
 SHOT_VARIANCE = 0.05  # [counts2 for each count]
 PIXEL_GAIN_SPREAD = 0.004
 COLUMN_OFFSET_SPREAD = 10.0  # [counts]
-NOISE_BANK = 1 << 17
+NOISE_BANK = 1 << 17  # places from which a row may read its normal numbers
+
+_ZERO = np.float32(0)
+_HALF = np.float32(0.5)  # Added before a number is cut to an integer, it rounds it.
+_ONE = np.float32(1)
 
 
 @compiled
 def glare_at(distance_squared: float, energy: float, width: int) -> float:
-    """Return the radiance that a point source scatters to a distance [pixels2] from its image.
+    """Return the radiance that a point source scatters to some distance from its image.
 
     The profile falls as the cube of the distance, and sums to GLARE_SHARE of the energy.
+
+    Args:
+        distance_squared: The square of that distance [pixels2].
+        energy: The source's radiance, summed over all pixels [W/m2/sr].
+        width: Of the frame [pixels].
     """
     core = GLARE_CORE * width
     spread = distance_squared + core * core
@@ -41,13 +51,21 @@ def glare_at(distance_squared: float, energy: float, width: int) -> float:
 
 @compiled
 def scatter(sources: Doubles, shape: tuple[int, int], width: int, height: int) -> Image:
-    """Return, on a coarse grid, the glare of puffs as `paint_puffs` takes them."""
+    """Return the glare [W/m2/sr] of some bright sources, on a coarse grid that spans the frame.
+
+    Args:
+        sources: A row for each, as `project_puffs` gives them.
+        shape: The grid's rows and columns.
+        width: Of the frame [pixels].
+        height: Of the frame [pixels].
+    """
+    rows, columns = shape
     grid = np.zeros(shape, np.float32)
     for x, y, _, energy, _ in sources:
-        for row in range(shape[0]):
-            down = (row + 0.5) * height / shape[0] - y
-            for column in range(shape[1]):
-                across = (column + 0.5) * (width / shape[1]) - x
+        for row in range(rows):
+            down = (row + 0.5) * height / rows - y
+            for column in range(columns):
+                across = (column + 0.5) * (width / columns) - x
                 grid[row, column] += glare_at(across * across + down * down, energy, width)
     return grid
 
@@ -72,67 +90,87 @@ def _digitise(
     responsivity: np.float32,
     noise: np.float32,
 ) -> Counts:
+    """Return a frame's counts. Every number here is float32, so that the loop vectorises well."""
     gain_errors, offsets, bank = imperfections
-    counts = np.empty(radiance.shape, np.uint16)
-    zero, full = np.float32(0), np.float32(FULL_COUNTS)
-    read, shot = np.float32(READ_NOISE**2), np.float32(SHOT_VARIANCE)
-    wide = widen(glare, radiance.shape[1])
-    for row in range(len(radiance)):
-        above, below, share = neighbours(row, len(radiance), len(wide))
-        normal, upper, lower = bank[starts[row] :], wide[above], wide[below]
-        for column in range(radiance.shape[1]):
+    height, width = radiance.shape
+    counts = np.empty((height, width), np.uint16)
+    read_variance = np.float32(READ_NOISE**2)
+    shot_variance = np.float32(SHOT_VARIANCE)
+    wide_glare = widen(glare, width)
+    for row in range(height):
+        above, below, share = neighbours(row, height, len(wide_glare))
+        upper = wide_glare[above]
+        lower = wide_glare[below]
+        normal = bank[starts[row] :]
+        for column in range(width):
             veil = upper[column] + share * (lower[column] - upper[column])
             signal = (radiance[row, column] + veil) * responsivity
-            error = signal * gain_errors[row, column] + offsets[column]
-            error += normal[column] * np.sqrt(read + shot * abs(signal))
-            counts[row, column] = np.int32(
-                min(max(signal + noise * error + np.float32(0.5), zero), full)
-            )
+            fixed_pattern = signal * gain_errors[row, column] + offsets[column]
+            temporal = normal[column] * np.sqrt(read_variance + shot_variance * abs(signal))
+            level = signal + noise * (fixed_pattern + temporal) + _HALF
+            counts[row, column] = np.int32(min(max(level, _ZERO), np.float32(FULL_COUNTS)))
     return counts
 
 
 @compiled
 def _stretch(counts: Counts, black: np.float32, white: np.float32) -> Pixels:
     pixels = np.empty(counts.shape, np.uint8)
-    zero, one, gain = np.float32(0), np.float32(1), np.float32(1) / (white - black)
+    gain = _ONE / (white - black)
     for row in range(counts.shape[0]):
         for column in range(counts.shape[1]):
-            share = min(max((np.float32(counts[row, column]) - black) * gain, zero), one)
-            pixels[row, column] = np.int32(np.float32(255) * np.sqrt(share) + np.float32(0.5))
+            share = (np.float32(counts[row, column]) - black) * gain
+            share = min(max(share, _ZERO), _ONE)
+            pixels[row, column] = np.int32(np.float32(255) * np.sqrt(share) + _HALF)
     return pixels
 
 
 class FocalPlane:
-    """The detector array of one sensor, with its electronics."""
+    """The detector array of one sensor, with its electronics.
+
+    Attributes:
+        responsivity: The counts for each W/m2/sr.
+    """
 
     def __init__(self, sensor: Sensor, seed: int) -> None:
-        self._sensor, self._seed = sensor, seed
+        """Calibrate a `sensor` for its band. A run's `seed` keys the noise of its frames."""
+        self._sensor = sensor
+        self._seed = seed
         self.responsivity = FULL_COUNTS / band_radiance(SATURATION_TEMPERATURE, sensor.band)
         cool, warm = (band_radiance(kelvin, sensor.band) for kelvin in NARROWEST_WINDOW)
-        self._narrowest = max((warm - cool) * self.responsivity, 255.0)
+        self._narrowest = max((warm - cool) * self.responsivity, 255.0)  # [counts]
 
     def digitise(self, radiance: Image, glare: Image, tick: int) -> Counts:
-        """Return 16-bit counts, from radiance and the coarse grid of its glare.
+        """Return a frame as 16-bit counts.
 
         Drawing a normal number for each pixel would cost more than all the rest of a frame, so
         each row reads a bank of them from a place drawn for this seed and tick.
+
+        Args:
+            radiance: At each pixel [W/m2/sr].
+            glare: To add to that, on a coarse grid [W/m2/sr].
+            tick: Chooses the noise.
         """
         height, width = radiance.shape
         starts = np.random.default_rng((self._seed, tick)).integers(0, NOISE_BANK, (height,))
-        responsivity = np.float32(0 if self._sensor.blank else self.responsivity)
-        noise = np.float32(0 if self._sensor.blank else self._sensor.noise)
-        return _digitise(
-            radiance, glare, _imperfections(width, height), starts, responsivity, noise
-        )
+        if self._sensor.blank:
+            responsivity = _ZERO
+            noise = _ZERO
+        else:
+            responsivity = np.float32(self.responsivity)
+            noise = np.float32(self._sensor.noise)
+        imperfections = _imperfections(width, height)
+        return _digitise(radiance, glare, imperfections, starts, responsivity, noise)
 
     def apply_gain(self, counts: Counts) -> tuple[Pixels, float, float]:
-        """Return 8-bit grey levels, and the counts that became black and white.
+        """Return a frame's `counts` as 8-bit greys, and the counts that became black and white.
 
         Between the two, grey rises as the square root, so that a flare leaves something to see.
         """
-        step = max(1, round(math.sqrt(counts.size) / 64))
+        step = max(1, round(math.sqrt(counts.size) / 64))  # It samples about 64 by 64 pixels.
         sample = np.sort(counts[step // 2 :: step, step // 2 :: step], axis=None)
-        low, high = (float(sample[int(share * sample.size)]) for share in GAIN_PERCENTILES)
-        black = max(min(low, FULL_COUNTS - self._narrowest) - BLACK_MARGIN * self._narrowest, 0.0)
-        white = max(high, black + self._narrowest)
+        dark = float(sample[int(BLACK_QUANTILE * sample.size)])
+        bright = float(sample[int(WHITE_QUANTILE * sample.size)])
+        dark = min(dark, FULL_COUNTS - self._narrowest)
+        black = max(dark - BLACK_MARGIN * self._narrowest, 0.0)
+        white = max(bright, black + self._narrowest)
         return _stretch(counts, np.float32(black), np.float32(white)), black, white
