@@ -19,7 +19,7 @@ from stable_baselines3.common.noise import NormalActionNoise
 
 from benchmarks.timers import median_timer
 from evadebench_configs.support.models import ModelFile
-from evadebench_decision.learning.episodes import GymnasiumTask, ScenarioBatch, fly_episodes
+from evadebench_decision.learning.episodes import ScenarioBatch, fly_episodes
 from evadebench_decision.learning.export import export_policy
 from evadebench_decision.learning.off_policy import OffPolicy
 from evadebench_decision.learning.views import View
@@ -28,10 +28,13 @@ from evadebench_decision.orbit.simulation import Orbit
 from evadebench_decision.policies.network import Network
 from evadebench_decision.recipes import load_recipe
 from evadebench_decision.scenarios import load_scenario
+from tests.gymnasium_batch import GymnasiumBatch
 
 CPU = torch.device("cpu")
-PENDULUM_SCORE, MOST_EPISODES = -200, 200
+PENDULUM_SCORE = -200
+MOST_EPISODES = 200
 UPDATES = 100
+ENVIRONMENTS = 256
 
 
 def one_thread():
@@ -44,15 +47,14 @@ def paper_sized():
     one_thread()
     recipe = load_recipe("orbit-paper", {"layer_norm": False})
     ours = OffPolicy(View([1000] * 13, (0, 0)), recipe, CPU)
-    task = ScenarioBatch(ours.actor.view, [load_scenario("orbit")], 1, ORBIT.rewards["sparse"])
-    ours.learn(fly_episodes(task, 0, ours.actor.view, ours.explore), 0)
-    environment, networks = gymnasium.make("evadebench/Orbit-v0"), {"net_arch": list(recipe.hidden)}
+    batch = ScenarioBatch(ours.actor.view, [load_scenario("orbit")], 1, ORBIT.rewards["sparse"])
+    ours.learn(fly_episodes(batch, 0, ours.actor.view, ours.explore), 0)
     theirs = TD3(
         "MlpPolicy",
-        environment,
+        gymnasium.make("evadebench/Orbit-v0"),
         buffer_size=5120,
         learning_starts=2000,
-        policy_kwargs=networks,
+        policy_kwargs={"net_arch": list(recipe.hidden)},
         device="cpu",
     )
     return ours, theirs.learn(2000), recipe
@@ -72,11 +74,8 @@ def updates(stack):
 
 def decision(stack):
     ours, theirs, _ = paper_sized()
-    game, file = (
-        Orbit(load_scenario("orbit")),
-        Path(stack.enter_context(tempfile.TemporaryDirectory()), "p.onnx"),
-    )
-    export_policy(ours.actor, ORBIT, game, file)
+    file = Path(stack.enter_context(tempfile.TemporaryDirectory()), "policy.onnx")
+    export_policy(ours.actor, ORBIT, Orbit(load_scenario("orbit")), file)
     observations = np.random.default_rng(0).normal(size=(50, 13)).astype(np.float32)
     return {
         "ours": median_timer(Network(ModelFile.read(file), ORBIT), observations, 2000),
@@ -87,11 +86,18 @@ def decision(stack):
 def pendulum(stack):
     """Learning time only: the evaluation after each episode, the same for both, is left out."""
     one_thread()
-    settings = {"hidden": [64, 64], "layer_norm": False, "learning_rate": 0.003, "discount": 0.98}
-    recipe = load_recipe(
-        "orbit-paper", settings | {"updates_per_step": 1.0, "soft_update": 0.02, "buffer": 10**5}
-    )
-    view, judge = View((1, 1, 1), (0,)), GymnasiumTask("Pendulum-v1", 10)
+    settings = {
+        "hidden": [64, 64],
+        "layer_norm": False,
+        "learning_rate": 0.003,
+        "discount": 0.98,
+        "updates_per_step": 1.0,
+        "soft_update": 0.02,
+        "buffer": 10**5,
+    }
+    recipe = load_recipe("orbit-paper", settings)
+    view = View(scales=(1, 1, 1), first_output=(0,))
+    evaluation = GymnasiumBatch("Pendulum-v1", 10)
 
     def time_to_score(learn_an_episode, act):
         spent = 0.0
@@ -99,22 +105,21 @@ def pendulum(stack):
             started = time.perf_counter()
             learn_an_episode(episode)
             spent += time.perf_counter() - started
-            if (
-                fly_episodes(judge, 10**6, view, lambda seen, _: act(seen)).returns.mean()
-                >= PENDULUM_SCORE
-            ):
+            flown = fly_episodes(evaluation, 10**6, view, lambda features, _: act(features))
+            if flown.returns.mean() >= PENDULUM_SCORE:
                 break
         return spent
 
     def ours(seed):
         torch.manual_seed(seed)
-        learner, task = OffPolicy(view, recipe, CPU), GymnasiumTask("Pendulum-v1", 1)
-        return time_to_score(
-            lambda episode: learner.learn(
-                fly_episodes(task, 1000 * seed + episode, view, learner.explore), 0
-            ),
-            learner.actor.network,
-        )
+        learner = OffPolicy(view, recipe, CPU)
+        batch = GymnasiumBatch("Pendulum-v1", 1)
+
+        def learn_an_episode(episode):
+            flown = fly_episodes(batch, 1000 * seed + episode, view, learner.explore)
+            learner.learn(flown, progress=0)
+
+        return time_to_score(learn_an_episode, learner.actor.network)
 
     def theirs(seed):
         model = TD3(
@@ -134,10 +139,10 @@ def pendulum(stack):
         )
         return time_to_score(lambda _: model.learn(200, reset_num_timesteps=False), model.actor)
 
-    return {
-        who: partial(next, map(one, itertools.count()))
-        for who, one in (("ours", ours), ("SB3", theirs))
-    }
+    # Each call of a timer takes the next seed.
+    our_seeds = itertools.count()
+    their_seeds = itertools.count()
+    return {"ours": lambda: ours(next(our_seeds)), "SB3": lambda: theirs(next(their_seeds))}
 
 
 def batched(name, stack):
@@ -149,14 +154,15 @@ def batched(name, stack):
         environments.action_space.seed(0)
         actions = [environments.action_space.sample() for _ in range(steps)]
         timer = median_timer(lambda some: [environments.step(one) for one in some], [actions], 1)
-        return lambda: timer() / steps / 256
+        return lambda: timer() / steps / ENVIRONMENTS
 
     return {
-        "ours": timer_of(2000, name, 256),
-        "Pendulum": timer_of(201, "Pendulum-v1", 256, "sync"),
+        "ours": timer_of(2000, name, ENVIRONMENTS),
+        "Pendulum": timer_of(201, "Pendulum-v1", ENVIRONMENTS, "sync"),
     }
 
 
+# By row: what builds its timers, the floor and the goal of its ratio, and how many rounds to time.
 ROWS = {
     "updates": (updates, 2, 4, 7),
     "pendulum": (pendulum, 2, 4, 5),

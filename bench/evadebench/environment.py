@@ -24,7 +24,9 @@ class ImageLoop:
 
     def __init__(self, scenario: Scenario, detector: PathLike | None = None) -> None:
         self._scenario = scenario
-        self._detector = ModelFile.read(detector) if detector else None
+        self._detector: ModelFile | None = None
+        if detector:
+            self._detector = ModelFile.read(detector)
         self._connect()
 
     def __deepcopy__(self, memo: object) -> "ImageLoop":
@@ -47,6 +49,12 @@ class ImageLoop:
         self._link.prepare(("scene", "detector"), self._setup, self._scenario.answer_limit)
 
     def __call__(self, seed: int, world: WorldState) -> float:
+        """Return the probability that the detector gives the aircraft in one tick's frame.
+
+        Args:
+            seed: The run's, which keys the frame's noise.
+            world: The state at that tick.
+        """
         if seed != self._setup.seed:
             self._setup.seed = seed
             self._prepare()

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import AliasChoices, Field
 
 from evadebench_configs.fields import FROM_LIST, Fraction, Settings, between
 
@@ -11,6 +11,9 @@ LearningRate = Annotated[float, between(1e-7, 1)]
 Batch = Annotated[int, between(2, 10**6)]
 Deviation = Annotated[float, between(0, 10)]
 Tables = Annotated[tuple[dict[str, Any], ...], FROM_LIST, Field(max_length=64)]
+
+# By key, the name that it had in the first release. Files and `--set` may use either.
+EARLIER_KEYS = {"gae_lambda": "trace_decay"}
 
 
 class Recipe(Settings):
@@ -33,8 +36,11 @@ class DetectorRecipe(Recipe):
     test_frames: Annotated[int, between(16, 10**6)]
     """Unseen ones, for the scores on the card."""
     epochs: Count
+    """Passes over the frames."""
     batch: Annotated[int, between(2, 1024)]
+    """Frames in each gradient step."""
     learning_rate: LearningRate
+    """The optimiser's step size."""
     full_contrast: Annotated[float, between(0.001, 1)]
     """An object's target score is its contrast over this, at most 1."""
 
@@ -46,8 +52,9 @@ class FitRecipe(Recipe):
     scenarios: Annotated[tuple[str, ...], FROM_LIST, Field(min_length=1)]
     """Flown in turn."""
     runs: Count
-    """Of each."""
+    """Of each scenario."""
     epochs: Count
+    """Passes over the frames of those runs."""
 
 
 class TuningRecipe(Recipe):
@@ -75,20 +82,23 @@ class PolicyRecipe(Recipe):
     """What the networks are shown, and how their output becomes an action: "plain" scales the
     observation, and the papers' engagements also have "paper" and "ours"."""
     reward: str
-    """One of the engagement's rewards, or your own as FILE.py:NAME."""
+    """One of the engagement's rewards, or your own as FILE.py:NAME, relative to the recipe."""
     hidden: Annotated[tuple[Annotated[int, between(1, 4096)], ...], FROM_LIST, Field(max_length=8)]
     """The widths of the hidden layers."""
     layer_norm: bool = False
+    """Whether each hidden layer is normalised before its ReLU."""
     rounds: Count
     """A round flies whole episodes, then learns."""
     episodes_per_round: Annotated[int, between(1, 100_000)]
     """Of each scenario."""
     learning_rate: LearningRate
+    """Adam's step size. PPO and evolution strategies lower it as they go."""
     evaluate_every: Count
     """Rounds between evaluations, each of which also saves a checkpoint."""
     evaluation_runs: Annotated[int, between(1, 100_000)]
     """Of each scenario, on seeds apart from those of training and those reserved for results."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
+    """Where the networks learn. "auto" takes a GPU if torch finds one."""
 
 
 class OffPolicyRecipe(PolicyRecipe):
@@ -96,20 +106,25 @@ class OffPolicyRecipe(PolicyRecipe):
 
     method: Literal["ddpg", "td3"]
     batch: Batch
+    """Transitions in each gradient step."""
     discount: Fraction
+    """Gamma: what a reward is worth for each decision that it lies ahead."""
     buffer: Count
     """The most transitions kept, in each pool."""
     updates_per_step: Annotated[float, between(0.001, 100)] = 1.0
+    """Gradient steps for each new transition."""
     exploration: Deviation = 0.1
-    """Of the Gaussian noise on actions."""
+    """The deviation of the Gaussian noise on actions."""
     soft_update: Fraction = 0.005
+    """Tau: the share of the way that the target networks move to the live ones in an update."""
     reward_scale: Annotated[float, between(1e-6, 1e6)] = 1.0
+    """Multiplies each reward before the critics learn from it."""
     pretraining_rounds: Annotated[int, between(0, 10**10)] = 0
     """The first rounds pay the reward "escape" alone. Only the networks carry over."""
     failure_share: Fraction | None = None
     """Keep escapes and failures in two pools, and take this share of a batch from the second."""
     observation_noise: Deviation = 0.0
-    """Gaussian, on the networks' scaled inputs while training."""
+    """The deviation of Gaussian noise on the networks' scaled inputs while training."""
     curriculum: Tables = ()
     """Easier stages, each as changes to every scenario, flown before the scenarios themselves."""
     stage_threshold: Deviation = 0.001
@@ -123,11 +138,15 @@ class OnPolicyRecipe(PolicyRecipe):
 
     method: Literal["ppo"]
     batch: Batch
+    """Transitions in each gradient step."""
     discount: Fraction
+    """Gamma: what a reward is worth for each decision that it lies ahead."""
     epochs: Count = 3
     """Passes over each round."""
-    trace_decay: Fraction = 0.95
-    """Lambda, of generalised advantage estimation."""
+    gae_lambda: Fraction = Field(
+        default=0.95, validation_alias=AliasChoices("gae_lambda", EARLIER_KEYS["gae_lambda"])
+    )
+    """Lambda, of generalised advantage estimation. Its earlier name, `trace_decay`, works too."""
     exploration: Annotated[float, between(0.001, 10)] = 0.5
     """The deviation of the noise on actions at the start. It is then learned."""
 

@@ -58,7 +58,8 @@ def test_an_episode_is_the_benchs_run_of_that_seed(scenario, settings):
     environment = evadebench.make_env(scenario, settings=settings)
     own = environment.unwrapped
     decide = load_policy(PolicySource("learned"), own.engagement).build(own.scenario, None)
-    (observation, _), over = environment.reset(seed=5), False
+    observation, _ = environment.reset(seed=5)
+    over = False
     while not over:
         observation, _, over, _, info = environment.step(decide(observation))
     result = evadebench.run(scenario, seed=5, settings=settings, in_process=True)
@@ -271,7 +272,8 @@ def test_a_copy_made_in_mid_run_goes_on_as_the_original(scenario, settings, num_
     twin = duplicate(original)
     flown = [[one.step(action) for _ in range(3)] + [one.reset()] for one in (original, twin)]
     assert data_equivalence(*flown, exact=True)
-    first, second = original.unwrapped.simulation, twin.unwrapped.simulation
+    first = original.unwrapped.simulation
+    second = twin.unwrapped.simulation
     assert not second.runs["tick"].any()
     np.testing.assert_array_equal(second.fingerprint(), first.fingerprint())
 

@@ -1,4 +1,3 @@
-import copy
 import json
 
 import numpy as np
@@ -9,15 +8,14 @@ import torch
 import evadebench
 from evadebench.training.running import train
 from evadebench_configs.support.errors import InputError
-from evadebench_decision.learning.backprop import Passes, flatten
-from evadebench_decision.learning.episodes import GymnasiumTask, fly_episodes
+from evadebench_decision.learning.episodes import fly_episodes
 from evadebench_decision.learning.evolution import Evolution
-from evadebench_decision.learning.networks import perceptron
 from evadebench_decision.learning.off_policy import OffPolicy
-from evadebench_decision.learning.on_policy import OnPolicy, advantages
+from evadebench_decision.learning.on_policy import OnPolicy, generalised_advantages
 from evadebench_decision.learning.replay import Pool, Replay
 from evadebench_decision.learning.views import View
 from evadebench_decision.recipes import load_recipe
+from gymnasium_batch import GymnasiumBatch
 from support import wait_until
 
 CPU = torch.device("cpu")
@@ -44,7 +42,8 @@ class TwoSteps:
     """The first action is paid only after the second: -(a - x / 2)^2. So the answer is x / 2."""
 
     def __init__(self, count, truncate=False):
-        self.count, self.truncate = count, truncate
+        self.count = count
+        self.truncate = truncate
 
     def start(self, seed):
         self.shown = np.column_stack(
@@ -53,9 +52,14 @@ class TwoSteps:
         return self.shown.copy()
 
     def step(self, actions):
-        over, reward = self.shown[:, 1] > 0, self.shown[:, 2].astype(float)
-        self.shown[:, 1], self.shown[:, 2] = 1, -((actions[:, 0] - self.shown[:, 0] / 2) ** 2)
-        return self.shown.copy(), reward, over & (not self.truncate), over & self.truncate
+        is_over = self.shown[:, 1] > 0
+        rewards = self.shown[:, 2].astype(float)
+        self.shown[:, 1] = 1
+        self.shown[:, 2] = -((actions[:, 0] - self.shown[:, 0] / 2) ** 2)
+        never = np.zeros(self.count, bool)
+        if self.truncate:
+            return self.shown.copy(), rewards, never, is_over
+        return self.shown.copy(), rewards, is_over, never
 
     def succeeded(self):
         return np.ones(self.count, bool)
@@ -81,12 +85,13 @@ def test_each_learner_finds_the_known_answer(kind, recipe, settings, rounds, cou
 
 @pytest.mark.parametrize("recipe", ["orbit-ddpg", "orbit-paper"])
 def test_ddpg_and_td3_swing_the_pendulum_up(recipe):
-    view, task = View((1, 1, 1), (0,)), GymnasiumTask("Pendulum-v1", 1)
+    view = View((1, 1, 1), (0,))
+    batch = GymnasiumBatch("Pendulum-v1", 1)
     learner = OffPolicy(view, load_recipe(recipe, SMALL | {"discount": 0.98}), CPU)
     for episode in range(50):
-        learner.learn(fly_episodes(task, episode, view, learner.explore), 0)
+        learner.learn(fly_episodes(batch, episode, view, learner.explore), 0)
     judged = fly_episodes(
-        GymnasiumTask("Pendulum-v1", 20), 1000, view, lambda seen, _: learner.actor(seen)
+        GymnasiumBatch("Pendulum-v1", 20), 1000, view, lambda seen, _: learner.actor(seen)
     )
     assert judged.returns.mean() > -300  # Doing nothing gets about -1200.
 
@@ -102,34 +107,44 @@ def test_learning_bootstraps_through_truncation_and_not_termination(truncate):
     assert flown.rewards.tolist() == pytest.approx([0, flown.returns[0], 0, flown.returns[1]])
 
 
-@pytest.mark.parametrize("layer_norm", [False, True])
-@pytest.mark.parametrize("outputs", [1, 3])
-def test_the_written_out_passes_agree_with_autograd(layer_norm, outputs):
-    recipe = load_recipe("orbit-paper", {"hidden": [7, 9], "layer_norm": layer_norm})
-    network = perceptron(5, outputs, recipe).append(torch.nn.Tanh())
-    reference, inputs, slope = copy.deepcopy(network), torch.randn(6, 5), torch.randn(6, outputs)
-    (wanted := reference(tracked := inputs.clone().requires_grad_())).backward(slope)
-    flat, passes = flatten([network]), Passes(network)
-    found, tape = passes.forward(inputs)
-    torch.testing.assert_close(found, wanted)
-    torch.testing.assert_close(passes.backward(slope, tape, to_weights=False), tracked.grad)
-    passes.backward(slope, tape, to_weights=True)
-    torch.testing.assert_close(
-        flat.grad, torch.cat([one.grad.ravel() for one in reference.parameters()])
-    )
+def test_a_round_in_which_no_decision_matters_teaches_nothing():
+    view = View((1, 1, 1), (0,))
+    view.matters = lambda observations: torch.zeros(len(observations), dtype=torch.bool)
+    learner = OffPolicy(view, load_recipe("orbit-paper", SMALL), CPU)
+    flown = fly_episodes(TwoSteps(3), 0, view, learner.explore)
+    assert (flown.features.shape, flown.steps) == ((0, 3), 6)
+    assert learner.learn(flown, 0) == {"critic_loss": 0, "loss_change": 0}
+
+
+@pytest.mark.parametrize(
+    ("method", "expected"),
+    [
+        # The targets are 1 + 0.5 * 6 = 4, and 1 where the episode has ended.
+        ("ddpg", ((2 - 4) ** 2 + (2 - 1) ** 2) / 2),
+        # The lesser target critic makes the first 1 + 0.5 * 4 = 3, for both critics.
+        ("td3", ((2 - 3) ** 2 + (2 - 1) ** 2) / 2 + ((5 - 3) ** 2 + (5 - 1) ** 2) / 2),
+    ],
+)
+def test_the_critics_loss_is_the_squared_td_error(method, expected):
+    recipe = load_recipe("orbit-paper", {"method": method, "hidden": [], "discount": 0.5})
+    learner = OffPolicy(View((1,), (0,)), recipe, CPU)
+    for critics, values in ((learner.critics, (2, 5)), (learner.target_critics, (6, 4))):
+        for critic, value in zip(critics, values, strict=False):
+            torch.nn.init.zeros_(critic.network[0].weight)
+            torch.nn.init.constant_(critic.network[0].bias, value)
+    rows = torch.tensor([[0.0, 0, 0, 1, 1], [0, 0, 0, 1, 0]])
+    assert learner.critic_loss(rows).item() == expected
 
 
 def test_advantages_decay_within_an_episode_only():
-    assert advantages(np.array([1, 2, 4, 8], np.float32), np.array([0, 0, 0, 1]), 0.5).tolist() == [
-        3,
-        4,
-        4,
-        8,
-    ]
+    td_errors = np.array([1, 2, 4, 8], np.float32)
+    episode = np.array([0, 0, 0, 1])
+    assert generalised_advantages(td_errors, episode, 0.5).tolist() == [3, 4, 4, 8]
 
 
 def test_a_pool_grows_as_it_fills_and_then_forgets_the_oldest():
-    huge, small = Pool(10**12), Pool(5)
+    huge = Pool(10**12)
+    small = Pool(5)
     for pool in (huge, small):
         for first in (0, 4):
             pool.add(torch.arange(first, first + 4.0)[:, None])
@@ -138,7 +153,8 @@ def test_a_pool_grows_as_it_fills_and_then_forgets_the_oldest():
 
 
 def test_two_pools_give_a_batch_its_share_of_failures():
-    replay, succeeded = Replay(1000, 0.05), torch.arange(100) < 10
+    replay = Replay(1000, 0.05)
+    succeeded = torch.arange(100) < 10
     replay.add(succeeded[:, None].float(), succeeded)
     assert (replay.sample(256) == 0).sum() == 13
 
@@ -178,17 +194,14 @@ def test_a_killed_training_resumes_to_the_very_same_policy(spawn, tmp_path, reci
         train(recipe, tmp_path / "cut", seed=5, settings=settings)
 
 
-@pytest.mark.parametrize("recipe", ["orbit-learned", "orbit-paper"])
-def test_a_trained_spacecraft_policy_flies_on_the_bench(tmp_path, recipe):
+@pytest.mark.parametrize(
+    ("recipe", "changes", "stages"),
+    [("orbit-learned", {}, [0, 0, 0]), ("orbit-paper", {"stage_rounds": [1, 1]}, [1, 2, 2])],
+)
+def test_a_trained_spacecraft_policy_flies_on_the_bench(tmp_path, recipe, changes, stages):
     settings = {"rounds": 3, "episodes_per_round": 1, "evaluation_runs": 2, "evaluate_every": 1}
-    train(
-        recipe,
-        tmp_path,
-        settings=settings | ({"stage_rounds": [1, 1]} if recipe == "orbit-paper" else {}),
-    )
+    train(recipe, tmp_path, settings=settings | changes)
     card = json.loads((tmp_path / "card.json").read_text())
     result = evadebench.run("orbit", policy=tmp_path / "policy.onnx", in_process=True)
     assert result.modules["decision"]["sha256"] == card["sha256"]
-    assert [row["stage"] for row in card["curve"]] == (
-        [1, 2, 2] if recipe == "orbit-paper" else [0, 0, 0]
-    )
+    assert [row["stage"] for row in card["curve"]] == stages

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from evadebench_configs.loader import Document
-from evadebench_configs.recipe import METHODS
 from evadebench_configs.scenario import Scenario
 from evadebench_configs.support.errors import InputError
 from evadebench_configs.support.models import ModelFile
 from evadebench_configs.support.outputs import claim_folder, write_text
+from evadebench_decision.recipes import validate_recipe
 from evadebench_decision.registry import find_engagement
 from evadebench_decision.scenarios import scenario_from_json
 
@@ -25,6 +25,7 @@ CARD_FORMAT = 1
 MARKER = "training.json"
 CARD = "card.json"
 FRAMES_DIGEST = "frames/frames.sha256"
+REWARD_HASHES = ("reward_sha256", "reward_neighbours_sha256")  # in a record, of a user's own reward
 
 _OPENING = b'{\n "format": 1,\n "recipe": '  # Both files begin so, which tells a cut one.
 _REMARKS = ("description", "policy", "expect")  # keys that no training reads
@@ -32,7 +33,7 @@ _MODELS = {"yolo": "detector.onnx", "fit": "fitted.json", "tune": "scripts.json"
 
 
 def model_name(record: Record) -> str:
-    """Return the name of the file that the training with this record makes."""
+    """Return the name of the file that the training with this `record` makes."""
     return _MODELS.get(record["settings"]["method"], "policy.onnx")
 
 
@@ -54,8 +55,15 @@ def _outputs(record: Record) -> list[str]:
     return [model]
 
 
+def _outputs_of_all(records: Iterable[Record]) -> list[str]:
+    globs = []
+    for record in records:
+        globs += _outputs(record)
+    return globs
+
+
 def write_record(path: Path, record: Record) -> None:
-    """Write a `training.json` or a card."""
+    """Write a `record` to the `path` of a `training.json` or a card."""
     write_text(path, json.dumps(record, indent=1) + "\n")
 
 
@@ -69,13 +77,13 @@ def claim_training(
         folder: Where to train. It is made if need be.
         asked: The training that the user asks for.
         force: Whether to delete an earlier training's files. A user's are never deleted.
-        inputs: The recipe's and the scenarios' files.
+        inputs: The files of the recipe, its scenarios and its reward.
     """
     records: dict[str, Record] = {}
 
     def patterns() -> Iterator[str]:  # A generator, so that it reads once the folder is locked.
         records.update(_read_records(folder))
-        globs = [glob for record in (asked, *records.values()) for glob in _outputs(record)]
+        globs = _outputs_of_all((asked, *records.values()))
         yield from dict.fromkeys((CARD, *globs, MARKER))
 
     with claim_folder(folder, patterns(), force=False, inputs=inputs) as present:
@@ -94,9 +102,12 @@ def claim_training(
 
 
 def finished_card(folder: Path) -> Record | None:
-    """Return the card of a claimed folder, or None if it or its model has yet to be made."""
+    """Return the card of a claimed `folder`, or None if it or its model has yet to be made."""
     card = _read_record(folder / CARD)
-    if card is None or not (model := folder / model_name(card)).exists():
+    if card is None:
+        return None
+    model = folder / model_name(card)
+    if not model.exists():
         return None
     try:
         matches = ModelFile.read(model).sha256 == card.get("sha256")
@@ -111,7 +122,7 @@ def finished_card(folder: Path) -> Record | None:
 
 
 def scenarios_in(record: Record) -> list[Scenario]:
-    """Return a record's scenarios, as the release that began the training flew them."""
+    """Return a `record`'s scenarios, as the release that began the training flew them."""
     return [scenario_from_json(json.dumps(one), MARKER) for one in record["resolved_scenarios"]]
 
 
@@ -151,11 +162,15 @@ def _refuse_strangers(
     """Refuse any file, of those that bear an output's name, that no record accounts for."""
     marker = folder / MARKER
     if records:
-        globs = [CARD, *(glob for record in records.values() for glob in _outputs(record))]
-        own = {path for glob in globs for path in folder.glob(glob)}
-        if strangers := [path for path in files if path not in own]:
-            raise _in_the_way(strangers[0])
-    elif files and not (force and marker.exists() and marker.read_bytes().startswith(_OPENING)):
+        own: set[Path] = set()
+        for glob in (CARD, *_outputs_of_all(records.values())):
+            own.update(folder.glob(glob))
+        for path in files:
+            if path not in own:
+                raise _in_the_way(path)
+        return
+    is_ours_but_cut = marker.exists() and marker.read_bytes().startswith(_OPENING)
+    if files and not (force and is_ours_but_cut):
         state = "cut" if marker.exists() else "missing"
         raise InputError(
             f"{files[0]}: is in the way, and {marker} is {state}, so nothing shows which training "
@@ -166,25 +181,29 @@ def _refuse_strangers(
 def _same_training(path: Path, stored: Record, asked: Record) -> Record:
     """Return the record to go on with, or refuse a folder that holds another training."""
     advice = "Choose another folder, or pass --force to replace it."
-    # Validating the stored settings fills in the keys that later releases have added.
-    document = Document(str(path), stored["settings"])
-    settings = document.validate(document.choose("method", METHODS)).model_dump(mode="json")
+    # Validating the stored settings fills in the keys that later releases added or renamed.
+    settings = validate_recipe(Document(str(path), stored["settings"])).model_dump(mode="json")
     changed = [key for key in ("recipe", "seed") if stored[key] != asked[key]]
-    if stored.get("reward_sha256") != asked.get("reward_sha256"):
-        changed.append("reward")
     changed += _differences(settings, asked["settings"])
     if changed:
         raise InputError(
             f'{path.parent}: holds a training with another recipe or seed: "{changed[0]}" differs. '
             + advice
         )
+    if any(stored.get(key) != asked.get(key) for key in REWARD_HASHES):
+        raise InputError(
+            f'{path.parent}: holds a training whose reward "{settings.get("reward")}" '
+            f"has been edited since. {advice}"
+        )
     resolved = stored.get("resolved_scenarios")
     if resolved is None:  # The first release kept only the scenarios' names.
         resolved = [_as_first_released(one) for one in asked["resolved_scenarios"]]
     if not isinstance(resolved, list) or len(resolved) != len(asked["resolved_scenarios"]):
         raise InputError(f"{path}: does not list its recipe's scenarios. {advice}")
-    for number, (old, new) in enumerate(zip(resolved, asked["resolved_scenarios"], strict=True), 1):
-        if changed := _scenario_changes(path, old, new):
+    pairs = zip(resolved, asked["resolved_scenarios"], strict=True)
+    for number, (old, new) in enumerate(pairs, start=1):
+        changed = _scenario_changes(path, old, new)
+        if changed:
             raise InputError(
                 f"{path.parent}: holds a training whose scenario {number} has changed since: "
                 f'"{changed[0]}" differs. {advice}'

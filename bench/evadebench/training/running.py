@@ -1,11 +1,8 @@
 """`evadebench train`: any recipe, into a folder that a killed training goes on from."""
 
-import hashlib
 import os
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +10,6 @@ from evadebench.progress import Report, progress_bar
 from evadebench.training.folder import (
     CARD,
     CARD_FORMAT,
-    FRAMES_DIGEST,
     Record,
     claim_training,
     finished_card,
@@ -29,11 +25,11 @@ from evadebench_configs.recipe import (
     PolicyRecipe,
     TuningRecipe,
 )
-from evadebench_configs.sensor import Sensor
-from evadebench_configs.support.errors import BenchError, InputError, require_extra
+from evadebench_configs.support.errors import BenchError, require_extra
 from evadebench_configs.support.generators import keeping_generators
 from evadebench_configs.support.models import ModelFile
-from evadebench_configs.support.outputs import PathLike, write_text
+from evadebench_configs.support.outputs import PathLike
+from evadebench_decision.own_rewards import FileReward
 from evadebench_decision.policies.sources import read_python_file
 from evadebench_decision.recipes import (
     RECIPES,
@@ -83,28 +79,34 @@ def train(
         reward = read_python_file(resolved.reward)
         if reward and reward.file:
             asked["reward_sha256"] = reward.file.sha256
+            loaded = FileReward(reward.file, reward.attribute)
+            asked["reward_neighbours_sha256"] = loaded.neighbours_sha256
             inputs += reward.files()
     folder = Path(out)
-    with _borrowing_the_process(resolved.threads or os.cpu_count() or 1), _naming_failures(folder):
+    threads = resolved.threads or os.cpu_count() or 1
+    with _borrowing_the_process(threads), _naming_failures(folder):
         if isinstance(resolved, PolicyRecipe):
             from evadebench_decision.learning.training import Training
 
             Training(resolved, scenarios, seed)  # This checks the recipe before a folder is made.
         with claim_training(folder, asked, force, inputs) as record:
-            if card := finished_card(folder):
-                return card
-            with progress_bar(f"Training {record['recipe']}", progress) as report:
-                scores = _work(resolved, record, folder, report)
-            model = model_name(record)
-            made = {
-                "file": model,
-                "sha256": ModelFile.read(folder / model).sha256,
-                "version": this_version(),
-                "platform": this_platform(),
-            }
-            card = record | made | scores
-            write_record(folder / CARD, card)
-            return card
+            return finished_card(folder) or _finish(resolved, record, folder, progress)
+
+
+def _finish(recipe: AnyRecipe, record: Record, folder: Path, progress: bool) -> Record:
+    """Make the model of a claimed folder; then write its card, and return that."""
+    with progress_bar(f"Training {record['recipe']}", progress) as report:
+        scores = _work(recipe, record, folder, report)
+    model = model_name(record)
+    made = {
+        "file": model,
+        "sha256": ModelFile.read(folder / model).sha256,
+        "version": this_version(),
+        "platform": this_platform(),
+    }
+    card = record | made | scores
+    write_record(folder / CARD, card)
+    return card
 
 
 @contextmanager
@@ -142,7 +144,9 @@ def _work(recipe: AnyRecipe, record: Record, folder: Path, report: Report) -> di
     """Make the model, and return its scores."""
     seed = record["seed"]
     if isinstance(recipe, DetectorRecipe):
-        return _train_detector(recipe, seed, folder, report)
+        from evadebench.training.detector import train_detector
+
+        return train_detector(recipe, seed, folder, report)
     if isinstance(recipe, FitRecipe):
         from evadebench.training.flares.fitting import fit
 
@@ -155,58 +159,3 @@ def _work(recipe: AnyRecipe, record: Record, folder: Path, report: Report) -> di
 
     training = Training(recipe, scenarios_in(record), seed)
     return training.run(folder, lambda done, note: report(done, recipe.rounds, note))
-
-
-def _train_detector(recipe: DetectorRecipe, seed: int, out: Path, report: Report) -> dict[str, Any]:
-    from evadebench_detector.offline import confine_ultralytics
-
-    confine_ultralytics(out / "yolo")
-    from evadebench_detector import scoring, training
-    from evadebench_detector.inference import Detector
-
-    started = time.perf_counter()
-    frames = out / "frames"
-    sensor = Sensor()
-    counts = {"train": recipe.frames, "val": recipe.test_frames // 6, "test": recipe.test_frames}
-    render_frames(out, counts, seed, partial(report, note="rendering"))
-    model = training.train(recipe, frames, out, seed, partial(report, note="learning"))
-    detector = Detector(ModelFile.read(model), sensor.width, sensor.height)
-    scores = scoring.score(detector, frames, "test")
-    return {"training_s": round(time.perf_counter() - started), "test": scores}
-
-
-def render_frames(out: Path, counts: Mapping[str, int], seed: int, report: Report) -> None:
-    """Render a detector's data set into a claimed folder, unless it is there and whole.
-
-    Args:
-        out: The training's folder. The data set is its `frames`.
-        counts: The number of frames, by split.
-        seed: Keys the frames.
-        report: Called with the number of frames done, and the number in all.
-    """
-    from evadebench_scene.dataset import OUTPUTS, write_dataset
-
-    frames = out / "frames"
-    digest_file = out / FRAMES_DIGEST
-
-    def files() -> list[Path]:
-        return [path for pattern in OUTPUTS for path in sorted(frames.glob(pattern))]
-
-    def digest() -> bytes:
-        whole = hashlib.sha256()
-        for path in files():
-            whole.update(path.relative_to(frames).as_posix().encode())
-            whole.update(hashlib.sha256(path.read_bytes()).digest())
-        return whole.hexdigest().encode()
-
-    for split in counts:
-        own = {f"{index:06d}.png" for index in range(counts[split])}
-        for path in (frames / "images" / split).glob("[!.]*"):
-            if path.name not in own:  # The trainer would take it for one of the frames.
-                raise InputError(f"{path}: is not one of this training's frames. Move it.")
-    for path in files():
-        if path.suffix == ".cache":  # The trainer makes these again, but fails on a cut one.
-            path.unlink()
-    if not digest_file.exists() or digest_file.read_bytes() != digest():
-        write_dataset(frames, counts, Sensor(), seed, report)
-        write_text(digest_file, digest().decode())

@@ -48,7 +48,10 @@ class _Runs:
         recogniser: Recogniser | None = None,
         render_mode: str | None = None,
     ) -> tuple[Any, Any]:
-        """Build `size` runs, and return the observation and action spaces of one."""
+        """Build `size` runs, and return the observation and action spaces of one.
+
+        `make_env` gives the `recogniser`, which is the image loop. `EngagementEnv` has the rest.
+        """
         self.engagement = find_engagement(engagement)
         source = scenario or self.engagement.default_scenario
         self.scenario = self._load(source, settings or {}, recogniser)
@@ -97,7 +100,8 @@ class _Runs:
     def _step(self, actions: Doubles) -> Feedback:
         """Fly the runs that are not over."""
         shape = self._action_shape
-        if actions.shape != shape or not np.isfinite(actions).all():
+        # Counting is quicker than `all`.
+        if actions.shape != shape or np.count_nonzero(np.isfinite(actions)) < actions.size:
             raise ValueError(
                 f"Each of {shape[0]} runs takes {shape[1]} finite numbers, not {actions!r:.200}."
             )
@@ -151,7 +155,9 @@ class EngagementEnv(_Runs, gymnasium.Env[Floats, Floats]):
         if self.simulation.runs["outcome"][0] != FLYING:
             raise ResetNeeded("The run has ended. Call reset() before another step().")
         rewards, terminated, truncated = self._step(np.array([action], np.float64))
-        info = self._last_info(0) if terminated[0] or truncated[0] else {}
+        info: Info = {}
+        if terminated[0] or truncated[0]:
+            info = self._last_info(0)
         observation = self.simulation.observations[0].copy()
         return observation, float(rewards[0]), bool(terminated[0]), bool(truncated[0]), info
 
@@ -220,10 +226,12 @@ class EngagementVectorEnv(_Runs, VectorEnv[Any, Any, Any]):
             super().reset(seed=int(seed))
         chosen = []
         for run in runs:
-            own = seeds[run]
-            if own is not None or run not in self._generators:
-                self._generators[run] = np.random.default_rng(own)
-            chosen.append(training_seed(self._generators[run]) if own is None else own)
+            own_seed = seeds[run]
+            if own_seed is not None or run not in self._generators:
+                self._generators[run] = np.random.default_rng(own_seed)
+            if own_seed is None:
+                own_seed = training_seed(self._generators[run])
+            chosen.append(own_seed)
         info = self._start_with_info(runs, chosen)
         self._ended = sorted(set(self._ended) - set(runs))
         return self.simulation.observations.copy(), info
@@ -246,7 +254,8 @@ class EngagementVectorEnv(_Runs, VectorEnv[Any, Any, Any]):
         if seed is None:
             return [None] * self.num_envs
         if not np.iterable(seed):
-            return [check_seed(check_seed(seed) + run) for run in range(self.num_envs)]
+            first = check_seed(seed)
+            return [check_seed(first + run) for run in range(self.num_envs)]
         seeds = [None if one is None else check_seed(one) for one in seed]
         if len(seeds) != self.num_envs:
             raise ValueError(f"There are {len(seeds)} seeds for {self.num_envs} environments.")
@@ -256,22 +265,34 @@ class EngagementVectorEnv(_Runs, VectorEnv[Any, Any, Any]):
         self._start(runs, seeds)
         if self._step_limit:
             self._steps[runs] = 0
-        return self._gather({run: {"seed": seed} for run, seed in zip(runs, seeds, strict=True)})
+        info = {"seed": np.zeros(self.num_envs, int), "_seed": np.zeros(self.num_envs, bool)}
+        for run, seed in zip(runs, seeds, strict=True):
+            info["seed"][run] = seed
+            info["_seed"][run] = True
+        return info
 
     def _restart(self, runs: list[int]) -> Info:
         return self._start_with_info(runs, [training_seed(self._generators[run]) for run in runs])
 
-    def _gather(self, infos: Mapping[int, Info]) -> Info:
-        """Return the infos of some runs in Gymnasium's batched form: arrays, each with its mask."""
-        batched: Info = {}
-        for run, info in infos.items():
-            for key, value in info.items():
-                if key in batched:  # `_add_info` would make a new mask, only to throw it away.
-                    batched[key][run] = value
-                    batched["_" + key][run] = True
-                else:
-                    self._add_info(batched, {key: value}, run)
-        return batched
+    def _add_last_info(self, batched: Info, run: int) -> None:
+        """Add the info of a run that has ended to Gymnasium's form: arrays, each with its mask."""
+        for key, value in self._last_info(run).items():
+            if key in batched:  # `_add_info` would make a new mask, only to throw it away.
+                batched[key][run] = value
+                batched["_" + key][run] = True
+            else:
+                self._add_info(batched, {key: value}, run)
+
+    def _restart_at_once(self, ended: list[int]) -> Info:
+        """Start some runs again, and return an info that keeps how they ended."""
+        info: Info = {}
+        for run in ended:
+            final = {
+                "final_obs": self.simulation.observations[run].copy(),
+                "final_info": self._last_info(run),
+            }
+            self._add_info(info, final, run)
+        return info | self._restart(ended)
 
     def step(self, actions: Floats) -> tuple[Floats, Doubles, Flags, Flags, Info]:
         """Fly one decision period of every run. `actions` has one row for each."""
@@ -294,16 +315,14 @@ class EngagementVectorEnv(_Runs, VectorEnv[Any, Any, Any]):
                 truncated[run] = False
         ended = (terminated | truncated).nonzero()[0].tolist()
         if self.autoreset_mode is AutoresetMode.SAME_STEP:
-            for run in ended:
-                last = self.simulation.observations[run].copy()
-                self._add_info(info, {"final_obs": last, "final_info": self._last_info(run)}, run)
             if ended:
-                info |= self._restart(ended)
+                info = self._restart_at_once(ended)
         else:
             # These two are there at every step, so that `info["is_success"]` needs no guard.
             info["is_success"] = np.zeros(self.num_envs, bool)
             info["_is_success"] = np.zeros(self.num_envs, bool)
-            info |= self._gather({run: self._last_info(run) for run in ended})
+            for run in ended:
+                self._add_last_info(info, run)
             self._ended = ended
         return self.simulation.observations.copy(), rewards, terminated, truncated, info
 

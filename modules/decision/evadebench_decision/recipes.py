@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
 import evadebench_configs
 from evadebench_configs.loader import SETTINGS, Catalogue, Document
-from evadebench_configs.recipe import METHODS, AnyRecipe, DetectorRecipe, PolicyRecipe
+from evadebench_configs.recipe import EARLIER_KEYS, METHODS, AnyRecipe, DetectorRecipe, PolicyRecipe
 from evadebench_configs.scenario import Scenario
 from evadebench_configs.support.errors import InputError
 from evadebench_decision.registry import engagements
@@ -32,31 +33,29 @@ def load_recipe(
         settings: Changes, by dotted key. A path among them is relative to the working folder.
     """
     document = RECIPES.read(source, settings)
-    recipe = _validate(document)
+    recipe = validate_recipe(document)
     if isinstance(recipe, DetectorRecipe):
         return recipe
-    holder = document.origins.get(("scenarios",), SETTINGS)
-    found = [_locate(name, holder) for name in scenario_sources(recipe)]
-    if isinstance(recipe, PolicyRecipe):
-        pairs = zip(recipe.scenarios, found, strict=True)
-        tables = tuple(table | {"extends": name} for table, name in pairs)
-        reward = recipe.reward
-        if ".py:" in reward.lower():
-            file, _, name = reward.rpartition(":")
-            reward = f"{_locate(file, document.origin('reward') or SETTINGS)}:{name}"
-        return recipe.model_copy(update={"scenarios": tables, "reward": reward})
-    return recipe.model_copy(update={"scenarios": tuple(found)})
+    holder = document.origin("scenarios") or SETTINGS
+    sources = [_locate_scenario(name, holder) for name in scenario_sources(recipe)]
+    if not isinstance(recipe, PolicyRecipe):
+        return recipe.model_copy(update={"scenarios": tuple(sources)})
+    tables = tuple(
+        table | {"extends": source} for table, source in zip(recipe.scenarios, sources, strict=True)
+    )
+    reward = _locate_reward(recipe.reward, document.origin("reward") or SETTINGS)
+    return recipe.model_copy(update={"scenarios": tables, "reward": reward})
 
 
 def recipe_as_written(
     source: str | PathLike[str], settings: Mapping[str, object] | None = None
 ) -> AnyRecipe:
-    """Read a recipe as `load_recipe` does, but leave its paths the same from any folder."""
-    return _validate(RECIPES.read(source, settings))
+    """Read a recipe, with the arguments of `load_recipe`, but leave its paths as typed."""
+    return validate_recipe(RECIPES.read(source, settings))
 
 
 def scenario_sources(recipe: AnyRecipe) -> list[str]:
-    """Return the name or the path of each of a recipe's scenarios."""
+    """Return the name or the path of each of a `recipe`'s scenarios."""
     if isinstance(recipe, DetectorRecipe):
         return []
     if not isinstance(recipe, PolicyRecipe):
@@ -67,7 +66,7 @@ def scenario_sources(recipe: AnyRecipe) -> list[str]:
 
 
 def load_scenarios(recipe: AnyRecipe) -> list[Scenario]:
-    """Read each of a loaded recipe's scenarios, with the changes that the recipe makes to it."""
+    """Read each of a loaded `recipe`'s scenarios, with the changes that the recipe makes to it."""
     if not isinstance(recipe, PolicyRecipe):
         return [load_scenario(source) for source in scenario_sources(recipe)]
     scenarios = []
@@ -77,16 +76,44 @@ def load_scenarios(recipe: AnyRecipe) -> list[Scenario]:
     return scenarios
 
 
-def _validate(document: Document) -> AnyRecipe:
-    return document.validate(document.choose("method", METHODS))
+def validate_recipe(document: Document) -> AnyRecipe:
+    """Return the typed recipe of a `document`, which may use a key's earlier name."""
+    values = dict(document.values)
+    for key, earlier_key in EARLIER_KEYS.items():
+        if key in values and earlier_key in values:
+            del values[_overridden(document, key, earlier_key)]
+    return replace(document, values=values).validate(document.choose("method", METHODS))
 
 
-def _locate(name: str, holder: str) -> str:
-    """Return where the file is that the recipe file `holder`, or a setting, names."""
+def _overridden(document: Document, key: str, earlier_key: str) -> str:
+    """Return which of a key's two names was given further up the chain of `extends`."""
+    if document.origin(key) == document.origin(earlier_key):
+        origin = document.origin(key) or document.name
+        raise InputError(
+            f'{origin}: "{earlier_key}" is the earlier name of "{key}". Give only one.'
+        )
+    if document.origin(key, earlier_key) == document.origin(key):
+        return earlier_key
+    return key
+
+
+def _locate_scenario(name: str, holder: str) -> str:
+    """Return where the scenario is that the recipe file `holder`, or a setting, names."""
     if holder == SETTINGS or name in SCENARIOS.shipped:
         return name
-    # A Path would shorten "./head-on" to the shipped name.
-    beside = os.path.join(os.path.dirname(holder), name.replace("\\", "/"))  # noqa: PTH118, PTH120
+    beside = _beside(holder, name)
     if not Path(beside).exists() and Path(name).exists():
         return name  # The first release's recipes named their files from the working folder.
     return beside
+
+
+def _locate_reward(reward: str, holder: str) -> str:
+    """Return a reward's name as it is, or its FILE.py:NAME as seen from the working folder."""
+    if holder == SETTINGS or ".py:" not in reward.lower():
+        return reward
+    return _beside(holder, reward)
+
+
+def _beside(holder: str, name: str) -> str:
+    # A Path would shorten "./head-on" to the shipped name.
+    return os.path.join(os.path.dirname(holder), name.replace("\\", "/"))  # noqa: PTH118, PTH120

@@ -13,7 +13,8 @@ from typing import Any
 
 def register_environments() -> None:
     """Register them now if Gymnasium is loaded, and otherwise as soon as it is."""
-    if gymnasium := sys.modules.get("gymnasium"):
+    gymnasium = sys.modules.get("gymnasium")
+    if gymnasium:
         _register(gymnasium)
     else:
         sys.meta_path.insert(0, _GymnasiumFinder())
@@ -41,8 +42,10 @@ class _GymnasiumFinder:
     ) -> ModuleSpec | None:
         if name != "gymnasium":
             return None
-        for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
-            if spec := finder.find_spec(name, path, target):
+        later_finders = sys.meta_path[sys.meta_path.index(self) + 1 :]
+        for finder in later_finders:
+            spec = finder.find_spec(name, path, target)
+            if spec:
                 spec.loader = _RegisteringLoader(spec.loader)  # type: ignore[assignment]
                 return spec
         return None

@@ -8,7 +8,7 @@ import numpy as np
 
 from evadebench_configs.support.errors import InputError, suggest
 from evadebench_decision.engagement import Engagement
-from evadebench_decision.policies.python_file import PolicyFile
+from evadebench_decision.own_rewards import FileReward, OwnReward
 from evadebench_decision.policies.sources import read_python_file
 from evadebench_decision.simulation import FLYING, Doubles, Flags, Floats, Records, Simulation
 
@@ -17,11 +17,12 @@ from evadebench_decision.simulation import FLYING, Doubles, Flags, Floats, Recor
 class Transition:
     """One decision of a batch of runs, for a reward to judge. Each array has a row for each run.
 
-    The arrays are reused, so a reward must neither keep nor change them.
+    The arrays are reused, so a reward must copy any that it keeps, and can change none.
+    It is paid only for the runs that were flying before the step.
     """
 
     observations: Floats  # on which the policy decided
-    actions: Doubles
+    actions: Doubles  # as the policy gave them, before any clipping
     next_observations: Floats
     previous_state: Records  # the simulation's true state before the action, by field
     state: Records  # and after it
@@ -50,62 +51,29 @@ def find_reward(engagement: Engagement, reward: str | Reward | None) -> Reward:
     if reward is None:
         return next(iter(engagement.rewards.values()))
     if callable(reward):
-        return _CheckedReward(reward, getattr(reward, "__name__", type(reward).__name__))
-    if reward in engagement.rewards:
-        return engagement.rewards[reward]
-    source = read_python_file(str(reward))
-    if source:
-        return _CheckedReward(_FileReward(source.file, source.attribute), source.name)
-    hint = suggest(str(reward), engagement.rewards)
+        return OwnReward(reward, getattr(reward, "__name__", type(reward).__name__))
+    name = str(reward)
+    if name in engagement.rewards:
+        return engagement.rewards[name]
+    source = read_python_file(name)
+    if source and source.file:
+        return OwnReward(FileReward(source.file, source.attribute), source.name)
+    hint = suggest(name, engagement.rewards)
     raise InputError(
-        f'"{engagement.name}" has no reward "{reward}". {hint} Your own is FILE.py:NAME.'
+        f'"{engagement.name}" has no reward "{name}". {hint} Your own is FILE.py:NAME.'
     )
 
 
-class _FileReward:
-    """A function of a user's file. It pickles as the file's bytes."""
-
-    def __init__(self, *source: Any) -> None:
-        self._source = source
-        self._file = PolicyFile(*source)
-        self._function = self._file.take()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _FileReward, self._source
-
-    def __call__(self, transition: Transition) -> Any:
-        with self._file.surroundings:
-            return self._function(transition)
-
-
-@dataclass(frozen=True)
-class _CheckedReward:
-    """A user's reward, held to giving finite numbers: a NaN would spoil a training in silence."""
-
-    function: Reward
-    name: str
-
-    def __call__(self, transition: Transition) -> Doubles:
-        given = self.function(transition)
-        try:
-            rewards = np.broadcast_to(np.asarray(given, np.float64), transition.ended.shape)
-        except (TypeError, ValueError):
-            rewards = np.full(transition.ended.shape, np.nan)
-        is_paid = transition.previous_state["outcome"] == FLYING
-        if not np.isfinite(rewards[is_paid]).all():
-            shown = " ".join(repr(given).split())
-            raise InputError(
-                f'The reward "{self.name}" gave {shown:.100}, not a finite number for each of '
-                f"{len(is_paid)} runs."
-            )
-        return rewards
-
-
 class Task:
-    """Steps a simulation, and judges each step."""
+    """Steps a simulation, and judges each step.
+
+    Args:
+        engagement: Says which outcomes are successes, and which are time limits.
+        simulation: The runs, of that engagement.
+        reward: As `find_reward` returns it.
+    """
 
     def __init__(self, engagement: Engagement, simulation: Simulation, reward: Reward) -> None:
-        """Judge the runs of an `engagement`'s `simulation` by a `reward`."""
         self.simulation = simulation
         self._reward = reward
         self._previous_state = simulation.runs.copy()
@@ -118,25 +86,37 @@ class Task:
 
     def step(self, actions: Doubles) -> Feedback:
         """Fly each run that is not over to its next decision, under its row of `actions`."""
-        runs = self.simulation.runs
+        simulation = self.simulation
         # As bytes, since NumPy copies records field by field.
-        np.copyto(self._previous_state.view(np.uint8), runs.view(np.uint8))
-        np.copyto(self._previous_observations, self.simulation.observations)
-        self.simulation.step(actions)
-        before = self._previous_state["outcome"]
-        after = runs["outcome"].copy()
-        ended = after != before
+        self._previous_state.view(np.uint8)[:] = simulation.runs.view(np.uint8)
+        self._previous_observations[:] = simulation.observations
+        simulation.step(actions)
+
+        outcomes = simulation.runs["outcome"]
+        count = len(outcomes)
+        if np.count_nonzero(outcomes) == 0:  # All are flying, as in most steps of a long run.
+            rewards = np.empty(count)
+            rewards[:] = self._judge(actions, np.zeros(count, bool), np.zeros(count, bool))
+            return Feedback(rewards, np.zeros(count, bool), np.zeros(count, bool))
+
+        was_flying = self._previous_state["outcome"] == FLYING
+        ended = was_flying & (outcomes != FLYING)
+        succeeded = ended & self._is_success.take(outcomes)
+        rewards = np.where(was_flying, self._judge(actions, ended, succeeded), np.zeros(count))
+        return Feedback(rewards, self._terminates.take(outcomes), self._truncates.take(outcomes))
+
+    def _judge(self, actions: Doubles, ended: Flags, succeeded: Flags) -> Any:
+        """Return what the reward gives for the step that has just been flown."""
         transition = Transition(
             self._previous_observations,
             actions,
             self.simulation.observations,
             self._previous_state,
-            runs,
+            self.simulation.runs,
             ended,
-            ended & self._is_success[after],
+            succeeded,
         )
-        rewards = np.where(before == FLYING, self._reward(transition), 0.0)
-        return Feedback(rewards, self._terminates[after], self._truncates[after])
+        return self._reward(transition)
 
     def succeeded(self) -> Flags:
         """Return which runs have ended well."""

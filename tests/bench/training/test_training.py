@@ -11,7 +11,8 @@ import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from evadebench.training.running import render_frames, train
+from evadebench.training.detector import render_frames
+from evadebench.training.running import train
 from evadebench_configs.fields import VALIDATION_SEEDS
 from evadebench_configs.support.errors import BenchError, InputError
 from evadebench_decision.flares.simulation import Flares
@@ -109,7 +110,7 @@ def test_a_fit_and_a_tuning_notice_a_changed_scenario_too(card, monkeypatch, rec
 def test_keys_that_a_later_release_added_do_not_make_another_training(card):
     for path in (Path("out/training.json"), Path("out/card.json")):
         record = json.loads(path.read_text())
-        del record["settings"]["trace_decay"]
+        del record["settings"]["gae_lambda"]
         for key in ("fit", "dispersion_from", "seed"):
             del record["resolved_scenarios"][0][key]
         path.write_text(json.dumps(record))

@@ -21,7 +21,7 @@ from evadebench_decision.flares.engagement import OPPONENT
 from evadebench_decision.flares.features import FEATURES, describe_view
 from evadebench_decision.flares.simulation import Flares
 from evadebench_decision.scenarios import load_scenario
-from evadebench_decision.seeds import training_seeds
+from evadebench_decision.seeds import training_seed
 
 # It steers the sampled runs. Naming it keeps the fit from depending on its own shipped result.
 STEERING_FIT = "fitted-1"
@@ -41,14 +41,14 @@ def _sample(recipe: FitRecipe, seed: int, report: Report) -> tuple[TensorDataset
     held_out = []
     for number in range(recipe.runs):
         for game in games:
-            run_seed = int(training_seeds(random, 1)[0])
+            run_seed = training_seed(random)
             for probability in views_of_run(game, loop, run_seed, random):
                 features = np.empty(FEATURES)
                 describe_view(game.runs[0], game.flares[0], features)
                 row = np.append(features, probability)
-                if number % HELD_OUT_PERIOD:
+                if number % HELD_OUT_PERIOD != 0:
                     training.append(row)
-                elif game.runs["brightest"][0] >= 0:
+                elif game.runs["brightest"][0] >= 0:  # A flare is in view.
                     held_out.append(row)
         report(number + 1, recipe.runs, "flying")
     if not training or not held_out:
@@ -92,7 +92,9 @@ def fit(recipe: FitRecipe, seed: int, path: Path, report: Report) -> dict[str, A
     with torch.no_grad():
         features, probabilities = held_out.tensors
         errors = network(features).sigmoid() - probabilities
-        flat = torch.cat([torch.vstack((one.bias, one.weight.T)).ravel() for one in layers])
+        # The file holds each layer in turn: its biases, and then its weights input by input.
+        tables = [torch.vstack((layer.bias, layer.weight.T)) for layer in layers]
+        flat = torch.cat([table.ravel() for table in tables])
     model = {
         "format": 1,
         "opponent": OPPONENT,

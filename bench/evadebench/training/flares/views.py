@@ -19,6 +19,7 @@ from evadebench_proto.module import THE_END
 START_RANGES = (250.0, 8000.0)  # [m]
 INTERVALS = (0.15, 3.0)  # [s]
 COUNTS = (1, 1, 1, 1, 2, 2, 3, 5, 10)
+AXIS_SHARE = 0.7  # of a velocity's components, which are not 0
 SCATTERED_SHARE = 0.3  # of scripts, whose every flare has its own velocity
 # The last few draws before the aircraft or the flare leaves the frame settle most runs, so every
 # frame with either near the edge is rendered. The others are many and much alike, so a share is.
@@ -33,16 +34,23 @@ def _log_uniform(random: np.random.Generator, low: float, high: float) -> float:
 
 def _random_velocity(random: np.random.Generator) -> list[float]:
     """Any velocity can come, but most often as users sweep: at full speed, or along an axis."""
-    direction = random.standard_normal(3) * (random.random(3) < 0.7)
+    direction = random.standard_normal(3)
+    direction[random.random(3) >= AXIS_SHARE] = 0
     speed = MAX_RELEASE_SPEED * min(random.uniform(0, 2.5), 1)
     return list(speed * direction / max(math.hypot(*direction), 1e-9))
 
 
 def random_script(random: np.random.Generator, distance: float) -> Record:
-    """Return one flare, a burst or a timer, early or late in a run from `distance` [m]."""
+    """Return one flare, a burst or a timer, early or late in a run.
+
+    Args:
+        random: Draws the script.
+        distance: The range at the start of the run [m].
+    """
     nearest, farthest = START_RANGES
+    farthest = min(max(1.1 * distance, nearest), farthest)
     return new_script(
-        start_range=_log_uniform(random, nearest, min(max(1.1 * distance, nearest), farthest)),
+        start_range=_log_uniform(random, nearest, farthest),
         velocity=_random_velocity(random),
         count=random.choice(COUNTS),
         interval=_log_uniform(random, *INTERVALS),
@@ -75,15 +83,17 @@ def views_of_run(
     script = random_script(random, float(observation[0]))
     share = SHARE_WITHIN_EDGE / math.sqrt(script["count"])
     scatters = random.random() < SCATTERED_SHARE
-    clear_range = -1.0
+    clear_range = -1.0  # [m] The first frame within it that has no flare is rendered.
     if random.random() < CLEAR_FRAMES_PER_RUN:
         clear_range = _log_uniform(random, 50, max(observation[0], 50))
     while run["outcome"] == FLYING:
         if run["aircraft_in_view"]:
             if run["brightest"] >= 0:
                 wanted = random.random() < share or _is_at_edge(run, game.flares[0])
-            elif wanted := observation[0] < clear_range:
-                clear_range = -1.0
+            else:
+                wanted = observation[0] < clear_range
+                if wanted:
+                    clear_range = -1.0
             if wanted:
                 world = WorldState()
                 game.report(world)
@@ -91,7 +101,10 @@ def views_of_run(
         action = HOLD.copy()
         if run["tick"] % TICKS_PER_DECISION == 0:
             follow_script(script, observation, action)
-        if action[3] > 0 and scatters:
+        releases = action[3] > 0
+        if releases and scatters:
             script["velocity"] = _random_velocity(random)
-        burning = action[3] > 0 or run["oldest"] < run["released"]
-        game.fly(action, run["tick"] + 1 if burning else THE_END)
+        if releases or run["oldest"] < run["released"]:  # A flare burns, so every frame counts.
+            game.fly(action, until=run["tick"] + 1)
+        else:
+            game.fly(action, until=THE_END)

@@ -6,6 +6,7 @@ from torch import Tensor
 from evadebench_decision.learning.views import View, squash
 
 RELEASE_HORIZON = 12.0  # [s] to go; three burn times, so an earlier flare could not matter
+TYPICAL_RANGE = 1500  # [m]
 
 
 class RangeView(View):
@@ -14,47 +15,68 @@ class RangeView(View):
     ranks_by_return = False  # The paper's reward can rise while escapes fall.
 
     def __init__(self) -> None:
-        super().__init__((1, 1, 3), (0, 0, 0, -1))
+        super().__init__(scales=(1, 1, 3), first_output=(0, 0, 0, -1))
 
     def encode(self, observations: Tensor) -> Tensor:
-        return (
-            torch.cat(((observations[:, :1] / 1500).log(), observations[:, 1:3]), 1) / self.scales
-        )
+        log_range = (observations[:, :1] / TYPICAL_RANGE).log()
+        angles = observations[:, 1:3]
+        return torch.cat((log_range, angles), dim=1) / self.scales
 
 
 class SightView(View):
-    """Flares in the frame of the line of sight, so that no bearing differs from another."""
+    """Flares in the frame of the line of sight, so that no bearing differs from another.
+
+    The network gives a flare's velocity along the line of sight, up and right, and then the gate.
+    """
 
     gated = True
 
     def __init__(self) -> None:
-        super().__init__((1, 500, 5, 1, 1, 10, 4, 0.6), (0, 0, 0, -3.5))
+        super().__init__(scales=(1, 500, 5, 1, 1, 10, 4, 0.6), first_output=(0, 0, 0, -3.5))
         self.size = 13
 
     def encode(self, observations: Tensor) -> Tensor:
-        distance, elevation, _, rate, rise, swing, left, quiet = observations.split(1, dim=1)
-        to_go = (distance / (-rate).clamp(min=1)).clamp(max=RELEASE_HORIZON)
-        crossing = distance * torch.cat((rise, swing * elevation.cos()), 1)
-        plain = (distance / 1500).log(), rate, to_go - 5, to_go.log(), elevation, left, quiet, quiet
-        return torch.cat(
-            (
-                (torch.cat(plain, 1) / self.scales).clamp(-3, 1.2),
-                squash(torch.cat((crossing / 5, crossing * (to_go / 20)), 1)),
-                squash(crossing.square().sum(1, keepdim=True).sqrt() * (to_go / 20)),
-            ),
-            1,
+        columns = observations.split(1, dim=1)
+        distance, elevation, _, range_rate, elevation_rate, azimuth_rate = columns[:6]
+        flares_left, since_release = columns[6:]
+        closing_speed = (-range_rate).clamp(min=1)
+        time_to_go = (distance / closing_speed).clamp(max=RELEASE_HORIZON)
+        # The aircraft's velocity across the line of sight, up and right [m/s].
+        crossing = distance * torch.cat((elevation_rate, azimuth_rate * elevation.cos()), dim=1)
+        plain = (
+            (distance / TYPICAL_RANGE).log(),
+            range_rate,
+            time_to_go - 5,
+            time_to_go.log(),
+            elevation,
+            flares_left,
+            since_release,  # twice, on a long scale and on a short one
+            since_release,
         )
+        scaled = (torch.cat(plain, dim=1) / self.scales).clamp(-3, 1.2)
+        # Times the time to go, the crossing velocity is the zero-effort miss, here over 20 m.
+        by_axis = squash(torch.cat((crossing / 5, crossing * (time_to_go / 20)), dim=1))
+        miss = squash(_length(crossing) * (time_to_go / 20))
+        return torch.cat((scaled, by_axis, miss), dim=1)
 
     def decode(self, observations: Tensor, outputs: Tensor) -> Tensor:
         velocity, gate = outputs.split((3, 1), dim=1)
-        length = velocity.square().sum(1, keepdim=True).sqrt().clamp(min=1)
-        ahead, up, right = (velocity / length).split(1, dim=1)
-        cos_e, cos_a = observations[:, 1:3].cos().split(1, dim=1)
-        sin_e, sin_a = observations[:, 1:3].sin().split(1, dim=1)
-        level = ahead * cos_e - up * sin_e
+        velocity = velocity / _length(velocity).clamp(min=1)
+        ahead, above, right = velocity.split(1, dim=1)
+        cos_elevation, cos_azimuth = observations[:, 1:3].cos().split(1, dim=1)
+        sin_elevation, sin_azimuth = observations[:, 1:3].sin().split(1, dim=1)
+        level = ahead * cos_elevation - above * sin_elevation
         gate = torch.where(self.matters(observations)[:, None], gate.clamp(-1, 1), -1.0)
-        north, east = level * cos_a + right * sin_a, right * cos_a - level * sin_a
-        return torch.cat((north, ahead * sin_e + up * cos_e, east, gate), 1)
+        north = level * cos_azimuth + right * sin_azimuth
+        east = right * cos_azimuth - level * sin_azimuth
+        up = ahead * sin_elevation + above * cos_elevation
+        return torch.cat((north, up, east, gate), dim=1)
 
     def matters(self, observations: Tensor) -> Tensor:
-        return observations[:, 0] < -RELEASE_HORIZON * observations[:, 3]
+        distance = observations[:, 0]
+        range_rate = observations[:, 3]
+        return distance < -RELEASE_HORIZON * range_rate
+
+
+def _length(vectors: Tensor) -> Tensor:
+    return vectors.square().sum(dim=1, keepdim=True).sqrt()

@@ -17,7 +17,7 @@ from evadebench_configs.support.outputs import make_folder
 
 
 class EventLog:
-    """A new file of TensorBoard's events.
+    """A new file of TensorBoard's events. It is made when the first point is logged.
 
     Args:
         folder: Where the file goes, beside any of earlier sittings.
@@ -26,13 +26,21 @@ class EventLog:
 
     def __init__(self, folder: Path, first_step: int) -> None:
         # TensorBoard reads the files in the order of their names.
-        self._path = make_folder(folder) / f"events.out.tfevents.{time.time():.6f}.evadebench"
+        self._path = folder / f"events.out.tfevents.{time.time():.6f}.evadebench"
+        self._first_step = first_step
+        self._has_begun = False
+
+    def _begin(self) -> None:
+        make_folder(self._path.parent)
         self._write(file_version="brain.Event:2")
         start = event_pb2.SessionLog(status=event_pb2.SessionLog.START)
-        self._write(step=first_step, session_log=start)
+        self._write(step=self._first_step, session_log=start)
+        self._has_begun = True
 
     def add(self, figures: Mapping[str, float], step: int) -> None:
-        """Log a point of each named curve, at `step` along the horizontal axis."""
+        """Log `figures`, each a point of the curve of its name, at `step` on the x axis."""
+        if not self._has_begun:
+            self._begin()
         summary = summary_pb2.Summary()
         for name, value in figures.items():
             summary.value.add(tag=name, simple_value=value)

@@ -15,53 +15,76 @@ from evadebench_decision.learning.networks import Actor
 from evadebench_decision.learning.views import View
 from evadebench_decision.simulation import Integers
 
+FINAL_RATE_SHARE = 0.05  # The learning rate falls linearly, to this share of the recipe's.
+NOISE_DECAY = 3  # The noise falls by this factor over the whole training.
+
 
 class Evolution:
-    """Moves the weights toward the disturbances whose episodes paid the most."""
+    """A `Learner` that moves the weights toward the perturbations whose episodes paid the most.
+
+    Args:
+        view: How the network sees the engagement.
+        recipe: The hyperparameters.
+        device: Where the network is kept.
+    """
 
     def __init__(self, view: View, recipe: EvolutionRecipe, device: torch.device) -> None:
         self._recipe = recipe
+        self._population = recipe.episodes_per_round * len(recipe.scenarios)
         self.actor = Actor(view, recipe, bounded=False).to(device)
-        self._layers = [layer for layer in self.actor.network if isinstance(layer, nn.Linear)]
         self._optimiser = torch.optim.Adam(self.actor.parameters(), maximize=True)
         self._deviation = recipe.exploration
-        self._noises: dict[Tensor, Tensor] = {}  # by parameter: one disturbance for each episode
+        # By parameter, this round's standard normal draws: one set for each episode.
+        self._perturbations: dict[Tensor, Tensor] = {}
+
+    def _draw_perturbations(self) -> None:
+        for layer in self.actor.network:
+            if isinstance(layer, nn.Linear):
+                for parameter in layer.parameters():
+                    draws = torch.randn(self._population, *parameter.shape)
+                    self._perturbations[parameter] = draws.to(parameter)
 
     def explore(self, features: Tensor, episodes: Integers) -> Tensor:
         """Return each episode's outputs, from that episode's own weights."""
-        if not self._noises:
-            count = self._recipe.episodes_per_round * len(self._recipe.scenarios)
-            for parameter in (one for layer in self._layers for one in layer.parameters()):
-                self._noises[parameter] = torch.randn(count, *parameter.shape).to(parameter)
-        signal = features.new_zeros(len(self._noises[self._layers[0].bias]), features.shape[1])
-        signal[episodes] = features
+        if not self._perturbations:
+            self._draw_perturbations()
+        inputs = features.new_zeros(self._population, features.shape[1])
+        inputs[episodes] = features
         for layer in self.actor.network:
-            plain = layer(signal)
+            outputs = layer(inputs)
             if isinstance(layer, nn.Linear):
-                disturbed = (self._noises[layer.weight] * signal[:, None]).sum(2)
-                plain += self._deviation * (disturbed + self._noises[layer.bias])
-            signal = plain
-        return signal[episodes]
+                # The layer is linear in its weights too, so the perturbations' part just adds on.
+                of_weights = (self._perturbations[layer.weight] * inputs[:, None]).sum(dim=2)
+                outputs += self._deviation * (of_weights + self._perturbations[layer.bias])
+            inputs = outputs
+        return inputs[episodes]
 
     def learn(self, flown: Episodes, progress: float) -> dict[str, float]:
-        """Take in a round. An episode is compared only with those of its own scenario."""
+        """Take one step. An episode is compared only with those of its own scenario."""
         recipe = self._recipe
         returns = torch.from_numpy(flown.returns).float().reshape(len(recipe.scenarios), -1)
-        gains = (returns - returns.mean(1, keepdim=True)).ravel()
-        for parameter, noise in self._noises.items():
-            parameter.grad = torch.tensordot(gains.to(noise), noise, 1) / len(gains)
-        self._optimiser.param_groups[0]["lr"] = recipe.learning_rate * max(1 - progress, 0.05)
+        advantages = (returns - returns.mean(dim=1, keepdim=True)).ravel()
+        for parameter, perturbations in self._perturbations.items():
+            weighted = torch.tensordot(advantages.to(perturbations), perturbations, dims=1)
+            parameter.grad = weighted / len(advantages)
+        rate = recipe.learning_rate * max(1 - progress, FINAL_RATE_SHARE)
+        self._optimiser.param_groups[0]["lr"] = rate
         self._optimiser.step()
-        self._noises, self._deviation = {}, recipe.exploration / 3**progress
+        self._perturbations = {}
+        self._deviation = recipe.exploration / NOISE_DECAY**progress
         return {"noise": self._deviation}
 
+    def forget(self) -> None:
+        """Do nothing, since no round is kept."""
+
     def state(self) -> dict[str, Any]:
-        """Return all that a checkpoint needs."""
-        actor, optimiser = self.actor.state_dict(), self._optimiser.state_dict()
-        return {"actor": actor, "optimiser": optimiser, "deviation": self._deviation}
+        return {
+            "actor": self.actor.state_dict(),
+            "optimiser": self._optimiser.state_dict(),
+            "deviation": self._deviation,
+        }
 
     def restore(self, state: dict[str, Any]) -> None:
-        """Take up a checkpoint."""
         self.actor.load_state_dict(state["actor"])
         self._optimiser.load_state_dict(state["optimiser"])
         self._deviation = state["deviation"]

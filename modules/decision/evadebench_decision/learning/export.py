@@ -16,7 +16,7 @@ from evadebench_configs.support.outputs import write_bytes
 from evadebench_decision.engagement import Engagement
 from evadebench_decision.learning.networks import Actor
 from evadebench_decision.policies.network import Network
-from evadebench_decision.simulation import FLYING, Simulation
+from evadebench_decision.simulation import FLYING, Floats, Simulation
 
 TOLERANCE = 1e-3  # of an action's range; float32 sums in another order differ far less
 
@@ -54,7 +54,6 @@ def guard_action(model: onnx.ModelProto, size: int) -> None:
     )
 
 
-@torch.no_grad()
 def export_policy(
     actor: Actor, engagement: Engagement, simulation: Simulation, path: Path
 ) -> float:
@@ -66,39 +65,51 @@ def export_policy(
         simulation: The runs on which the two are compared. They fly validation seeds.
         path: The file.
     """
-    every = np.arange(len(simulation.runs))
-    simulation.start(every, VALIDATION_SEEDS.start + every)
+    every_run = np.arange(len(simulation.runs))
+    simulation.start(every_run, VALIDATION_SEEDS.start + every_run)
+    model = _trace(actor, example=simulation.shown[:1])
+    guard_action(model, len(engagement.actions))
+    properties = {
+        "format": "1",
+        "engagement": engagement.name,
+        "observations": ",".join(engagement.observation_names),
+        "adapter": actor.view.adapter,
+    }
+    onnx.helper.set_model_props(model, properties)
+    file = ModelFile(path.name, model.SerializeToString())
+    difference = _largest_difference(actor, Network(file, engagement), simulation)
+    if not difference < TOLERANCE:  # A NaN is refused too.
+        raise BenchError(f"The exported policy differs from the trained one by {difference:.3g}.")
+    write_bytes(path, file.data)
+    return difference
+
+
+@torch.no_grad()
+def _trace(actor: Actor, example: Floats) -> onnx.ModelProto:
+    """Return the graph of what an actor does to a batch of one observation."""
     buffer = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):  # The tracing exporter needs no onnxscript.
         torch.onnx.export(
             actor,
-            (torch.from_numpy(simulation.shown[:1]),),
+            (torch.from_numpy(example),),
             buffer,  # type: ignore[arg-type]
             input_names=["observation"],
             output_names=["action"],
             opset_version=17,
             dynamo=False,
         )
-    model = onnx.load_from_string(buffer.getvalue())
-    guard_action(model, len(engagement.actions))
-    onnx.helper.set_model_props(
-        model,
-        {
-            "format": "1",
-            "engagement": engagement.name,
-            "observations": ",".join(engagement.observation_names),
-            "adapter": actor.view.adapter,
-        },
-    )
-    file = ModelFile(path.name, model.SerializeToString())
-    network = Network(file, engagement)
-    worst = 0.0
-    while len(flying := np.flatnonzero(simulation.runs["outcome"] == FLYING)):
+    return onnx.load_from_string(buffer.getvalue())
+
+
+@torch.no_grad()
+def _largest_difference(actor: Actor, network: Network, simulation: Simulation) -> float:
+    """Fly started runs to their ends, and return the most by which two policies' actions differ."""
+    largest = 0.0
+    while True:
+        flying = np.flatnonzero(simulation.runs["outcome"] == FLYING)
+        if len(flying) == 0:
+            return largest
         actions = actor(torch.from_numpy(simulation.shown)).double().numpy()
         exported = [network(simulation.shown[index]) for index in flying]
-        worst = float(np.max(np.abs(exported - actions[flying]), initial=worst))
+        largest = float(np.max(np.abs(exported - actions[flying]), initial=largest))
         simulation.step(actions)
-    if not worst < TOLERANCE:
-        raise BenchError(f"The exported policy differs from the trained one by {worst:.3g}.")
-    write_bytes(path, file.data)
-    return worst

@@ -1,6 +1,5 @@
 """The networks of every learner."""
 
-from collections.abc import Sequence
 from itertools import pairwise
 
 import torch
@@ -9,34 +8,67 @@ from torch import Tensor, nn
 from evadebench_configs.recipe import PolicyRecipe
 from evadebench_decision.learning.views import View
 
+LAST_LAYER_GAIN = 0.1  # So a new actor gives nearly its view's `first_output`, whatever it sees.
+
 
 def perceptron(inputs: int, outputs: int, recipe: PolicyRecipe) -> nn.Sequential:
-    """Return the recipe's hidden layers, with ReLU, and a linear output."""
-    layers: list[nn.Module] = []
-    widths: Sequence[int] = (inputs, *recipe.hidden)
+    """Return hidden layers with ReLU, and then a linear layer.
+
+    Args:
+        inputs: How many numbers go in.
+        outputs: How many come out.
+        recipe: Gives the hidden layers' widths, and whether each is normalised.
+    """
+    widths = [inputs, *recipe.hidden]
+    network = nn.Sequential()
     for before, after in pairwise(widths):
-        layers += [
-            nn.Linear(before, after),
-            *[nn.LayerNorm(after)] * recipe.layer_norm,
-            nn.ReLU(True),
-        ]
-    return nn.Sequential(*layers, nn.Linear(widths[-1], outputs))
+        network.append(nn.Linear(before, after))
+        if recipe.layer_norm:
+            network.append(nn.LayerNorm(after))
+        network.append(nn.ReLU(inplace=True))
+    network.append(nn.Linear(widths[-1], outputs))
+    return network
 
 
 class Actor(nn.Module):
-    """A whole deterministic policy, from the observation to the action."""
+    """A whole deterministic policy, from the observation to the action.
+
+    Args:
+        view: Turns an observation into the network's inputs, and its outputs into an action.
+        recipe: Gives the hidden layers.
+        bounded: Whether a tanh holds the network's outputs between -1 and 1.
+    """
 
     def __init__(self, view: View, recipe: PolicyRecipe, bounded: bool) -> None:
         super().__init__()
         self.view = view
-        self.network = perceptron(view.size, len(view.first_output), recipe)
+        self.network = perceptron(view.size, view.outputs, recipe)
         weight, bias = self.network[-1].parameters()
         with torch.no_grad():
-            weight.mul_(0.1)
+            weight.mul_(LAST_LAYER_GAIN)
             bias.copy_(torch.tensor(view.first_output))
         if bounded:
             self.network.append(nn.Tanh())
 
     def forward(self, observations: Tensor) -> Tensor:
-        """Return the actions of a batch."""
-        return self.view.decode(observations, self.network(self.view.encode(observations)))
+        """Return one row of actions for each row of `observations`."""
+        features = self.view.encode(observations)
+        return self.view.decode(observations, self.network(features))
+
+
+class Critic(nn.Module):
+    """A Q-function: the return to expect from an action, and from following the actor after it.
+
+    Args:
+        view: Gives the numbers of the actor's inputs and outputs.
+        recipe: Gives the hidden layers.
+    """
+
+    def __init__(self, view: View, recipe: PolicyRecipe) -> None:
+        super().__init__()
+        self.network = perceptron(view.size + view.outputs, 1, recipe)
+
+    def forward(self, features: Tensor, actions: Tensor) -> Tensor:
+        """Return a column of values, from the actor network's inputs and outputs, row by row."""
+        values: Tensor = self.network(torch.cat((features, actions), dim=1))
+        return values

@@ -1,118 +1,155 @@
-"""DDPG and TD3. TD3 is DDPG with two critics, a delayed actor and a smoothed target."""
+"""DDPG and TD3. TD3 is DDPG with two critics, a delayed actor and a smoothed target.
+
+All is in float32. bfloat16 is slower wherever the processor lacks it, and a precision that followed
+the processor would change in the middle of a training that is resumed on another machine.
+"""
 
 import copy
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn.functional import mse_loss
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from evadebench_configs.recipe import OffPolicyRecipe
-from evadebench_decision.learning.backprop import Passes, Tape, flatten
+from evadebench_decision.learning.checkpoint import split_flat_state
 from evadebench_decision.learning.episodes import Episodes
-from evadebench_decision.learning.networks import Actor, perceptron
+from evadebench_decision.learning.networks import Actor, Critic
 from evadebench_decision.learning.replay import Replay
 from evadebench_decision.learning.views import View
+from evadebench_decision.simulation import Integers
 
-TARGET_NOISE, TARGET_NOISE_LIMIT, POLICY_DELAY = 0.2, 0.5, 2
+TARGET_NOISE = 0.2  # the deviation of TD3's noise on the target's actions
+TARGET_NOISE_LIMIT = 0.5
+POLICY_DELAY = 2  # TD3's updates of the critics for each of the actor
 
 
 class OffPolicy:
-    """Learns from a replay of all that it has flown."""
+    """A `Learner` that learns from a replay of all that it has flown.
+
+    Args:
+        view: How the networks see the engagement.
+        recipe: The method, "ddpg" or "td3", and its hyperparameters.
+        device: Where the networks and the replay are kept.
+    """
 
     def __init__(self, view: View, recipe: OffPolicyRecipe, device: torch.device) -> None:
-        self._recipe, self._is_td3 = recipe, recipe.method == "td3"
-        inputs = view.size + len(view.first_output)
-        self._widths = (inputs, view.size, 1, 1)
+        self._recipe = recipe
+        self._is_td3 = recipe.method == "td3"
         self.actor = Actor(view, recipe, bounded=True).to(device)
-        critics = (perceptron(inputs, 1, recipe) for _ in range(1 + self._is_td3))
-        live = [self.actor.network, *(critic.to(device) for critic in critics)]
-        targets = copy.deepcopy(live)
-        # The actor's weights, the critics', and then the same of their targets.
-        self._weights = [flatten(part) for some in (live, targets) for part in (some[:1], some[1:])]
-        self._actor, *self._critics = map(Passes, live)
-        self._target_actor, *self._target_critics = map(Passes, targets)
-        self._optimisers = [
-            torch.optim.Adam([flat], recipe.learning_rate, fused=True) for flat in self._weights[:2]
-        ]
+        self.critics = nn.ModuleList([Critic(view, recipe)])
+        if self._is_td3:
+            self.critics.append(Critic(view, recipe))
+        self.critics.to(device)
+        self.target_actor = copy.deepcopy(self.actor.network).requires_grad_(False)
+        self.target_critics = copy.deepcopy(self.critics).requires_grad_(False)
+
+        self._actor_weights = list(self.actor.parameters())
+        self._critic_weights = list(self.critics.parameters())
+        self._target_weights = [*self.target_actor.parameters(), *self.target_critics.parameters()]
+        rate = recipe.learning_rate
+        self._actor_optimiser = torch.optim.Adam(self._actor_weights, rate, fused=True)
+        self._critic_optimiser = torch.optim.Adam(self._critic_weights, rate, fused=True)
+        # This moves every target weight a share of the way to its live one, in one call.
+        self._soft_update = get_ema_multi_avg_fn(decay=1 - recipe.soft_update)
         self._updates = 0
+
+        # A row of the replay holds features, actions, next features, a reward and `continues`.
+        self._columns = [view.size, view.outputs, view.size, 1, 1]
         self.forget()
 
     def forget(self) -> None:
-        """Empty the replay, whose rewards no longer hold, and keep the networks."""
         self.replay = Replay(self._recipe.buffer, self._recipe.failure_share)
 
-    def explore(self, features: Tensor, _episodes: object) -> Tensor:
+    def explore(self, features: Tensor, episodes: Integers) -> Tensor:
         """Return the actor's outputs with Gaussian noise."""
-        outputs = self._actor.forward(features)[0]
-        return outputs.add_(torch.randn_like(outputs), alpha=self._recipe.exploration).clamp_(-1, 1)
+        actions: Tensor = self.actor.network(features)
+        noise = self._recipe.exploration * torch.randn_like(actions)
+        return (actions + noise).clamp(-1, 1)
 
     def learn(self, flown: Episodes, progress: float) -> dict[str, float]:
-        """Take in a round. `loss_change` is the active-defence paper's Eq. 47."""
+        """Store a round, and update from the replay. `loss_change` is the orbit paper's Eq. 47."""
         recipe = self._recipe
-        rewards, continues = recipe.reward_scale * flown.rewards[:, None], flown.continues[:, None]
-        rows = torch.cat(
-            (flown.features, flown.outputs, flown.next_features, rewards, continues), 1
+        rewards = recipe.reward_scale * flown.rewards
+        rows = torch.column_stack(
+            (flown.features, flown.outputs, flown.next_features, rewards, flown.continues)
         )
-        self.replay.add(rows, torch.from_numpy(flown.succeeded).to(rows.device)[flown.episode])
-        if not len(self.replay):
+        succeeded = torch.from_numpy(flown.succeeded).to(rows.device)
+        self.replay.add(rows, succeeded[flown.episode])
+        if len(self.replay) == 0:
             return {"critic_loss": 0.0, "loss_change": 0.0}
+
         probe = self.replay.sample(recipe.batch)
-        before = self._critic_loss(probe)
+        loss_before = self.critic_loss(probe).item()
         for _ in range(round(len(rows) * recipe.updates_per_step)):
             self.update(self.replay.sample(recipe.batch))
-        after = self._critic_loss(probe)
-        return {"critic_loss": after, "loss_change": before - after}
+        loss_after = self.critic_loss(probe).item()
+        return {"critic_loss": loss_after, "loss_change": loss_before - loss_after}
 
-    def _critic_errors(self, batch: Tensor) -> list[tuple[Tensor, Tape]]:
-        """Return each critic's value less the Bellman target, with its tape."""
-        taken, following, rewards, continues = batch.split_with_sizes(self._widths, 1)
-        actions = self._target_actor.forward(following)[0]
+    def critic_loss(self, batch: Tensor) -> Tensor:
+        """Return the critics' mean squared TD errors, summed, on a `batch` of the replay's rows."""
+        features, actions, next_features, rewards, continues = batch.split(self._columns, dim=1)
+        with torch.no_grad():
+            next_actions = self.target_actor(next_features)
+            if self._is_td3:
+                noise = TARGET_NOISE * torch.randn_like(next_actions)
+                noise = noise.clamp(-TARGET_NOISE_LIMIT, TARGET_NOISE_LIMIT)
+                next_actions = (next_actions + noise).clamp(-1, 1)
+            next_values = self.target_critics[0](next_features, next_actions)
+            if self._is_td3:
+                second_values = self.target_critics[1](next_features, next_actions)
+                next_values = torch.minimum(next_values, second_values)
+            td_targets = rewards + self._recipe.discount * continues * next_values
+
+        loss = mse_loss(self.critics[0](features, actions), td_targets)
         if self._is_td3:
-            noise = torch.empty_like(actions).normal_(0, TARGET_NOISE)
-            actions.add_(noise.clamp_(-TARGET_NOISE_LIMIT, TARGET_NOISE_LIMIT)).clamp_(-1, 1)
-        pair = torch.cat((following, actions), 1)
-        values = [critic.forward(pair)[0] for critic in self._target_critics]
-        least = torch.minimum(values[0], values[-1])
-        wanted = torch.addcmul(rewards, continues, least, value=self._recipe.discount)
-        passes = (critic.forward(taken) for critic in self._critics)
-        return [(value.sub_(wanted), tape) for value, tape in passes]
-
-    def _critic_loss(self, batch: Tensor) -> float:
-        return sum(float(errors.square().mean()) for errors, _ in self._critic_errors(batch))
+            loss = loss + mse_loss(self.critics[1](features, actions), td_targets)
+        return loss
 
     def update(self, batch: Tensor) -> None:
-        """Take one gradient step on rows of features, outputs, next features, reward, continues."""
-        for critic, (errors, tape) in zip(self._critics, self._critic_errors(batch), strict=True):
-            critic.backward(errors.mul_(2 / len(batch)), tape, to_weights=True)
-        self._optimisers[1].step()
+        """Take one gradient step on a `batch` of the replay's rows."""
+        self._critic_optimiser.zero_grad()
+        self.critic_loss(batch).backward()
+        self._critic_optimiser.step()
         self._updates += 1
-        if self._is_td3 and self._updates % POLICY_DELAY:
+        if self._is_td3 and self._updates % POLICY_DELAY != 0:
             return
-        # The actor climbs the first critic's mean value.
-        features = batch[:, : self._widths[1]]
-        actions, actor_tape = self._actor.forward(features)
-        values, tape = self._critics[0].forward(torch.cat((features, actions), 1))
-        slope = self._critics[0].backward(values.fill_(-1 / len(batch)), tape, to_weights=False)
-        self._actor.backward(slope[:, self._widths[1] :], actor_tape, to_weights=True)
-        self._optimisers[0].step()
-        for live, target in zip(self._weights[:2], self._weights[2:], strict=True):
-            target.lerp_(live, self._recipe.soft_update)
+
+        actor = self.actor.network
+        critic = self.critics[0]
+        features = batch[:, : self.actor.view.size]
+        actor_loss = -critic(features, actor(features)).mean()
+        self._actor_optimiser.zero_grad()
+        actor_loss.backward(inputs=self._actor_weights)  # The critic's gradients are not needed.
+        self._actor_optimiser.step()
+
+        self._soft_update(self._target_weights, self._actor_weights + self._critic_weights, None)
+
+    def _networks(self) -> dict[str, nn.Module]:
+        return {
+            "actor": self.actor.network,
+            "critics": self.critics,
+            "target_actor": self.target_actor,
+            "target_critics": self.target_critics,
+        }
 
     def state(self) -> dict[str, Any]:
-        """Return all that a checkpoint needs."""
         return {
-            "weights": self._weights,
-            "optimisers": [optimiser.state_dict() for optimiser in self._optimisers],
+            "networks": {name: network.state_dict() for name, network in self._networks().items()},
+            "actor_optimiser": self._actor_optimiser.state_dict(),
+            "critic_optimiser": self._critic_optimiser.state_dict(),
             "pools": [pool.state() for pool in self.replay.pools],
             "updates": self._updates,
         }
 
     def restore(self, state: dict[str, Any]) -> None:
-        """Take up a checkpoint."""
-        for weights, saved in zip(self._weights, state["weights"], strict=True):
-            weights.copy_(saved)
-        for optimiser, saved in zip(self._optimisers, state["optimisers"], strict=True):
-            optimiser.load_state_dict(saved)
-        for pool, saved in zip(self.replay.pools, state["pools"], strict=True):
-            pool.restore(*saved)
+        if "weights" in state:
+            state = split_flat_state(state, self._networks())
+        for name, network in self._networks().items():
+            network.load_state_dict(state["networks"][name])
+        self._actor_optimiser.load_state_dict(state["actor_optimiser"])
+        self._critic_optimiser.load_state_dict(state["critic_optimiser"])
+        for pool, (rows, added) in zip(self.replay.pools, state["pools"], strict=True):
+            pool.restore(rows, added)
         self._updates = state["updates"]

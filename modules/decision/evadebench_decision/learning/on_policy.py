@@ -15,92 +15,147 @@ from evadebench_decision.learning.networks import Actor, perceptron
 from evadebench_decision.learning.views import View
 from evadebench_decision.simulation import Floats, Integers
 
-CLIP = 0.2
-MOST_GRADIENT = 0.5
+CLIP_RANGE = 0.2  # of the ratio of an action's new probability to its old one
+MAX_LOG_RATIO = 10  # It keeps that ratio finite.
+MAX_GRADIENT_NORM = 0.5
+FINAL_RATE_SHARE = 0.02  # The learning rate falls linearly, to this share of the recipe's.
 # A shipped gate is on where its output is above 0, but a learning one fires by chance. So its odds
 # are sharpened as training goes on, until the two are nearly the same policy.
 FINAL_SHARPNESS = 5.0
 
 
 @compiled
-def advantages(surprises: Floats, episode: Integers, decay: float) -> Floats:
-    """Return each temporal-difference error plus the later ones of its episode, decayed."""
-    summed = surprises.copy()
-    for index in range(len(summed) - 2, -1, -1):
+def generalised_advantages(td_errors: Floats, episode: Integers, decay: float) -> Floats:
+    """Return each temporal-difference error plus the later ones of its episode, decayed.
+
+    Args:
+        td_errors: One for each decision, episode by episode and in order within each.
+        episode: For each decision, the index of its episode.
+        decay: For each step ahead: the discount times lambda.
+    """
+    advantages = td_errors.copy()
+    for index in range(len(advantages) - 2, -1, -1):
         if episode[index] == episode[index + 1]:
-            summed[index] += decay * summed[index + 1]
-    return summed
+            advantages[index] += decay * advantages[index + 1]
+    return advantages
 
 
 class OnPolicy:
-    """Learns from each round once, and throws it away."""
+    """A `Learner` that learns from each round once, and throws it away.
+
+    The policy is Gaussian in each output, but for a gate, which is a coin with learned odds.
+
+    Args:
+        view: How the networks see the engagement.
+        recipe: The hyperparameters.
+        device: Where the networks are kept.
+    """
 
     def __init__(self, view: View, recipe: OnPolicyRecipe, device: torch.device) -> None:
-        self._recipe, self._gated = recipe, view.gated
+        self._recipe = recipe
+        self._gated = view.gated
         self.actor = Actor(view, recipe, bounded=False).to(device)
         self._critic = perceptron(view.size, 1, recipe).to(device)
-        self._smooth = len(view.first_output) - view.gated
-        start = torch.full((self._smooth,), math.log(recipe.exploration), device=device)
-        self._noise = nn.ParameterList([start])
-        self._learned = nn.ModuleList((self.actor, self._critic, self._noise))
+        self._gaussians = view.outputs  # how many outputs are no gate
+        if view.gated:
+            self._gaussians -= 1
+        first_log_std = torch.full((self._gaussians,), math.log(recipe.exploration), device=device)
+        self._log_std = nn.Parameter(first_log_std)
+        self._learned = nn.ModuleList((self.actor, self._critic, nn.ParameterList([self._log_std])))
         self._optimiser = torch.optim.Adam(self._learned.parameters(), eps=1e-6, fused=True)
         self._sharpness = 1.0
 
-    def explore(self, features: Tensor, _episodes: object) -> Tensor:
-        """Return outputs drawn from the present policy. A gate is -1 or 1."""
-        means, gates = self.actor.network(features).tensor_split((self._smooth,), 1)
-        fired = torch.rand_like(gates) < torch.sigmoid(self._sharpness * gates)
-        return torch.cat(
-            (means + self._noise[0].exp() * torch.randn_like(means), 2.0 * fired - 1), 1
-        )
+    def _distribution(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the Gaussians' means, and the gate's log odds, which has no column without one."""
+        means, gates = self.actor.network(features).tensor_split((self._gaussians,), dim=1)
+        return means, self._sharpness * gates
 
-    def _log_likelihood(self, features: Tensor, outputs: Tensor) -> Tensor:
-        means, gates = self.actor.network(features).tensor_split((self._smooth,), 1)
-        errors = (outputs[:, : self._smooth] - means) / self._noise[0].exp()
-        smooth: Tensor = -(errors.square() / 2 + self._noise[0]).sum(1)
+    def explore(self, features: Tensor, episodes: Integers) -> Tensor:
+        """Return outputs drawn from the present policy. A gate is -1 or 1."""
+        means, logits = self._distribution(features)
+        fired = torch.rand_like(logits) < torch.sigmoid(logits)
+        drawn = means + self._log_std.exp() * torch.randn_like(means)
+        return torch.cat((drawn, torch.where(fired, 1.0, -1.0)), dim=1)
+
+    def _log_probability(self, features: Tensor, outputs: Tensor) -> Tensor:
+        """Return that of each row of outputs under the present policy, less a constant."""
+        means, logits = self._distribution(features)
+        deviations = (outputs[:, : self._gaussians] - means) / self._log_std.exp()
+        of_gaussians = -(deviations.square() / 2 + self._log_std).sum(dim=1)
         if not self._gated:
-            return smooth
-        fired, odds = (outputs[:, -1] > 0).float(), self._sharpness * gates[:, 0]
-        return fired * smooth - binary_cross_entropy_with_logits(odds, fired, reduction="none")
+            return of_gaussians
+        fired = outputs[:, -1] > 0
+        of_gate = -binary_cross_entropy_with_logits(logits[:, 0], fired.float(), reduction="none")
+        # The other outputs have no effect unless the gate is on.
+        return torch.where(fired, of_gaussians, 0.0) + of_gate
+
+    @torch.no_grad()
+    def _advantages_and_returns(self, flown: Episodes) -> tuple[Tensor, Tensor]:
+        """Return each decision's normalised advantage, and the return that the critic aims for."""
+        recipe = self._recipe
+        values = self._critic(flown.features)[:, 0]
+        next_values = self._critic(flown.next_features)[:, 0]
+        td_errors = flown.rewards + recipe.discount * flown.continues * next_values - values
+        summed = generalised_advantages(
+            td_errors.cpu().numpy(),
+            flown.episode.cpu().numpy(),
+            recipe.discount * recipe.gae_lambda,
+        )
+        advantages = torch.from_numpy(summed).to(values)
+        returns = values + advantages
+        return (advantages - advantages.mean()) / (advantages.std() + 1e-8), returns
 
     def learn(self, flown: Episodes, progress: float) -> dict[str, float]:
-        """Take in a round. `progress` runs from 0 to 1 over the whole training."""
-        recipe, features = self._recipe, flown.features
-        if len(features) < 2:
+        """Take gradient steps on the clipped objective, in a few passes over a round."""
+        recipe = self._recipe
+        count = len(flown.features)
+        if count < 2:  # The advantages would have no deviation.
             return {}
         with torch.no_grad():
-            before = self._log_likelihood(features, flown.outputs)
-            values, later = (self._critic(seen)[:, 0] for seen in (features, flown.next_features))
-            surprises = flown.rewards + recipe.discount * flown.continues * later - values
-            decay = recipe.discount * recipe.trace_decay
-            summed = advantages(surprises.cpu().numpy(), flown.episode.cpu().numpy(), decay)
-            gains = torch.from_numpy(summed).to(values)
-            wanted, gains = values + gains, (gains - gains.mean()) / (gains.std() + 1e-8)
-        self._optimiser.param_groups[0]["lr"] = recipe.learning_rate * max(1 - progress, 0.02)
-        pieces = math.ceil(len(features) / recipe.batch)
-        losses = []
+            old_log_probabilities = self._log_probability(flown.features, flown.outputs)
+        advantages, returns = self._advantages_and_returns(flown)
+        rate = recipe.learning_rate * max(1 - progress, FINAL_RATE_SHARE)
+        self._optimiser.param_groups[0]["lr"] = rate
+
+        minibatches = math.ceil(count / recipe.batch)
+        critic_losses = []
         for _ in range(recipe.epochs):
-            for rows in torch.randperm(len(features)).to(features.device).chunk(pieces):
-                seen, gain = features[rows], gains[rows]
-                change = self._log_likelihood(seen, flown.outputs[rows]) - before[rows]
-                ratio = change.clamp(max=10).exp()
-                bounded = torch.minimum(ratio * gain, ratio.clamp(1 - CLIP, 1 + CLIP) * gain)
-                critic_loss = mse_loss(self._critic(seen)[:, 0], wanted[rows])
-                (critic_loss - bounded.mean()).backward()
-                nn.utils.clip_grad_norm_(self._learned.parameters(), MOST_GRADIENT, foreach=True)
-                self._optimiser.step()
-                self._optimiser.zero_grad()
-                losses.append(critic_loss.item())
+            for rows in torch.randperm(count).to(returns.device).chunk(minibatches):
+                features = flown.features[rows]
+                advantage = advantages[rows]
+                log_probabilities = self._log_probability(features, flown.outputs[rows])
+                log_ratio = log_probabilities - old_log_probabilities[rows]
+                ratio = log_ratio.clamp(max=MAX_LOG_RATIO).exp()
+                unclipped = ratio * advantage
+                clipped = ratio.clamp(1 - CLIP_RANGE, 1 + CLIP_RANGE) * advantage
+                actor_loss = -torch.minimum(unclipped, clipped).mean()
+                critic_loss = mse_loss(self._critic(features)[:, 0], returns[rows])
+                self._descend(critic_loss + actor_loss)
+                critic_losses.append(critic_loss.item())
+
         self._sharpness = FINAL_SHARPNESS**progress
-        return {"critic_loss": float(np.mean(losses)), "noise": self._noise[0].exp().mean().item()}
+        return {
+            "critic_loss": float(np.mean(critic_losses)),
+            "noise": self._log_std.exp().mean().item(),
+        }
+
+    def _descend(self, loss: Tensor) -> None:
+        self._optimiser.zero_grad()
+        loss.backward()
+        nn.utils.clip_grad_norm_(self._learned.parameters(), MAX_GRADIENT_NORM, foreach=True)
+        self._optimiser.step()
+
+    def forget(self) -> None:
+        """Do nothing, since no round is kept."""
 
     def state(self) -> dict[str, Any]:
-        """Return all that a checkpoint needs."""
-        learned, optimiser = self._learned.state_dict(), self._optimiser.state_dict()
-        return {"learned": learned, "optimiser": optimiser, "sharpness": self._sharpness}
+        return {
+            "learned": self._learned.state_dict(),
+            "optimiser": self._optimiser.state_dict(),
+            "sharpness": self._sharpness,
+        }
 
     def restore(self, state: dict[str, Any]) -> None:
-        """Take up a checkpoint."""
         self._learned.load_state_dict(state["learned"])
         self._optimiser.load_state_dict(state["optimiser"])
         self._sharpness = state["sharpness"]

@@ -1,11 +1,8 @@
 """Train a policy by a recipe: fly a round, learn, and now and then evaluate and save."""
 
 import copy
-import io
 import time
-import zipfile
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,70 +13,29 @@ from evadebench_configs.fields import EVALUATION_SEEDS, VALIDATION_SEEDS
 from evadebench_configs.recipe import EvolutionRecipe, OffPolicyRecipe, OnPolicyRecipe
 from evadebench_configs.scenario import Scenario
 from evadebench_configs.support.errors import InputError
-from evadebench_configs.support.outputs import write_bytes
+from evadebench_configs.support.generators import seed_all
+from evadebench_decision.learning.checkpoint import Progress, load_checkpoint, save_checkpoint
+from evadebench_decision.learning.curriculum import Curriculum
 from evadebench_decision.learning.episodes import ScenarioBatch, fly_episodes
 from evadebench_decision.learning.event_log import EventLog
 from evadebench_decision.learning.evolution import Evolution
 from evadebench_decision.learning.export import export_policy
+from evadebench_decision.learning.learner import Learner
 from evadebench_decision.learning.off_policy import OffPolicy
 from evadebench_decision.learning.on_policy import OnPolicy
-from evadebench_decision.learning.views import find_view
-from evadebench_decision.registry import engagement_of
-from evadebench_decision.scenarios import load_scenario
-from evadebench_decision.task import find_reward
+from evadebench_decision.learning.views import View, find_view
 
 Recipe = OffPolicyRecipe | OnPolicyRecipe | EvolutionRecipe
 
+# By a recipe's method. Each is built from a view, the recipe and a device.
+LEARNERS: dict[str, Callable[[View, Any, torch.device], Learner]] = {
+    "ddpg": OffPolicy,
+    "td3": OffPolicy,
+    "ppo": OnPolicy,
+    "es": Evolution,
+}
 EXPORT_CHECK_RUNS = 16
-
-
-@dataclass
-class Progress:
-    """How far training has come. With the learner's state, it is the checkpoint."""
-
-    round: int = 0
-    episodes: int = 0
-    steps: int = 0
-    seconds: float = 0.0
-    stage: int = 0
-    stage_began: int = 0
-    curve: list[dict[str, float]] = field(default_factory=list)  # one row for each evaluation
-    best: dict[str, float] = field(default_factory=dict)
-    best_actor: dict[str, torch.Tensor] = field(default_factory=dict)
-
-
-def _for_learning(
-    scenarios: Sequence[Scenario], changes: Mapping[str, Any] | None = None
-) -> list[Scenario]:
-    """Return scenarios with a stage's changes. The fitted seeker stands in for the image loop."""
-    flown = []
-    for number, scenario in enumerate(scenarios, start=1):
-        changed = load_scenario(scenario, changes) if changes else scenario
-        if changed.events:
-            raise InputError(
-                f"The recipe's scenario {number}: events fire on the bench only, not in training."
-            )
-        flown.append(changed.without_images())
-    if len({scenario.engagement for scenario in flown}) > 1:
-        raise InputError("A recipe's scenarios must all be of one engagement.")
-    return flown
-
-
-def _check_validation_fits(recipe: Recipe) -> None:
-    """Refuse an evaluation that would run past the validation seeds, into the reserved ones."""
-    count = len(recipe.scenarios)
-    if count * recipe.evaluation_runs > len(VALIDATION_SEEDS):
-        raise InputError(
-            f'"evaluation_runs" is {recipe.evaluation_runs}, but {count} scenarios share '
-            f"{len(VALIDATION_SEEDS)} validation seeds. "
-            f"It can be {len(VALIDATION_SEEDS) // count} at the most."
-        )
-
-
-def _device(wanted: str) -> torch.device:
-    if wanted == "cuda" and not torch.cuda.is_available():
-        raise InputError('The recipe has device = "cuda", but torch finds no GPU here.')
-    return torch.device("cuda" if wanted != "cpu" and torch.cuda.is_available() else "cpu")
+SEED_LIMIT = 2**62  # A round's episodes count their seeds up from one under this.
 
 
 class Training:
@@ -95,27 +51,12 @@ class Training:
         _check_validation_fits(recipe)
         self._recipe = recipe
         self._seed = seed
-        self._device = _device(recipe.device)
-        self._scenarios = _for_learning(scenarios)
-        self._engagement = engagement_of(self._scenarios[0])
-        self._reward = find_reward(self._engagement, recipe.reward)
-        view = find_view(self._engagement, recipe.view)
-        self._stages = [self._scenarios]
-        self._pretraining = 0
-        self._noise = 0.0
+        self._device = _find_device(recipe.device)
+        self._curriculum = Curriculum(recipe, scenarios)
+        self._engagement = self._curriculum.engagement
+        self._view = find_view(self._engagement, recipe.view)
         torch.manual_seed(seed)
-        self._learner: OffPolicy | OnPolicy | Evolution
-        if isinstance(recipe, OffPolicyRecipe):
-            self._learner = OffPolicy(view, recipe, self._device)
-            self._stages[:0] = [_for_learning(scenarios, changes) for changes in recipe.curriculum]
-            self._pretraining = recipe.pretraining_rounds
-            self._noise = recipe.observation_noise
-        elif isinstance(recipe, EvolutionRecipe):
-            self._learner = Evolution(view, recipe, self._device)
-        else:
-            self._learner = OnPolicy(view, recipe, self._device)
-        if self._pretraining:
-            self._pretraining_reward = find_reward(self._engagement, "escape")
+        self._learner = LEARNERS[recipe.method](self._view, recipe, self._device)
         self.progress = Progress()
 
     def run(self, out: Path, report: Callable[[int, str], None]) -> dict[str, Any]:
@@ -128,24 +69,23 @@ class Training:
         recipe = self._recipe
         checkpoint = out / "checkpoint.pt"
         if checkpoint.exists():
-            self._restore(checkpoint)
+            self.progress = load_checkpoint(checkpoint, self._learner, self._device)
         progress = self.progress
         note = ""
-        log = EventLog(out / "tensorboard", progress.episodes + 1)
+        log = EventLog(out / "tensorboard", first_step=progress.episodes + 1)
         started = time.perf_counter() - progress.seconds
         while progress.round < recipe.rounds:
-            log.add(self._fly_and_learn(), progress.episodes)
+            figures = self._fly_and_learn()
+            log.add(figures, progress.episodes)
             progress.seconds = time.perf_counter() - started
             if progress.round % recipe.evaluate_every == 0 or progress.round == recipe.rounds:
                 scores = self._evaluate()
+                self._keep_if_best(scores)
                 note = f"{self._engagement.success} {scores['escape_rate']:.1%}"
                 log.add(scores, progress.episodes)
-                self._save(checkpoint)
+                save_checkpoint(checkpoint, progress, self._learner)
             report(progress.round, note)
-        actor = copy.deepcopy(self._learner.actor).cpu()
-        actor.load_state_dict(progress.best_actor)
-        simulation = actor.view.simulation(self._scenarios[0], EXPORT_CHECK_RUNS)
-        difference = export_policy(actor, self._engagement, simulation, out / "policy.onnx")
+        difference = self._export_best(out / "policy.onnx")
         return {
             "environment_steps": progress.steps,
             "episodes": progress.episodes,
@@ -156,65 +96,90 @@ class Training:
             "curve": progress.curve,
         }
 
-    def _save(self, checkpoint: Path) -> None:
-        buffer = io.BytesIO()  # Writing to a full disk itself, torch would not say what failed.
-        torch.save({"progress": asdict(self.progress), "learner": self._learner.state()}, buffer)
-        write_bytes(checkpoint, buffer.getvalue())
+    def _seed_round(self) -> int:
+        """Seed the global generators for the next round, and return its first episode's seed.
 
-    def _restore(self, checkpoint: Path) -> None:
-        try:
-            with zipfile.ZipFile(checkpoint) as archive:  # torch does not check the checksums.
-                if archive.testzip():
-                    raise ValueError("a checksum is wrong")
-            saved = torch.load(checkpoint, self._device, weights_only=True)
-            self.progress = Progress(**saved["progress"])
-            self._learner.restore(saved["learner"])
-        except (MemoryError, PermissionError, torch.OutOfMemoryError):
-            raise  # The file may well be whole.
-        except Exception:  # Unpickling can raise anything.
-            raise InputError(
-                f"{checkpoint}: is damaged, or another training's. Copy it again, or delete it to "
-                "train again from the first round."
-            ) from None
+        All is keyed by the round, so that a resumed training draws what an unbroken one would.
+        """
+        generator = np.random.default_rng((self._seed, self.progress.round))
+        torch_seed = int(generator.integers(SEED_LIMIT))
+        seed_all(torch_seed % 2**32)  # A user's reward may draw from Python's or NumPy's.
+        torch.manual_seed(torch_seed)
+        return int(generator.integers(EVALUATION_SEEDS.stop, SEED_LIMIT))
 
     def _fly_and_learn(self) -> dict[str, float]:
-        recipe, progress, learner = self._recipe, self.progress, self._learner
-        # Keyed by the round, so that a resumed training draws what an unbroken one would.
-        random = np.random.default_rng((self._seed, progress.round))
-        torch.manual_seed(int(random.integers(2**62)))
-        if isinstance(learner, OffPolicy) and progress.round == self._pretraining:
+        """Do one round, and return its figures."""
+        progress = self.progress
+        learner = self._learner
+        curriculum = self._curriculum
+        seed = self._seed_round()
+        if progress.round == curriculum.pretraining_rounds:
             learner.forget()
-        reward = self._pretraining_reward if progress.round < self._pretraining else self._reward
-        task = ScenarioBatch(
-            learner.actor.view, self._stages[progress.stage], recipe.episodes_per_round, reward
-        )
-        seed = int(random.integers(EVALUATION_SEEDS.stop, 2**62))
-        flown = fly_episodes(task, seed, learner.actor.view, learner.explore, self._noise)
+        scenarios, reward = curriculum.next_round(progress)
+        batch = ScenarioBatch(self._view, scenarios, self._recipe.episodes_per_round, reward)
+        flown = fly_episodes(batch, seed, self._view, learner.explore, curriculum.observation_noise)
         progress.round += 1
         progress.episodes += len(flown.returns)
         progress.steps += flown.steps
-        figures = learner.learn(flown, progress.round / recipe.rounds)
-        if isinstance(recipe, OffPolicyRecipe) and progress.stage < len(recipe.curriculum):
-            least, most = recipe.stage_rounds
-            rounds, settled = progress.round - progress.stage_began, abs(figures["loss_change"])
-            if rounds >= most or (rounds >= least and settled < recipe.stage_threshold):
-                progress.stage, progress.stage_began = progress.stage + 1, progress.round
+
+        figures = learner.learn(flown, progress.round / self._recipe.rounds)
+        if curriculum.stage_is_over(progress, figures):
+            progress.stage += 1
+            progress.stage_began = progress.round
         return figures | {"training_return": float(flown.returns.mean())}
 
     def _evaluate(self) -> dict[str, float]:
-        """Fly the deterministic policy on the recipe's own scenarios and reward; keep the best."""
-        recipe, progress, actor = self._recipe, self.progress, self._learner.actor
-        task = ScenarioBatch(actor.view, self._scenarios, recipe.evaluation_runs, self._reward)
+        """Fly the deterministic policy on the recipe's own scenarios and reward, and score it."""
+        curriculum = self._curriculum
+        network = self._learner.actor.network
+        runs = self._recipe.evaluation_runs
+        batch = ScenarioBatch(self._view, curriculum.scenarios, runs, curriculum.reward)
         flown = fly_episodes(
-            task, VALIDATION_SEEDS.start, actor.view, lambda seen, _: actor.network(seen)
+            batch, VALIDATION_SEEDS.start, self._view, lambda features, _: network(features)
         )
-        scores = {
+        return {
             "return": round(float(flown.returns.mean()), 5),
             "escape_rate": round(float(flown.succeeded.mean()), 5),
         }
+
+    def _keep_if_best(self, scores: Mapping[str, float]) -> None:
+        """Add an evaluation to the curve, and keep the actor unless an earlier one did better."""
+        progress = self.progress
         row = {"episodes": progress.episodes, "stage": progress.stage, **scores}
         progress.curve.append(row)
-        merits = ("return",) if actor.view.ranks_by_return else ("escape_rate", "return")
-        if not progress.best or [row[m] for m in merits] >= [progress.best[m] for m in merits]:
-            progress.best, progress.best_actor = row, copy.deepcopy(actor.state_dict())
-        return scores
+        if not progress.best or self._rank(row) >= self._rank(progress.best):
+            progress.best = row
+            progress.best_actor = copy.deepcopy(self._learner.actor.state_dict())
+
+    def _rank(self, scores: Mapping[str, float]) -> tuple[float, ...]:
+        if self._view.ranks_by_return:
+            return (scores["return"],)
+        return scores["escape_rate"], scores["return"]
+
+    def _export_best(self, path: Path) -> float:
+        """Write the best actor as ONNX, and return the file's largest difference from torch."""
+        actor = copy.deepcopy(self._learner.actor).cpu()
+        actor.load_state_dict(self.progress.best_actor)
+        simulation = actor.view.simulation(self._curriculum.scenarios[0], EXPORT_CHECK_RUNS)
+        return export_policy(actor, self._engagement, simulation, path)
+
+
+def _check_validation_fits(recipe: Recipe) -> None:
+    """Refuse an evaluation that would run past the validation seeds, into the reserved ones."""
+    count = len(recipe.scenarios)
+    if count * recipe.evaluation_runs > len(VALIDATION_SEEDS):
+        raise InputError(
+            f'"evaluation_runs" is {recipe.evaluation_runs}, but {count} scenarios share '
+            f"{len(VALIDATION_SEEDS)} validation seeds. "
+            f"It can be {len(VALIDATION_SEEDS) // count} at the most."
+        )
+
+
+def _find_device(wanted: str) -> torch.device:
+    if wanted == "cpu":
+        return torch.device("cpu")
+    if torch.cuda.is_available():
+        return torch.device("cuda")
+    if wanted == "cuda":
+        raise InputError('The recipe has device = "cuda", but torch finds no GPU here.')
+    return torch.device("cpu")

@@ -16,7 +16,17 @@ from evadebench_decision.simulation import Simulation
 
 
 class View(nn.Module):
-    """Scale the first observations, and take the network's output for the action."""
+    """Scale the first observations, and take the network's output for the action.
+
+    Args:
+        scales: The usual size of each of the first observations, by which it is divided.
+        first_output: About what a new network gives, before it has learned.
+
+    Attributes:
+        size: How many features `encode` gives. A subclass that gives others sets it.
+        outputs: How many numbers the network gives.
+        actions: How many numbers `decode` makes of those. A subclass may set this too.
+    """
 
     adapter = ""  # what the bench must put between the observation and the file
     gated = False  # The last output is a switch, and the others matter only when it is on.
@@ -26,22 +36,25 @@ class View(nn.Module):
     def __init__(self, scales: Sequence[float], first_output: Sequence[float]) -> None:
         super().__init__()
         self.register_buffer("scales", torch.tensor(scales, dtype=torch.float32))
-        self.size, self.actions, self.first_output = len(scales), len(first_output), first_output
+        self.first_output = first_output
+        self.size = len(scales)
+        self.outputs = len(first_output)
+        self.actions = len(first_output)
 
     def simulation(self, scenario: Scenario, size: int) -> Simulation:
         """Return `size` runs of a `scenario`, as this view's networks meet them."""
         return engagement_of(scenario).simulation(scenario, size)
 
     def encode(self, observations: Tensor) -> Tensor:
-        """Return the network's inputs, each of order 1."""
+        """Return the network's inputs, or features, each of order 1, for rows of `observations`."""
         return observations[:, : len(self.scales)] / self.scales
 
     def decode(self, observations: Tensor, outputs: Tensor) -> Tensor:
-        """Return actions."""
+        """Return actions, from -1 to 1, given `observations` and the network's `outputs`."""
         return outputs.clamp(-1, 1)
 
     def matters(self, observations: Tensor) -> Tensor:
-        """Return in which observations the network's output has any effect."""
+        """Return in which rows of `observations` the network's output has any effect."""
         return torch.ones_like(observations[:, 0], dtype=torch.bool)
 
 

@@ -25,18 +25,22 @@ def margin(step: "Transition") -> "Doubles | float":
     A half is just as far as it can make up in the time left. Unlike the miss, which is 0 for every
     hit, this tells a near escape from a hopeless one.
     """
-    if not step.ended.any():
+    if np.count_nonzero(step.ended) == 0:  # As in nearly every step; `any` is slower.
         return 0.0
     runs = step.state
-    spare = np.maximum(runs["limits"][:, INTERCEPTOR] - runs["limits"][:, TARGET], 0)
-    recoverable = spare * (END_TIME - runs["pass_time"]) ** 2 / 2 + HIT_DISTANCE
+    limits = runs["limits"]
+    spare_acceleration = np.maximum(limits[:, INTERCEPTOR] - limits[:, TARGET], 0)
+    time_left = END_TIME - runs["pass_time"]
+    recoverable = spare_acceleration * time_left**2 / 2 + HIT_DISTANCE
     off_course = np.where(runs["killed"], 1.0, runs["lead"] / (runs["lead"] + recoverable))
-    return np.where(step.ended, np.where(step.succeeded, 1.0, 0.0) + off_course, 0.0)
+    for_escape = np.where(step.succeeded, 1.0, 0.0)
+    return np.where(step.ended, for_escape + off_course, 0.0)
 
 
 def sparse(step: "Transition") -> "Doubles":
     """In the last `step`, pay for an escape or charge for a hit."""
-    return np.where(step.ended, np.where(step.succeeded, ENDING_REWARD, -ENDING_REWARD), 0.0)
+    for_outcome = np.where(step.succeeded, ENDING_REWARD, -ENDING_REWARD)
+    return np.where(step.ended, for_outcome, 0.0)
 
 
 def paper(step: "Transition") -> "Doubles":
@@ -46,5 +50,6 @@ def paper(step: "Transition") -> "Doubles":
 
 
 def _potential(runs: "Records") -> "Doubles":
+    """Return what is high when the interceptor is set to miss the target and meet the defender."""
     of_target, of_defender = (np.abs(runs["misses"].T) / SHAPING_SCALE) ** SHAPING_POWER
     return np.asarray(of_target - of_defender)
