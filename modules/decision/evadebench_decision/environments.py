@@ -275,13 +275,20 @@ class EngagementVectorEnv(_Runs, VectorEnv[Any, Any, Any]):
         return self._start_with_info(runs, [training_seed(self._generators[run]) for run in runs])
 
     def _add_last_info(self, batched: Info, run: int) -> None:
-        """Add the info of a run that has ended to Gymnasium's form: arrays, each with its mask."""
+        """Add the info of a run that has ended to Gymnasium's form: arrays, each with its mask.
+
+        Gymnasium's `_add_info` gives the same, but makes a new mask for every value.
+        """
         for key, value in self._last_info(run).items():
-            if key in batched:  # `_add_info` would make a new mask, only to throw it away.
-                batched[key][run] = value
-                batched["_" + key][run] = True
-            else:
-                self._add_info(batched, {key: value}, run)
+            mask_key = "_" + key
+            if key not in batched:
+                if isinstance(value, str):
+                    batched[key] = np.empty(self.num_envs, object)  # It is filled with None.
+                else:
+                    batched[key] = np.zeros(self.num_envs, type(value))
+                batched[mask_key] = np.zeros(self.num_envs, bool)
+            batched[key][run] = value
+            batched[mask_key][run] = True
 
     def _restart_at_once(self, ended: list[int]) -> Info:
         """Start some runs again, and return an info that keeps how they ended."""

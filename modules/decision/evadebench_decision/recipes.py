@@ -50,7 +50,7 @@ def load_recipe(
 def recipe_as_written(
     source: str | PathLike[str], settings: Mapping[str, object] | None = None
 ) -> AnyRecipe:
-    """Read a recipe, with the arguments of `load_recipe`, but leave its paths as typed."""
+    """Read `source` with `settings` as `load_recipe` does, but leave its paths as typed."""
     return validate_recipe(RECIPES.read(source, settings))
 
 

@@ -17,7 +17,8 @@ LONGEST_PAID_MISS = 1000.0  # [m]
 def thrift(step: "Transition") -> "Doubles":
     """Pay 1 for an escape, and charge for each flare that the `step` released."""
     released = step.state["released"] - step.previous_state["released"]
-    return np.asarray(np.where(step.succeeded, 1.0, 0.0) - FLARE_COST * released)
+    for_escape = step.succeeded.astype(np.float64)
+    return np.asarray(for_escape - FLARE_COST * released)
 
 
 def escape(step: "Transition") -> "Doubles":

@@ -69,6 +69,6 @@ class Critic(nn.Module):
         self.network = perceptron(view.size + view.outputs, 1, recipe)
 
     def forward(self, features: Tensor, actions: Tensor) -> Tensor:
-        """Return a column of values, from the actor network's inputs and outputs, row by row."""
+        """Return a column of values, for rows of `features` and of the actor's `actions`."""
         values: Tensor = self.network(torch.cat((features, actions), dim=1))
         return values
