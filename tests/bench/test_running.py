@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 import evadebench
+from evadebench.checks import timing
 from evadebench.core.result import Durations
 from evadebench.core.thinned import Thinned
 from support import SHORT, all_gone, as_json, command, wait_until
@@ -203,8 +204,14 @@ def test_time_reports_the_first_call_apart(tmp_path):
         "import time\nwait = [0.3]\n"
         "def policy(seen):\n    wait and time.sleep(wait.pop())\n    return [0, 0]"
     )
-    timing = as_json("time", "orbit", "--policy", f"{tmp_path}/cold.py:policy")
-    assert timing["first_ms"] >= 300 > timing["max"] >= timing["p99"] >= timing["p50"] > 0
+    times = as_json("time", "orbit", "--policy", f"{tmp_path}/cold.py:policy")
+    assert times["first_ms"] >= 300 > times["max"] >= times["p99"] >= times["p50"] > 0
+
+
+def test_time_ends_though_each_run_has_one_decision(monkeypatch):
+    monkeypatch.setattr(timing, "DECISIONS", 5)
+    times = timing.time_policy("head-on", "none", {"time_limit": 0.05})
+    assert times["decisions"] == 5
 
 
 def test_percentiles_are_right_to_one_percent():

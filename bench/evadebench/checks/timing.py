@@ -19,27 +19,44 @@ from evadebench_decision.policies.sources import PolicyLike
 from evadebench_decision.scenarios import ScenarioSource, load_scenario, scenario_name
 from evadebench_proto.module import this_platform
 
-DECISIONS = 10_000  # to time, after the first
+DECISIONS = 10_000  # to time, apart from each run's first
 MOST_SECONDS = 10.0  # [s]; fewer are timed if they take longer than this
 
 
 class _Stopwatch(Watcher, Operator):
-    """Gathers the time of each decision, and stops a run once it has enough."""
+    """Gathers the time of each decision, and stops a run once it has enough.
+
+    A policy starts afresh in every run, so each run's first call may be a slow one.
+    """
 
     def __init__(self) -> None:
-        self.times: list[float] = []  # [ms]
+        self.first_calls: list[float] = []  # [ms]; one for each run
+        self._later_calls: list[float] = []  # [ms]
+        self._has_decided = False  # in this run
         self._deadline = math.inf
 
     @property
+    def times(self) -> list[float]:
+        """Of the calls [ms] after each run's first; or, if no run has more, of the later runs'."""
+        return self._later_calls or self.first_calls[1:]
+
+    @property
     def is_done(self) -> bool:
-        if len(self.times) < 2:
+        count = len(self.times)
+        if count == 0:
             return False
-        return len(self.times) > DECISIONS or time.perf_counter() > self._deadline
+        return count >= DECISIONS or time.perf_counter() > self._deadline
 
     def tick(self, tick: Tick) -> None:
-        self.times += (1000 * seconds for seconds in tick.world.policy_s)
-        if self.times:
-            self._deadline = min(self._deadline, time.perf_counter() + MOST_SECONDS)
+        for seconds in tick.world.policy_s:
+            if self._has_decided:
+                self._later_calls.append(1000 * seconds)
+            else:
+                self._has_decided = True
+                self.first_calls.append(1000 * seconds)
+                self._deadline = min(self._deadline, time.perf_counter() + MOST_SECONDS)
+        if tick.world.HasField("ending"):
+            self._has_decided = False
 
     def intervene(self, tick: int, pacer: Pacer) -> tuple[()] | None:
         return None if self.is_done else ()
@@ -67,14 +84,14 @@ def time_policy(
             result = Flight(link, name, resolved, seed).fly([stopwatch], operator=stopwatch)
             if stopwatch.is_done:
                 break
-    first, *times = stopwatch.times[: DECISIONS + 1]
+    times = stopwatch.times[:DECISIONS]
     p50, p99, worst = np.percentile(times, (50, 99, 100)).tolist()
     return {
         "scenario": name,
         "policy": result.policy,
         "platform": this_platform(),
         "decisions": len(times),
-        "first_ms": first,
+        "first_ms": stopwatch.first_calls[0],
         "mean": float(np.mean(times)),
         "p50": p50,
         "p99": p99,
