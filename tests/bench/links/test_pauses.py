@@ -12,7 +12,7 @@ import pytest
 import zmq
 
 import evadebench
-from evadebench import doctor
+from evadebench.checks import doctor
 from evadebench.console import sources
 from evadebench.links import launcher
 from evadebench.links.network import NetworkLink
