@@ -34,7 +34,9 @@ UNCONFINED = """
 from pathlib import Path
 from ultralytics.models.yolo.detect import DetectionTrainer
 Path("user/Ultralytics/Arial.ttf").touch()
-DetectionTrainer(overrides={"model": "yolov5n.yaml", "data": "frames/data.yaml", "project": "p"})
+import os
+out = os.path.abspath("project")
+DetectionTrainer(overrides={"model": "yolov5n.yaml", "data": "frames/data.yaml", "project": out})
 """
 
 

@@ -17,7 +17,7 @@ from typing import IO, Any, TypeVar
 
 import cloudpickle
 
-from evadebench.links.launcher import CHILD_ENVIRONMENT
+from evadebench.links.launcher import CHILD_ENVIRONMENT, ONE_THREAD
 from evadebench.supervision import child, pulse
 from evadebench_configs.support.errors import BenchError
 
@@ -50,7 +50,7 @@ class _Child:
             (sys.executable, "-P", "-c", _SERVE, name),  # -P: no imports from the user's folder
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | CHILD_ENVIRONMENT,
+            env=CHILD_ENVIRONMENT | os.environ | ONE_THREAD,
             start_new_session=True,  # Ctrl-C misses it, and one signal ends all that it starts.
         )
         self._is_killed = False
