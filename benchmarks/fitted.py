@@ -61,10 +61,9 @@ def main():
     parser.add_argument("--out", type=Path, required=True, help="campaigns there are extended")
     arguments = parser.parse_args()
     runs = arguments.runs
-    print(
-        "| Situation | Policy | Image loop [%] |", *(f"{fit} less image [points] |" for fit in FITS)
-    )
-    print("|---" * (3 + len(FITS)) + "|")
+    headings = (f"`{fit}`'s gap [points] | Margin |" for fit in FITS)
+    print("| Scenario | Policy | Image loop [%] |", *headings)
+    print("|---" * (3 + 2 * len(FITS)) + "|")
     gaps = {fit: [] for fit in FITS}
     for situation, label, settings in cells():
         folder = arguments.out / f"{situation} {label}"
@@ -75,7 +74,7 @@ def main():
             differences = escapes(situation, own, runs, folder / fit) - image
             margin = 1.96 * differences.std(ddof=1) / math.sqrt(runs)
             gaps[fit].append(differences.mean())
-            line += f" {differences.mean():+.1f} ± {margin:.1f} |"
+            line += f" {differences.mean():+.1f} | {margin:.1f} |"
         print(line, flush=True)
     for fit, own in gaps.items():
         typical = math.sqrt(np.mean(np.square(own)))

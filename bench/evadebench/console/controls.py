@@ -81,7 +81,7 @@ class Controls(QObject):
         files = self._files
         return [
             Entry("Open recording…", "Ctrl+O", files.open_recording),
-            Entry("Lay another over it…", "Ctrl+L", files.lay_over, self._has_trace),
+            Entry("Overlay another recording…", "Ctrl+L", files.overlay, self._has_trace),
             Entry("Save recording…", "Ctrl+S", files.save_recording, self._has_recording),
             Entry("Save as scenario…", "Ctrl+E", files.save_scenario, self._has_trace),
             Entry("Save picture…", "Ctrl+P", files.save_picture),

@@ -52,7 +52,7 @@ class Files:
         if path:
             self._window.watch(ReplaySource(path))
 
-    def lay_over(self) -> None:
+    def overlay(self) -> None:
         """Show a second recording of the same engagement, in dotted lines."""
         path = self._ask_for("mcap")
         if not path:

@@ -222,7 +222,7 @@ def test_saving_spares_the_recordings_on_show_and_anothers_file(person, recorded
     link.symlink_to(shown)
     user = person(ReplaySource(shown))
     user.until(lambda: user.window.redraws)
-    user.choose_file("Lay another over it…", overlay)
+    user.choose_file("Overlay another recording…", overlay)
     for path in (shown, link, overlay):
         user.choose_file(entry, path)
         assert "is an input" in user.warning()
@@ -337,7 +337,7 @@ def test_a_replay_pauses_at_markers_seeks_and_takes_an_overlay(person, short, re
         )
     user.press(Key.Key_C)
     assert window.missile.image.lut[0].tolist()[:3] == [255, 255, 255]
-    user.choose_file("Lay another over it…", recorded[0])
+    user.choose_file("Overlay another recording…", recorded[0])
     assert window.overlay.trace.header.setup.seed == 0
     user.choose_file("Save picture…", tmp_path / "window.png")
     assert all(

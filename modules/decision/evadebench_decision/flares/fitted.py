@@ -60,6 +60,8 @@ def _hidden_layer(weights: Doubles, inputs: Doubles, outputs: Doubles) -> Double
         outputs[unit] = weights[unit]
     for index in range(len(inputs)):
         value = inputs[index]
+        if value == 0:  # Many of a hidden layer's outputs are, and add nothing.
+            continue
         row = weights[(index + 1) * width :]
         for unit in range(width):
             outputs[unit] += row[unit] * value
