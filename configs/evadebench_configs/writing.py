@@ -69,7 +69,10 @@ def scenario_text(scenario: Scenario) -> str:
     for name in sorted(tables, key=lambda name: name == "expect"):  # which then comes last
         table = tables[name]
         keys = [key for key in _given(table) if f"{name}.{key}" not in scenario.unused_keys]
-        heading = [f"# {summary_of(type(table))}", f"[{name}]"]
+        heading = [f"[{name}]"]
+        summary = summary_of(type(table))
+        if summary:
+            heading.insert(0, f"# {summary}")
         paragraphs.append(heading + _commented_lines(table, keys))
     for event in scenario.events:
         lines = [f"{key} = {as_toml(value)}" for key, value in _given(event).items()]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from evadebench.campaigns import figures
-from evadebench.campaigns.rows import Difference, Row, figures_in_tables, success_of
+from evadebench.campaigns.rows import Difference, Row, figures_in_tables, mean_in_table, success_of
 from evadebench.campaigns.store import sweep_figure
 from evadebench.campaigns.summary import Summary
 from evadebench.drawing.page import Page, percent
@@ -26,7 +26,7 @@ def table_of(rows: Sequence[Row]) -> tuple[list[str], list[list[object]]]:
     lines = []
     for row in rows:
         rate = percent(row.escape_rate, row.escape_ci95)
-        means = [row.figures.get(figure.name) for figure in shown]
+        means = [mean_in_table(row, figure) for figure in shown]
         counts = [row.runs, rate, row.timeouts, row.errors]
         lines.append([row.place, row.policy, *counts, *means, row.opponent])
     return headings, lines

@@ -75,6 +75,18 @@ def success_of(rows: Sequence[Row]) -> str:
 
 
 def figures_in_tables(rows: Sequence[Row]) -> list[Figure]:
-    """Return the figures whose means a table of some `rows` gives."""
+    """Return the figures whose means a table of some `rows` gives.
+
+    Two engagements share a column only if they give a figure the same name and the same label.
+    """
     figures = (figure for row in rows for figure in find_engagement(row.engagement).figures)
-    return list({figure.name: figure for figure in figures if figure.in_tables}.values())
+    shown = {(figure.name, figure.label): figure for figure in figures if figure.in_tables}
+    return list(shown.values())
+
+
+def mean_in_table(row: Row, figure: Figure) -> float | None:
+    """Return what a `row` has in the column of a `figure`, which may be another engagement's."""
+    own = find_engagement(row.engagement).figures_by_name.get(figure.name)
+    if own is None or own.label != figure.label:
+        return None
+    return row.figures.get(figure.name)

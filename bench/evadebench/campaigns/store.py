@@ -40,6 +40,17 @@ def _outputs(folder: Path, plan: Plan) -> Iterator[str]:
         yield from (f"figures/{name}.csv", f"figures/{name}.pdf")
 
 
+def _refuse_twin_columns(plan: Plan) -> None:
+    """Refuse to sweep a key that is a figure's name too, since each is a column of runs.csv."""
+    for cell in plan.cells:
+        for key in cell.point:
+            if key in cell.engagement.figures_by_name:
+                raise InputError(
+                    f'"{key}" cannot be swept, since "{cell.engagement.name}" has a figure of that '
+                    "name too. Rename one of them."
+                )
+
+
 @contextmanager
 def open_store(folder: Path, plan: Plan, runs: int, force: bool) -> Iterator["Store"]:
     """Keep other writers out of a folder, and refuse one that holds anything but this campaign.
@@ -50,6 +61,7 @@ def open_store(folder: Path, plan: Plan, runs: int, force: bool) -> Iterator["St
         runs: How many of each cell.
         force: Whether to delete the campaign that is there.
     """
+    _refuse_twin_columns(plan)
     with claim_folder(folder, _outputs(folder, plan), force, plan.inputs) as present:
         described = Manifest.of_plan(plan, runs)
         stored = Manifest.read(folder)

@@ -9,11 +9,12 @@ import math
 import pkgutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from evadebench_configs.scenario import Scenario
+from evadebench_configs.support.errors import BenchError
 from evadebench_decision.palette import PURPLE
 from evadebench_decision.registry import find_engagement
 from evadebench_proto.bench_pb2 import Layout, WorldState
@@ -166,8 +167,19 @@ class Engagement:
         """The names of the outcomes that count as a success."""
         return [outcome.name for outcome in self.outcomes if outcome.is_success]
 
+    @cached_property
+    def figures_by_name(self) -> dict[str, Figure]:
+        """Each figure that a run can have."""
+        return {figure.name: figure for figure in self.figures}
+
     def outcome(self, code: int) -> Outcome:
         """Return the outcome whose `code` is in a finished run's `outcome` field."""
+        if not 1 <= code <= len(self.outcomes):
+            known = (f"{number} is {name}" for number, name in enumerate(self.outcome_names, 1))
+            raise BenchError(
+                f'A run of "{self.name}" has the outcome {code}, but only these are declared: '
+                f"{', '.join(known)}."
+            )
         return self.outcomes[code - 1]
 
     def body(self, kind: str) -> BodyKind:

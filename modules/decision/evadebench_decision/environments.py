@@ -19,6 +19,7 @@ from evadebench_decision.scenarios import ScenarioSource, load_scenario
 from evadebench_decision.seeds import training_seed
 from evadebench_decision.simulation import FLYING, Doubles, Flags, Floats, Recogniser
 from evadebench_decision.sketch import Sketch
+from evadebench_decision.slips import figures_of, new_simulation
 from evadebench_decision.task import Feedback, Reward, Task, find_reward
 
 Info = dict[str, Any]
@@ -55,7 +56,7 @@ class _Runs:
         self.engagement = find_engagement(engagement)
         source = scenario or self.engagement.default_scenario
         self.scenario = self._load(source, settings or {}, recogniser)
-        self.simulation = self.engagement.simulation(self.scenario, size)
+        self.simulation = new_simulation(self.engagement, self.scenario, size)
         if self.scenario.uses_images:
             self.simulation.recogniser = recogniser
         self._task = Task(self.engagement, self.simulation, find_reward(self.engagement, reward))
@@ -114,7 +115,7 @@ class _Runs:
             return {}
         outcome = self.engagement.outcome(code)
         info: Info = {"outcome": outcome.name, "is_success": outcome.is_success}
-        return info | self.simulation.figures(run)
+        return info | figures_of(self.engagement, self.simulation, run)
 
 
 class EngagementEnv(_Runs, gymnasium.Env[Floats, Floats]):

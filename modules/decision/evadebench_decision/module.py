@@ -9,7 +9,7 @@ import numpy as np
 from evadebench_configs.scenario import Scenario
 from evadebench_configs.support.errors import BenchError
 from evadebench_configs.support.interrupts import raise_if_interrupted
-from evadebench_decision import draws
+from evadebench_decision import draws, slips
 from evadebench_decision.policies.loading import LoadedPolicy, as_action, load_policy
 from evadebench_decision.policies.python_file import describe_error
 from evadebench_decision.policies.sources import PolicySource
@@ -55,8 +55,10 @@ class DecisionModule:
             self._scenario_json = ""
             self._scenario = scenario_from_json(setup.scenario_json)
             self._engagement = engagement_of(self._scenario)
-            self._simulation = self._engagement.simulation(self._scenario, 1)
+            self._simulation = slips.new_simulation(self._engagement, self._scenario, 1)
             self._simulation.rehearse(len(self._engagement.actions))
+            slips.check_report(self._engagement, self._simulation)
+            self._series_count = len(self._engagement.layout.series)
             self._observation = self._simulation.observations[0]
             self._ticks = self._simulation.runs["tick"]  # A view, which is quicker to read.
             self._scenario_json = setup.scenario_json
@@ -100,17 +102,20 @@ class DecisionModule:
             if command.HasField("policy_in_control"):
                 self._in_control = command.policy_in_control
             elif not self._halt.is_over:
-                self._simulation.command(command)
+                slips.call(self._simulation.command, command)
         try:
             with self._surroundings:
                 policy_times = self._fly(advance)
         finally:
             self._watch.resting()
         reply = Envelope()
-        self._simulation.report(reply.world)
-        reply.world.policy_s.extend(policy_times)
+        world = reply.world
+        slips.call(self._simulation.report, world)
+        if len(world.series) != self._series_count:
+            raise slips.wrong_series(self._engagement, self._simulation, len(world.series))
+        world.policy_s.extend(policy_times)
         if self._halt.is_over:
-            self._end(reply.world)
+            self._end(world)
         return Packet(reply)
 
     def _fly(self, advance: Advance) -> list[float]:
@@ -160,6 +165,7 @@ class DecisionModule:
         self._finish()
         digest = self._digest.copy()
         digest.update(self._simulation.fingerprint().data)
-        world.ending.outcome = self._engagement.outcome(self._simulation.runs["outcome"][0]).name
-        world.ending.figures.update(self._simulation.figures(0))
+        code = int(self._simulation.runs["outcome"][0])
+        world.ending.outcome = self._engagement.outcome(code).name
+        world.ending.figures.update(slips.figures_of(self._engagement, self._simulation, 0))
         world.ending.digest = digest.hexdigest()[:32]

@@ -52,19 +52,25 @@ class OwnReward:
     Attributes:
         function: From a `Transition` to a number for each run, or one for all.
         name: What an error calls it.
+        is_read_only: Whether it is kept from changing a run. An engagement's own is spared that.
     """
 
     function: "Reward"
     name: str
+    is_read_only: bool = True
 
     def __call__(self, transition: "Transition") -> Doubles:
+        if self.is_read_only:
+            transition = _read_only(transition)
         try:
-            given = self.function(_read_only(transition))
+            given = self.function(transition)
         except (Exception, SystemExit) as error:
             fault = _one_line(describe_error(error))
             raise InputError(f'The reward "{self.name}" raised {fault}') from error
 
         count = len(transition.ended)
+        if _needs_no_mending(given, count):
+            return np.asarray(given)
         try:
             rewards = np.broadcast_to(given, count).astype(np.float64, casting="same_kind")
         except (TypeError, ValueError, RuntimeError):
@@ -81,6 +87,13 @@ class OwnReward:
                 f'The reward "{self.name}" gave {faulty[0]}, which is no finite 32-bit number.'
             )
         return rewards
+
+
+def _needs_no_mending(given: object, count: int) -> bool:
+    """Return whether a reward gave an array of `count` finite doubles. This is quick to find."""
+    if type(given) is not np.ndarray or given.shape != (count,) or given.dtype != np.float64:
+        return False
+    return bool(np.count_nonzero(np.abs(given) <= LARGEST_REWARD) == count)
 
 
 def _read_only(transition: "Transition") -> "Transition":

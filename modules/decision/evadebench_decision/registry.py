@@ -36,6 +36,7 @@ def environment_id(name: str) -> str:
 @cache
 def find_engagement(name: str) -> "Engagement":
     """Return the engagement of this `name`, or raise InputError if it is missing or broken."""
+    from evadebench_decision.declaration import check_declaration
     from evadebench_decision.engagement import Engagement
 
     if name not in _entry_points():
@@ -53,6 +54,10 @@ def find_engagement(name: str) -> "Engagement":
         raise InputError(f"{broken}: {type(error).__name__}: {error}") from None
     if not isinstance(engagement, Engagement) or engagement.name != name:
         raise InputError(f"{broken}: it is no Engagement of that name.")
+    try:
+        check_declaration(engagement)
+    except (ValueError, TypeError, AttributeError) as error:
+        raise InputError(f"{broken}: {error}") from None
     return engagement
 
 

@@ -1,5 +1,6 @@
 """The physics of an engagement, for a batch of runs. It knows no reward and no policy."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from evadebench_configs.scenario import Scenario
 from evadebench_configs.support.errors import BenchError
+from evadebench_decision.slips import call
 from evadebench_proto.bench_pb2 import Command, Vector, WorldState
 
 Floats = NDArray[np.float32]
@@ -44,8 +46,11 @@ class Simulation(ABC):
         runs: One record for each run, with at least the integer fields `tick` and `outcome`.
         observations: One row for each run, up to date whenever a decision is due.
         recogniser: For a scenario that uses images, what `step` asks in place of the bench.
+        checks_every_step: Whether its rewards and outcomes are checked as a learner steps it.
+            That takes little time beside physics in plain NumPy, but much beside compiled code.
     """
 
+    checks_every_step = False
     recogniser: Recogniser | None = None
 
     def __init__(self, fields: np.dtype[np.void], size: int, observation_size: int) -> None:
@@ -67,7 +72,7 @@ class Simulation(ABC):
         first = np.zeros(1, np.int64)
         self.start(which=first, seeds=first)
         self.fly(np.ones(action_size), until=1)
-        self.report(WorldState())
+        call(self.report, WorldState())
 
     @abstractmethod
     def start(self, which: Integers, seeds: Integers) -> None:
@@ -117,6 +122,8 @@ class Simulation(ABC):
 class TickedSimulation(Simulation):
     """The easy way to write a simulation in plain NumPy: say what an action and one tick do."""
 
+    checks_every_step = True
+
     def __init__(
         self, scenario: Scenario, fields: list[tuple[Any, ...]], size: int, observation_size: int
     ) -> None:
@@ -124,13 +131,19 @@ class TickedSimulation(Simulation):
 
         Args:
             scenario: Gives the length of a tick, and of a decision.
-            fields: Of a run's record, as NumPy takes them. `tick` and `outcome` are added.
+            fields: Of a run's record, as NumPy takes them. `seed`, `tick` and `outcome` are added.
             size: How many runs there are.
             observation_size: How many numbers a policy sees.
         """
-        record = np.dtype([*fields, ("tick", "i8"), ("outcome", "i8")])
+        record = np.dtype([*fields, ("seed", "i8"), ("tick", "i8"), ("outcome", "i8")])
         super().__init__(record, size, observation_size)
         self._ticks_per_decision = scenario.ticks_in(scenario.seconds_per_decision)
+        ticks = scenario.seconds_per_decision / scenario.tick
+        if self._ticks_per_decision < 1 or not math.isclose(ticks, self._ticks_per_decision):
+            raise BenchError(
+                f"{type(scenario).__name__}.seconds_per_decision is {ticks:g} ticks, "
+                "but must be a whole number of them, from 1 up."
+            )
 
     @abstractmethod
     def place(self, run: Record, generator: np.random.Generator) -> None:
@@ -151,30 +164,71 @@ class TickedSimulation(Simulation):
     def observe(self, runs: Records) -> Doubles:
         """Return one row of observations for each of some `runs`."""
 
+    def normal(self, runs: Records, source: int = 0) -> Doubles:
+        """Return a standard normal number for each run, which only its seed and tick decide.
+
+        Args:
+            runs: As `act`, `advance` or `observe` got them, or some of those.
+            source: Give each independent noise its own number, from 0 up.
+        """
+        from evadebench_decision.noise import normals  # It is slow to import.
+
+        return normals(runs["seed"].copy(), runs["tick"].copy(), source)
+
+    def uniform(self, runs: Records, source: int = 0) -> Doubles:
+        """Return a number from 0 to 1 for each of some `runs` and a `source`, as `normal` does."""
+        from evadebench_decision.noise import uniforms
+
+        return uniforms(runs["seed"].copy(), runs["tick"].copy(), source)
+
     def start(self, which: Integers, seeds: Integers) -> None:
         self.runs[which] = np.zeros(1, self.runs.dtype)
+        self.runs["seed"][which] = seeds
         for index, seed in zip(which, seeds, strict=True):
-            self.place(self.runs[index], np.random.default_rng(seed))
-        self.observations[which] = self.observe(self.runs[which])
+            call(self.place, self.runs[index], np.random.default_rng(seed))
+        self._observe(which)
 
     def _act(self, which: Integers, actions: Doubles) -> None:
-        runs = self.runs[which]
-        self.act(runs, actions.clip(-1, 1))
+        runs = self.runs.take(which)
+        call(self.act, runs, actions.clip(-1, 1))
         self.runs[which] = runs
 
     def _advance(self, which: Integers) -> None:
-        runs = self.runs[which]
+        runs = self.runs.take(which)
         runs["tick"] += 1
-        self.advance(runs)
+        call(self.advance, runs)
         self.runs[which] = runs
-        self.observations[which] = self.observe(runs)
+
+    def _observe(self, which: Integers) -> None:
+        rows = np.asarray(call(self.observe, self.runs.take(which)))
+        wanted = (len(which), self.observations.shape[1])
+        if rows.shape != wanted:
+            raise BenchError(
+                f"{type(self).__name__}.observe gave the shape {rows.shape}, not {wanted}: "
+                "a row for each run, and a column for each observation."
+            )
+        is_finite = np.isfinite(rows)
+        if np.count_nonzero(is_finite) < rows.size:  # Counting is quicker than `all`.
+            row, column = np.argwhere(~is_finite)[0]
+            run = self.runs[which[row]]
+            raise BenchError(
+                f"{type(self).__name__}.observe gave {rows[row, column]} in column {column}, "
+                f"at tick {run['tick']} of the run with seed {run['seed']}."
+            )
+        self.observations[which] = rows
 
     def step(self, actions: Doubles) -> None:
-        flying = np.flatnonzero(self.runs["outcome"] == FLYING)
-        self._act(flying, actions[flying])
+        acting = np.flatnonzero(self.runs["outcome"] == FLYING)
+        if len(acting) == 0:
+            return
+        self._act(acting, actions[acting])
+        flying = acting
         for _ in range(self._ticks_per_decision):
             self._advance(flying)
             flying = flying[self.runs["outcome"][flying] == FLYING]
+            if len(flying) == 0:
+                break
+        self._observe(acting)
 
     def fly(self, action: Doubles | None, until: int, recognition: float | None = None) -> Halt:
         first = np.zeros(1, np.int64)
@@ -187,4 +241,5 @@ class TickedSimulation(Simulation):
             is_over = bool(run["outcome"] != FLYING)
             decision_due = bool(run["tick"] % self._ticks_per_decision == 0)
             halt = Halt(is_over, decision_due and not is_over, needs_picture=False)
+        self._observe(first)
         return halt

@@ -75,7 +75,11 @@ class Task:
 
     def __init__(self, engagement: Engagement, simulation: Simulation, reward: Reward) -> None:
         self.simulation = simulation
+        self._engagement = engagement
         self._reward = reward
+        if simulation.checks_every_step and not isinstance(reward, OwnReward):
+            names = (name for name, known in engagement.rewards.items() if known is reward)
+            self._reward = OwnReward(reward, next(names, engagement.name), is_read_only=False)
         self._previous_state = simulation.runs.copy()
         self._previous_observations = simulation.observations.copy()
         # These are indexed by a run's `outcome`, in which 0 is still flying.
@@ -99,6 +103,9 @@ class Task:
             rewards[:] = self._judge(actions, np.zeros(count, bool), np.zeros(count, bool))
             return Feedback(rewards, np.zeros(count, bool), np.zeros(count, bool))
 
+        if simulation.checks_every_step:
+            for code in set(outcomes.tolist()) - {FLYING}:
+                self._engagement.outcome(code)  # It refuses one that is not declared.
         was_flying = self._previous_state["outcome"] == FLYING
         ended = was_flying & (outcomes != FLYING)
         succeeded = ended & self._is_success.take(outcomes)

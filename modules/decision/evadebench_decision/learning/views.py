@@ -13,6 +13,7 @@ from evadebench_configs.support.errors import InputError, suggest
 from evadebench_decision.engagement import Engagement
 from evadebench_decision.registry import engagement_of
 from evadebench_decision.simulation import Simulation
+from evadebench_decision.slips import new_simulation
 
 
 class View(nn.Module):
@@ -43,7 +44,7 @@ class View(nn.Module):
 
     def simulation(self, scenario: Scenario, size: int) -> Simulation:
         """Return `size` runs of a `scenario`, as this view's networks meet them."""
-        return engagement_of(scenario).simulation(scenario, size)
+        return new_simulation(engagement_of(scenario), scenario, size)
 
     def encode(self, observations: Tensor) -> Tensor:
         """Return the network's inputs, or features, each of order 1, for rows of `observations`."""
