@@ -11,7 +11,7 @@ test: .venv/.dev .venv/.floors
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 	$(MAKE) floors
 
 # The base install alone, at the lowest versions that pyproject.toml allows.

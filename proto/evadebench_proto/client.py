@@ -19,8 +19,24 @@ TOKEN_VARIABLE = "EVADEBENCH_TOKEN"
 IDLE_MS = 200
 CONNECT_LIMIT_MS = 5000  # for one try, so that TCP's backoff does not delay the next
 FAILED_HANDSHAKES = 3  # in a row; a bench that is closing can cut one short
+PROBE_LIMIT = 2.0  # [s]
 _REFUSALS = zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
 _CHANGES = zmq.EVENT_HANDSHAKE_SUCCEEDED | zmq.EVENT_DISCONNECTED
+
+
+def _is_served(address: Address) -> bool:
+    """Return whether a program is behind an address, and not just a forwarded port.
+
+    A tunnel with no bench behind it yet takes a connection and closes it. To ZeroMQ, that looks
+    like a bench with another key; but a bench greets first.
+    """
+    try:
+        with sockets.create_connection(address, PROBE_LIMIT) as probe:
+            return probe.recv(1) != b""
+    except TimeoutError:
+        return True  # Some other server waits for us to speak.
+    except OSError:
+        return False
 
 
 class Client:
@@ -41,6 +57,7 @@ class Client:
                 "the bench the same option."
             )
         is_ipv6 = target.resolve().is_ipv6
+        self._target = target
         self.address = address
         self.connected = False
         self.connections = 0  # so far; each may be to a new bench
@@ -76,6 +93,7 @@ class Client:
 
     def check(self) -> None:
         """Bring `connected` up to date, and raise if the keys are wrong."""
+        was_refused = False
         while self._monitor.poll(0):
             event = recv_monitor_message(self._monitor)["event"]
             if event == zmq.EVENT_HANDSHAKE_FAILED_AUTH:
@@ -89,13 +107,15 @@ class Client:
             if event == zmq.EVENT_HANDSHAKE_SUCCEEDED:
                 self.connections += 1
                 self._failures = 0
-            elif event & _REFUSALS and not self.connected:
-                self._failures += 1
-            if self._failures >= FAILED_HANDSHAKES:
-                raise InputError(
-                    f"{self.address} answers, but not with the key bench.public in {self._keys}. "
-                    "Copy that from the bench's own keys, and check the address."
-                )
+            elif event & _REFUSALS:
+                was_refused = True
+        if was_refused and not self.connected and _is_served(self._target):
+            self._failures += 1
+        if self._failures >= FAILED_HANDSHAKES:
+            raise InputError(
+                f"{self.address} answers, but not with the key bench.public in {self._keys}. "
+                "Copy that from the bench's own keys, and check the address."
+            )
 
     def send(self, message: Packet | bytes) -> None:
         """Send a `message`, or the bytes of one, to the bench, if it is there."""

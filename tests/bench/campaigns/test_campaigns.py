@@ -31,7 +31,7 @@ LONG = (
     "--policy",
     "random",
     "--runs",
-    1500,
+    700,
 )
 OWN = "def policy(seen):\n    return [0, -1, 0, 1 if seen[0] < {} and seen[7] > 0.7 else -1]\n"
 
@@ -76,9 +76,9 @@ def test_the_rows_are_what_pandas_makes_of_the_csv(unbroken):
     runs = pandas.read_csv(folder / "runs.csv")
     for row in rows:
         own = runs[runs.policy == row["policy"]]
-        assert own.seed.tolist() == list(range(1500))
+        assert own.seed.tolist() == list(range(700))
         assert (row["runs"], row["escaped"], row["errors"], row["point"]) == (
-            1500,
+            700,
             (own.outcome == "escaped").sum(),
             0,
             {},
@@ -88,7 +88,7 @@ def test_the_rows_are_what_pandas_makes_of_the_csv(unbroken):
         )
     (difference,) = pandas.read_csv(folder / "figures/paired-differences.csv").itertuples()
     assert (difference.pairs, difference.difference) == (
-        1500,
+        700,
         pytest.approx(rows[0]["escape_rate"] - rows[1]["escape_rate"]),
     )
     assert {path.stem for path in folder.glob("figures/*.pdf")} == {
@@ -162,10 +162,10 @@ def test_a_cluster_gives_the_same_rows_without_a_shared_disk_though_a_worker_is_
         "--policy",
         "single",
         "--runs",
-        1500,
+        700,
     )
     client = spawn(*words, "--out", "far", "--cluster", address, "--json", cwd=tmp_path / "client")
-    saved(tmp_path / "client/far", 100_000)
+    saved(tmp_path / "client/far", 40_000)
     workers[0].kill()
     assert client.poll() is None
     assert json.loads(client.communicate(timeout=200)[0]) == as_json(

@@ -17,7 +17,11 @@ async def carry(reader, writer):
 
 
 async def relay(reader, writer):
-    far_reader, far_writer = await asyncio.open_connection(host, target)
+    try:
+        far_reader, far_writer = await asyncio.open_connection(host, target)
+    except OSError:  # The bench is not there yet.
+        writer.close()
+        return
     await asyncio.gather(carry(reader, far_writer), carry(far_reader, writer))
 
 
