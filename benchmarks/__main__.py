@@ -31,7 +31,12 @@ def measure(name):
 
 def describe(row):
     ratio = row["ratio"]
-    verdict = "goal" if ratio >= row["goal"] else "floor" if ratio >= row["floor"] else "SHORT"
+    if ratio >= row["goal"]:
+        verdict = "goal"
+    elif ratio >= row["floor"]:
+        verdict = "floor"
+    else:
+        verdict = "SHORT"
     times = "; ".join(
         "{} {median_ms:.4g} ms ({least_ms:.3g} to {most_ms:.3g})".format(who, **one)
         for who, one in row["times"].items()

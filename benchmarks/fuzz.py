@@ -32,7 +32,8 @@ link, ticks = flown(SIZE, SIZE, {"policy": "timer"})
 header = Flight(link, "fuzz", scenario).header
 port = Port(lambda _: None)
 broadcast = Broadcast(network := NetworkLink(port, lambda _: None), port, header)
-OPERATOR, PIXELS = Peer(b"nobody", "operator", "", 0), bytes(SIZE * SIZE)
+OPERATOR = Peer(b"nobody", "operator", "", 0)
+PIXELS = bytes(SIZE * SIZE)
 
 
 def handle(data):
@@ -51,7 +52,8 @@ def handle(data):
                     answer(link.modules[role], Packet(Envelope(setup=setup)))
                 answer(link.modules[role], packet).envelope.SerializeToString()
         if kind == "world":
-            tally, tick = Tally(header), Tick(packet.envelope.world, TickReport())
+            tally = Tally(header)
+            tick = Tick(packet.envelope.world, TickReport())
             tally.tick(tick)
             Trace(header).tick(tick)
             assert tally.result().verdict

@@ -31,10 +31,8 @@ SMALL = bytes(200)
 
 class Trivial:
     def __init__(self, role, size):
-        self.role, self.pixels = (
-            role,
-            np.random.default_rng(0).integers(256, size=(1, size), dtype=np.uint8),
-        )
+        self.role = role
+        self.pixels = np.random.default_rng(0).integers(256, size=(1, size), dtype=np.uint8)
 
     def prepare(self, setup):
         return Ready()
@@ -60,7 +58,8 @@ class Stamps(Watcher, list):
 
 def ours(stack, size):
     port = stack.enter_context(closing(Port(print)))
-    link, scenario = NetworkLink(port, print), load_scenario("head-on")
+    link = NetworkLink(port, print)
+    scenario = load_scenario("head-on")
     for role in ROLES:
         environment = os.environ | {TOKEN_VARIABLE: port.issue_token(role)}
         arguments = (__name__, "ours", role, size, port.local_address)
@@ -82,7 +81,8 @@ def helics_federate(number, size, port):
     """Each steps with period 3 at its own offset, so a tick costs each one time request."""
     import helics
 
-    number, info = int(number), helics.helicsCreateFederateInfo()
+    number = int(number)
+    info = helics.helicsCreateFederateInfo()
     helics.helicsFederateInfoSetCoreTypeFromString(info, "zmq")
     init = (
         f"--federates=1 --broker_address=127.0.0.1 --brokerport={port} --local_interface=127.0.0.1"
@@ -95,7 +95,8 @@ def helics_federate(number, size, port):
     federate = helics.helicsCreateValueFederate(f"module{number}", info)
     out = helics.helicsFederateRegisterGlobalTypePublication(federate, f"from{number}", "bytes")
     source = helics.helicsFederateRegisterSubscription(federate, f"from{(number - 1) % 3}")
-    payload, stamps = os.urandom(int(size)) if number == 1 else SMALL, Stamps()
+    payload = os.urandom(int(size)) if number == 1 else SMALL
+    stamps = Stamps()
     helics.helicsFederateEnterExecutingMode(federate)
     for tick in range(TICKS):
         helics.helicsFederateRequestTime(federate, 3 * tick + number + 1)

@@ -15,10 +15,8 @@ SECONDS = 60
 
 def main():
     with ExitStack() as stack:
-        keys, address = (
-            Path(stack.enter_context(tempfile.TemporaryDirectory())),
-            f"127.0.0.1:{free_port()}",
-        )
+        keys = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        address = f"127.0.0.1:{free_port()}"
         make_keys(keys)
         for role in ROLES:
             child(
@@ -46,7 +44,8 @@ def main():
                 remote=ROLES,
                 keys=keys,
             )
-            tick, jitter = result.latency_ms["tick"], result.latency_ms["jitter"]
+            tick = result.latency_ms["tick"]
+            jitter = result.latency_ms["jitter"]
             print(
                 f"{width}x{height} at {rate} a second: {result.overruns} overruns in "
                 f"{result.ticks} ticks, "

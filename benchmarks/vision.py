@@ -39,7 +39,8 @@ def stock_predict(stack, frames):
     import torch
     from ultralytics import YOLO
 
-    model, coloured = YOLO("yolov5n.yaml"), [np.dstack([frame] * 3) for frame in frames]
+    model = YOLO("yolov5n.yaml")
+    coloured = [np.dstack([frame] * 3) for frame in frames]
     predict = partial(model.predict, imgsz=frames[0].shape, device="cpu", verbose=False)
     predict(coloured[0])
     torch.set_num_threads(1)  # After its first call, which sets its own number.

@@ -58,7 +58,8 @@ LONG = {
 def measure(command, folder):
     """Return wall seconds, the most MB that any one process held, and what was printed."""
     with tempfile.TemporaryFile() as output:
-        started, peak = time.perf_counter(), 0
+        started = time.perf_counter()
+        peak = 0
         words = (sys.executable, "-m", "evadebench", *shlex.split(command))
         process = psutil.Popen(words, cwd=folder, stdout=output, stderr=subprocess.DEVNULL)
         while process.poll() is None:
@@ -74,7 +75,8 @@ def measure(command, folder):
 def open_and_seek(path):
     import evadebench
 
-    load, started = evadebench.load, time.perf_counter()
+    load = evadebench.load
+    started = time.perf_counter()
     with load(path) as recording:
         opened = time.perf_counter()
         for share in (0.9, 0.1, 0.5, 0.7):

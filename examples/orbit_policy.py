@@ -8,7 +8,7 @@ class Policy:
         self.side = random.choice([-1.0, 1.0])
 
     def __call__(self, observation):
-        _, x, y, velocity, _ = observation[0], *observation[1:].reshape(4, 3)
+        x, y, velocity, _ = observation[1:].reshape(4, 3)  # target, defender, interceptor
         to_go = (x[2] - x[1]) / 5000
         miss = y[2] - y[1] + (velocity[2] - velocity[1]) * to_go
         return [self.side if to_go < 1.5 else 0.0, miss]

@@ -15,7 +15,8 @@ import bench_pb2 as protocol
 import numpy as np
 import zmq
 
-address, keys = sys.argv[1], Path(sys.argv[2])
+address = sys.argv[1]
+keys = Path(sys.argv[2])
 link = zmq.Context().socket(zmq.DEALER)
 link.curve_secretkey = (keys / "detector.secret").read_bytes().strip()
 link.curve_publickey = zmq.curve_public((keys / "detector.secret").read_bytes().strip())
@@ -44,7 +45,8 @@ while True:
         send(protocol.Envelope(hello=hello))
         continue
     header, *pixels = link.recv_multipart()
-    started, request = time.perf_counter(), protocol.Envelope.FromString(header)
+    started = time.perf_counter()
+    request = protocol.Envelope.FromString(header)
     reply = protocol.Envelope(request=request.request)
     match request.WhichOneof("body"):
         case "failure" if request.failure.message != "that role is taken.":

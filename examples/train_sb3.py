@@ -13,7 +13,9 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 import evadebench  # noqa: F401 (It registers the environments.)
 
-name, steps, file = sys.argv[1], int(sys.argv[2]), sys.argv[3]
+name = sys.argv[1]
+steps = int(sys.argv[2])
+file = sys.argv[3]
 environment = VecNormalize(DummyVecEnv([lambda: gymnasium.make(name)]), norm_reward=False)
 model = SAC("MlpPolicy", environment, seed=0, device="cpu").learn(steps)
 
@@ -40,7 +42,8 @@ torch.onnx.export(
 # A seed gives the same run here as on the bench, if the bench has seeker = "fitted".
 plain = gymnasium.make(name)
 for seed in range(1_000_000, 1_000_003):
-    (observation, info), over = plain.reset(seed=seed), False
+    observation, info = plain.reset(seed=seed)
+    over = False
     while not over:
         action, _ = model.predict(environment.normalize_obs(observation), deterministic=True)
         observation, _, terminated, truncated, info = plain.step(action)

@@ -77,10 +77,14 @@ class Puppet(threading.Thread):
         self, role, address, keys, meddle=lambda tick, reply: [reply], key=None, protocol=1
     ):
         super().__init__(daemon=True)
-        self.module, self.meddle = LocalLink().build(role), meddle
+        self.module = LocalLink().build(role)
+        self.meddle = meddle
         self.client = Client(key or role, address, keys)
-        self.client.hello.role, self.client.hello.protocol = role, protocol
-        self.refusal, self.requests, self.leaving = "", 0, threading.Event()
+        self.client.hello.role = role
+        self.client.hello.protocol = protocol
+        self.refusal = ""
+        self.requests = 0
+        self.leaving = threading.Event()
         self.start()
 
     def run(self):

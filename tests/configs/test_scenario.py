@@ -312,7 +312,8 @@ def test_any_value_comes_back_from_its_command_line_form(value):
 
 def test_the_paper_recipes_hold_the_papers_tables():
     recipes = {name: load_recipe(name) for name in RECIPES.shipped}
-    bait, orbit = recipes["bait-improved"], recipes["orbit-paper"]
+    bait = recipes["bait-improved"]
+    orbit = recipes["orbit-paper"]
     assert (bait.learning_rate, bait.discount, bait.buffer, bait.failure_share, bait.batch) == (
         3e-4,
         0.99,

@@ -48,7 +48,8 @@ def test_weights_beside_a_model_are_its_own_and_are_in_its_hash(tmp_path, monkey
     holds = save_with_weights_beside(tmp_path / "holds", -1)
     drops = save_with_weights_beside(tmp_path / "drops", 1)
     monkeypatch.chdir(holds.parent)
-    held, dropped = fly(holds), fly(drops)
+    held = fly(holds)
+    dropped = fly(drops)
     assert holds.read_bytes() == drops.read_bytes()
     assert (held.flares_used, dropped.flares_used) == (0, 10)
     assert held.modules["decision"]["sha256"] != dropped.modules["decision"]["sha256"]

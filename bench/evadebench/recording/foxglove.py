@@ -108,5 +108,7 @@ def as_tracks(
             centre.z = position.y
             sphere.pose.orientation.w = 1
             extent = sphere.size
-            extent.x = extent.y = extent.z = diameter
+            extent.x = diameter
+            extent.y = diameter
+            extent.z = diameter
     return update

@@ -125,7 +125,8 @@ def test_it_goes_on_after_a_full_disk_and_a_larger_count_extends_it(unbroken, tm
 def test_a_cluster_gives_the_same_rows_without_a_shared_disk_though_a_worker_is_killed(
     spawn, tmp_path
 ):
-    address, dask = free_address(), (sys.executable, "-m", "dask")
+    address = free_address()
+    dask = (sys.executable, "-m", "dask")
     for name in ("client", "elsewhere"):
         (tmp_path / name).mkdir()
     (tmp_path / "client/own.py").write_text(OWN.format(1500))
@@ -236,10 +237,8 @@ def test_a_run_of_the_image_loop_flies_again_alone_by_the_reports_command(short,
     printed = html.unescape(
         re.findall(r"evadebench run .*", (tmp_path / "report.html").read_text())[-1]
     )
-    again, runs = (
-        as_json(*shlex.split(printed, comments=True)[1:]),
-        pandas.read_csv(tmp_path / "runs.csv"),
-    )
+    again = as_json(*shlex.split(printed, comments=True)[1:])
+    runs = pandas.read_csv(tmp_path / "runs.csv")
     assert runs[runs.digest == again["digest"]][["seed", "outcome"]].values.tolist()[0] == [
         again["seed"],
         "hit",
@@ -335,10 +334,8 @@ class Counting:
 
 
 def test_each_run_gets_its_own_copy_of_an_object_and_numpy_values_will_do(tmp_path):
-    policies, sweep = (
-        {"three": Counting(3), "default": Counting},
-        {"aircraft.position": [(1000, 0, np.int64(9000))]},
-    )
+    policies = {"three": Counting(3), "default": Counting}
+    sweep = {"aircraft.position": [(1000, 0, np.int64(9000))]}
     rows = evadebench.campaign(
         "head-on", np.int64(3), tmp_path, policy=policies, settings=FITTED, sweep=sweep, workers=1
     )

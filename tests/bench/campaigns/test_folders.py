@@ -143,7 +143,8 @@ def test_a_sweep_holds_one_copy_of_its_events_its_policy_and_its_detector(monkey
         sweep = {"aircraft.speed": range(200, 200 + points)}
         return make_plan(Request(["head-on"], [MODELS / "flares-learned.onnx"], 0, settings, sweep))
 
-    one, many = plan_of(1), plan_of(20)
+    one = plan_of(1)
+    many = plan_of(20)
     assert len(pickle.dumps(many)) - len(pickle.dumps(one)) < 19 * 3000  # The events are 60 kB.
     opened.clear()
     assert {run.outcome for run in Worker(many).fly(range(20)).runs} == {"timeout"}

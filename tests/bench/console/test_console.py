@@ -33,7 +33,8 @@ RELEASED = Path(__file__).parents[2] / "released/f6290eb"
 
 class Person:
     def __init__(self, qtbot, monkeypatch, source=None):
-        self.qtbot, self.monkeypatch = qtbot, monkeypatch
+        self.qtbot = qtbot
+        self.monkeypatch = monkeypatch
         self.window, self.controls = open_window(source)
         qtbot.addWidget(self.window)
         self.window.activateWindow()

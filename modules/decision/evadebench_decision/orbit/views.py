@@ -35,8 +35,7 @@ class TrackView(View):
         miss = tracks[:, 3:4]
         limit = tracks[:, 6:7]
         command = DEFENDER_GAIN * miss / (time_to_go.square() + 1e-4) / (limit + 1e-3)
-        is_ahead = time_to_go > 0
-        return command * is_ahead
+        return torch.where(time_to_go > 0, command, 0.0)
 
     def encode(self, tracks: Tensor) -> Tensor:
         # Each of the first three pairs is the target's, and then the defender's.
