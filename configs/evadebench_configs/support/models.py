@@ -142,3 +142,20 @@ def open_session(
 def device_of(session: Any) -> str:
     """Return where a `session` really runs: "cuda" or "cpu"."""
     return "cuda" if _CUDA in session.get_providers() else "cpu"
+
+
+def bind_arrays(session: Any, input_name: str, given: Any, output_name: str, result: Any) -> Any:
+    """Return a binding by which a session reads one array and writes another, in place.
+
+    Args:
+        session: On the CPU.
+        input_name: Of the model's input.
+        given: The contiguous array for that. The caller keeps it alive.
+        output_name: Of the model's output.
+        result: Likewise, the array for that.
+    """
+    as_value = _onnxruntime().OrtValue.ortvalue_from_numpy
+    binding = session.io_binding()
+    binding.bind_ortvalue_input(input_name, as_value(given))
+    binding.bind_ortvalue_output(output_name, as_value(result))
+    return binding

@@ -110,7 +110,7 @@ class _Runs:
 
     def _last_info(self, run: int) -> Info:
         """Return the outcome and the figures of a run that has just ended."""
-        code = int(self.simulation.runs["outcome"][run])
+        code = self.simulation.runs["outcome"].item(run)
         if code == FLYING:  # `max_episode_steps` has cut it short.
             return {}
         outcome = self.engagement.outcome(code)

@@ -52,6 +52,7 @@ class Simulation(ABC):
 
     checks_every_step = False
     recogniser: Recogniser | None = None
+    rewards_read_previous_state = True  # False saves a copy, under the engagement's own rewards.
 
     def __init__(self, fields: np.dtype[np.void], size: int, observation_size: int) -> None:
         """Make room for `size` runs, with records of `fields` and `observation_size` numbers."""

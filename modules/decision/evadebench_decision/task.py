@@ -80,6 +80,8 @@ class Task:
         if simulation.checks_every_step and not isinstance(reward, OwnReward):
             names = (name for name, known in engagement.rewards.items() if known is reward)
             self._reward = OwnReward(reward, next(names, engagement.name), is_read_only=False)
+        is_shipped = any(reward is known for known in engagement.rewards.values())
+        self._keeps_state = simulation.rewards_read_previous_state or not is_shipped
         self._previous_state = simulation.runs.copy()
         self._previous_observations = simulation.observations.copy()
         # These are indexed by a run's `outcome`, in which 0 is still flying.
@@ -91,8 +93,10 @@ class Task:
     def step(self, actions: Doubles) -> Feedback:
         """Fly each run that is not over to its next decision, under its row of `actions`."""
         simulation = self.simulation
-        # As bytes, since NumPy copies records field by field.
-        self._previous_state.view(np.uint8)[:] = simulation.runs.view(np.uint8)
+        if self._keeps_state:
+            # As bytes, since NumPy copies records field by field.
+            self._previous_state.view(np.uint8)[:] = simulation.runs.view(np.uint8)
+        was_flying = simulation.runs["outcome"] == FLYING
         self._previous_observations[:] = simulation.observations
         simulation.step(actions)
 
@@ -106,7 +110,6 @@ class Task:
         if simulation.checks_every_step:
             for code in set(outcomes.tolist()) - {FLYING}:
                 self._engagement.outcome(code)  # It refuses one that is not declared.
-        was_flying = self._previous_state["outcome"] == FLYING
         ended = was_flying & (outcomes != FLYING)
         succeeded = ended & self._is_success.take(outcomes)
         rewards = np.where(was_flying, self._judge(actions, ended, succeeded), np.zeros(count))

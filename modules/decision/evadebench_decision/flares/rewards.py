@@ -10,13 +10,15 @@ if TYPE_CHECKING:
     from evadebench_decision.simulation import Doubles
     from evadebench_decision.task import Transition
 
+FLARES_LEFT = 6  # its index in an observation
 FLARE_COST = 0.05  # in escapes
 LONGEST_PAID_MISS = 1000.0  # [m]
 
 
 def thrift(step: "Transition") -> "Doubles":
     """Pay 1 for an escape, and charge for each flare that the `step` released."""
-    released = step.state["released"] - step.previous_state["released"]
+    flares_left = step.next_observations[:, FLARES_LEFT]
+    released = (step.observations[:, FLARES_LEFT] - flares_left).astype(np.float64)
     for_escape = step.succeeded.astype(np.float64)
     return np.asarray(for_escape - FLARE_COST * released)
 

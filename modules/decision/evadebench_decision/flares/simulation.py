@@ -33,6 +33,8 @@ _HASHED_NUMBERS = dynamics.STATE_SIZE + 1  # A record begins with `state`, and t
 class Flares(Simulation):
     """So many runs of one flare scenario."""
 
+    rewards_read_previous_state = False
+
     def __init__(self, scenario: FlareScenario, size: int = 1) -> None:
         """Make room for a batch of `size` runs of a `scenario`. None is started."""
         super().__init__(state.RUN, size, len(OBSERVATIONS))
@@ -139,11 +141,11 @@ class Flares(Simulation):
                 )
 
     def figures(self, index: int) -> dict[str, float]:
-        run = self.runs[index]
-        figures = {"flares_used": float(run["released"])}
-        if run["outcome"] != TIMEOUT:
-            figures["miss_distance_m"] = float(run["miss"])
-            figures["closest_approach_s"] = float(run["closest_time"])
+        runs = self.runs  # Reading a column's item is quicker than making one record.
+        figures = {"flares_used": float(runs["released"].item(index))}
+        if runs["outcome"].item(index) != TIMEOUT:
+            figures["miss_distance_m"] = runs["miss"].item(index)
+            figures["closest_approach_s"] = runs["closest_time"].item(index)
         return figures
 
     def fingerprint(self) -> Doubles:
