@@ -114,8 +114,8 @@ class _Runs:
         if code == FLYING:  # `max_episode_steps` has cut it short.
             return {}
         outcome = self.engagement.outcome(code)
-        info: Info = {"outcome": outcome.name, "is_success": outcome.is_success}
-        return info | figures_of(self.engagement, self.simulation, run)
+        figures = figures_of(self.engagement, self.simulation, run)
+        return {"outcome": outcome.name, "is_success": outcome.is_success, **figures}
 
 
 class EngagementEnv(_Runs, gymnasium.Env[Floats, Floats]):

@@ -54,17 +54,20 @@ def _hidden_layer(weights: Doubles, inputs: Doubles, outputs: Doubles) -> Double
     """Fill `outputs` from the first of `weights`, and return the rest.
 
     The inner loop runs over units, which vectorises and leaves the order of each unit's sum alone.
+    The number of `inputs` is even.
     """
     width = len(outputs)
     for unit in range(width):
         outputs[unit] = weights[unit]
-    for index in range(len(inputs)):
-        value = inputs[index]
-        if value == 0:  # Many of a hidden layer's outputs are, and add nothing.
+    for index in range(0, len(inputs), 2):  # Two inputs for each trip of a sum through memory.
+        first = inputs[index]
+        second = inputs[index + 1]
+        if first == 0 and second == 0:  # Many of a hidden layer's outputs are, and add nothing.
             continue
-        row = weights[(index + 1) * width :]
+        first_row = weights[(index + 1) * width :]
+        second_row = weights[(index + 2) * width :]
         for unit in range(width):
-            outputs[unit] += row[unit] * value
+            outputs[unit] = outputs[unit] + first_row[unit] * first + second_row[unit] * second
     for unit in range(width):
         outputs[unit] = max(outputs[unit], 0.0)
     return weights[(len(inputs) + 1) * width :]
