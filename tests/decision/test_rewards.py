@@ -40,6 +40,8 @@ class Staged(Simulation):
     def _set(self, values):
         for name, value in values.items():
             self.runs[name] = value
+        if "released" in values:  # The aircraft observes how many flares it has left.
+            self.observations[:, 6] = self.runs["capacity"] - self.runs["released"]
 
     def step(self, actions):
         self._set(self._after)
