@@ -23,7 +23,6 @@ from evadebench_configs.sensor import Sensor
 from evadebench_configs.validation import missing
 
 TICK = 0.05  # [s] one frame
-TICKS_PER_DECISION = 3
 AIRCRAFT_MASS = 600.0  # [kg] at the start
 MAX_THRUST = 20_000.0  # [N]
 EARTH_GM = 3.986004418e14  # [m3/s2]
@@ -38,6 +37,9 @@ Position = Annotated[tuple[Coordinate, Coordinate, Coordinate], FROM_LIST]
 Speed = Annotated[float, between(10, 2000, "m/s")]
 Heading = Annotated[float, between(-6.3, 6.3, RADIANS)]
 Pitch = Annotated[float, between(-1.5, 1.5, RADIANS)]
+ShippedPolicy = Literal[
+    "learned", "paper", "untrained", "none", "random", "timer", "single", "feedback"
+]
 Duration = Annotated[float, between(TICK, 36_000, "s")]
 StartRange = Annotated[float, between(100, 200_000, "m")]
 FlareCount = Annotated[int, between(0, 1000)]
@@ -111,7 +113,7 @@ class Timer(Single):
     """The policy "timer": flares at a fixed interval."""
 
     interval: Duration = 1.0
-    """Between flares [s], rounded up to whole decisions of 0.15 s."""
+    """Between flares [s], rounded up to whole decisions."""
     count: FlareCount = 10
     """The most flares to release."""
 
@@ -131,10 +133,12 @@ class FlareScenario(Scenario):
     first_release: ClassVar = {"fit": "fitted-1", "dispersion_from": "origin"}
 
     engagement: Literal["flares"] = "flares"
-    policy: Literal["learned", "paper", "none", "random", "timer", "single", "feedback"] = "learned"
+    policy: ShippedPolicy = "learned"
     """A shipped policy. The command line wins, and can name a file."""
     time_limit: Duration = 60.0
     """A run that is still going then is a timeout [s]."""
+    decision_period: Annotated[float, between(TICK, 60, "s")] = 0.15
+    """Between decisions [s]: a whole number of ticks of 0.05 s. A trained policy's own wins."""
     dispersion: Annotated[float, between(0, 0.5, "(a fraction: 0.05 is 5%)")] = 0.05
     """Scales each initial coordinate and speed by its own factor within 1 +- this."""
     dispersion_from: Literal["missile", "origin"] = "missile"
@@ -164,6 +168,11 @@ class FlareScenario(Scenario):
             raise ValueError(missing("missile"))
         if math.dist(self.aircraft.position, self.missile.position) < 1:
             raise ValueError('"aircraft.position" and "missile.position" must be 1 m apart or more')
+        return self
+
+    @model_validator(mode="after")
+    def _decides_on_a_tick(self) -> Self:
+        self.check_whole_ticks("decision_period", self.decision_period, "ticks")
         return self
 
     @model_validator(mode="after")
@@ -216,7 +225,7 @@ class FlareScenario(Scenario):
 
     @property
     def seconds_per_decision(self) -> float:
-        return TICK * TICKS_PER_DECISION
+        return self.decision_period
 
     @property
     def camera(self) -> Sensor:

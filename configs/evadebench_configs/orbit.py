@@ -83,12 +83,12 @@ class OrbitScenario(Scenario):
     first_release: ClassVar = {"tie": "kill"}
 
     engagement: Literal["orbit"]
-    policy: Literal["learned", "paper", "none", "sogl", "sogl-filtered"] = "learned"
+    policy: Literal["learned", "paper", "untrained", "none", "sogl", "sogl-filtered"] = "learned"
     """A shipped policy. The command line wins, and can name a file."""
     step: Annotated[float, between(0.0005, 0.5, "s")] = 0.01
     """Of the physics and of the interceptor's guidance; also one tick [s]."""
     decision_period: Annotated[float, between(0.0005, 5, "s")] = 0.01
-    """How long the policy's commands are held [s]: a whole number of steps."""
+    """How long commands are held [s]: a whole number of steps. A trained policy's own wins."""
     tie: Literal["hit", "kill"] = "hit"
     """What counts when the defender meets an interceptor that is within 0.5 m of the target."""
     target: Target = Field(default_factory=Target)
@@ -98,9 +98,7 @@ class OrbitScenario(Scenario):
 
     @model_validator(mode="after")
     def _can_be_flown(self) -> Self:
-        rounded_up = self.ticks_in(self.decision_period) * self.step
-        if abs(rounded_up - self.decision_period) > 1e-9:
-            raise ValueError(f'"decision_period" must be a whole number of steps of {self.step} s')
+        self.check_whole_ticks("decision_period", self.decision_period, "steps")
         return self
 
     def check_flyable(self, document: Document) -> None:

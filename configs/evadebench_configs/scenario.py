@@ -85,6 +85,23 @@ class Scenario(Settings):
         """Return a time in `seconds` as whole ticks, rounded up."""
         return math.ceil(round(seconds / self.tick, 6))
 
+    def check_whole_ticks(self, key: str, seconds: float, noun: str) -> None:
+        """Raise ValueError unless a `key`'s `seconds` are whole ticks, which `noun` names."""
+        if abs(self.ticks_in(seconds) * self.tick - seconds) > 1e-9:
+            raise ValueError(f'"{key}" must be a whole number of {noun} of {self.tick} s')
+
+    def deciding_every(self, seconds: float | None) -> Self:
+        """Return it with a policy's own period in `seconds`, to the nearest tick, if there is one.
+
+        A schema without the key `decision_period` has only one period, and keeps it.
+        """
+        if seconds is None or "decision_period" not in type(self).model_fields:
+            return self
+        ticks = max(round(seconds / self.tick), 1)
+        if ticks == self.ticks_in(self.seconds_per_decision):
+            return self
+        return self.model_copy(update={"decision_period": ticks * self.tick})
+
     def without_images(self, name: str = "The scenario") -> Self:
         """Return it with a stand-in for the image loop, or as it is if it uses no images.
 

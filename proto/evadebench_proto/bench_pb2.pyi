@@ -73,20 +73,22 @@ class Setup(_message.Message):
     def __init__(self, scenario_json: _Optional[str] = ..., seed: _Optional[int] = ...) -> None: ...
 
 class Ready(_message.Message):
-    __slots__ = ("model", "platform", "device", "layout", "version", "runtime")
+    __slots__ = ("model", "platform", "device", "layout", "version", "runtime", "decision_period")
     MODEL_FIELD_NUMBER: _ClassVar[int]
     PLATFORM_FIELD_NUMBER: _ClassVar[int]
     DEVICE_FIELD_NUMBER: _ClassVar[int]
     LAYOUT_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     RUNTIME_FIELD_NUMBER: _ClassVar[int]
+    DECISION_PERIOD_FIELD_NUMBER: _ClassVar[int]
     model: Model
     platform: str
     device: str
     layout: Layout
     version: str
     runtime: str
-    def __init__(self, model: _Optional[_Union[Model, _Mapping]] = ..., platform: _Optional[str] = ..., device: _Optional[str] = ..., layout: _Optional[_Union[Layout, _Mapping]] = ..., version: _Optional[str] = ..., runtime: _Optional[str] = ...) -> None: ...
+    decision_period: float
+    def __init__(self, model: _Optional[_Union[Model, _Mapping]] = ..., platform: _Optional[str] = ..., device: _Optional[str] = ..., layout: _Optional[_Union[Layout, _Mapping]] = ..., version: _Optional[str] = ..., runtime: _Optional[str] = ..., decision_period: _Optional[float] = ...) -> None: ...
 
 class Model(_message.Message):
     __slots__ = ("name", "sha256")

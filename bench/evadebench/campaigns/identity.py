@@ -25,6 +25,7 @@ class Identity(NamedTuple):
     imports_sha256: str = ""  # of what a Python policy imports from beside it
     retired_as: str = ""  # NAME@HASH, if the policy is one that only an earlier release shipped
     fault: str = ""  # how the policy hung or died as it was loaded, if it did
+    decision_period: float | None = None  # [s] that the policy's file carries
 
 
 class _Opened(NamedTuple):
@@ -33,6 +34,7 @@ class _Opened(NamedTuple):
     runtime: str = ""
     imports_sha256: str = ""
     fault: str = ""
+    decision_period: float | None = None
 
 
 @cache
@@ -59,7 +61,9 @@ def _open_policy(source: PolicySource, scenario: Scenario) -> _Opened:
     child.pulse.loading()
     loaded = load_policy(source, engagement)
     imports = loaded.file.neighbours_sha256 if loaded.file else ""
-    return _Opened(loaded.name, loaded.sha256, loaded.runtime, imports)
+    return _Opened(
+        loaded.name, loaded.sha256, loaded.runtime, imports, decision_period=loaded.decision_period
+    )
 
 
 class Inspector:
@@ -87,7 +91,9 @@ class Inspector:
             modules["detector"] = self._detector_ready
         retired_as = policy.name if source.is_shipped and policy.name != source.name else ""
         models = models_of(scenario, modules)
-        return Identity(models, policy.imports_sha256, retired_as, policy.fault)
+        return Identity(
+            models, policy.imports_sha256, retired_as, policy.fault, policy.decision_period
+        )
 
     def _open(self, source: PolicySource, scenario: Scenario) -> _Opened:
         if not (source.file and source.attribute):

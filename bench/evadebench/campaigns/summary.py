@@ -61,6 +61,13 @@ class _Sums:
             )
         if self.cell.identity.retired_as:
             yield f'"{self.cell.label}" is an earlier release\'s: {self.cell.identity.retired_as}.'
+        scenario = self.cell.scenario
+        flown = scenario.deciding_every(self.cell.identity.decision_period).seconds_per_decision
+        if flown != scenario.seconds_per_decision:
+            yield (
+                f'"{self.cell.label}" decides every {flown:g} s, by its file, and not by the '
+                'scenario\'s "decision_period".'
+            )
 
 
 def _margin_across(members: Sequence[Row]) -> float:

@@ -38,7 +38,7 @@ Connect = Annotated[str | None, Option(metavar="HOST:PORT", help="The bench's ad
 Keys = Annotated[Path | None, Option(metavar="DIR", help="Made by `evadebench keys`.")]
 Out = Annotated[Path, Option(metavar="DIR", help="The folder to write, or to go on with.")]
 Workers = Annotated[int | None, Option(metavar="N", help="Local processes. Default: every core.")]
-Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to send runs to.")]
+Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to send work to.")]
 Force = Annotated[bool, Option("--force", help="Overwrite what is there.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else.")]
 
@@ -100,6 +100,8 @@ class Results:
             f"{result.ticks} ticks in {result.loop_wall_s:.2f} s ({speed:.3g}x real time){trouble}",
             f"Median ms: {medians}",
         ]
+        if result.decision_period_s:
+            lines[-1] += f"; a decision every {result.decision_period_s:g} s"
         if result.complete:
             lines.append(f"Digest {result.digest}")
         self.lines(*lines)

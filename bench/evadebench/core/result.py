@@ -50,6 +50,7 @@ class RunResult:
     latency_ms: dict[str, dict[str, float]] = field(repr=False)
     modules: dict[str, dict[str, Any]] = field(repr=False)
     missed_expectations: list[str] = field(default_factory=list)
+    decision_period_s: float | None = None  # as flown: a policy's own wins over the scenario's
 
     def to_dict(self) -> dict[str, Any]:
         """Return plain values, as JSON takes them."""
@@ -158,10 +159,11 @@ class Tally(Watcher):
         ending = self._world.ending
         scenario = self._scenario
         figures: dict[str, Any] = engagement_of(scenario).typed_figures(ending.figures)
+        decision = header.modules["decision"].ready
         result = RunResult(
             scenario=header.name,
             engagement=scenario.engagement,
-            policy=header.modules["decision"].ready.model.name,
+            policy=decision.model.name,
             seed=header.setup.seed,
             opponent=varied(header.opponent, list(self._impairments)),
             outcome=ending.outcome or None,
@@ -183,6 +185,7 @@ class Tally(Watcher):
                 name: one.in_milliseconds() for name, one in sorted(self._durations.items())
             },
             modules={role: _describe(member) for role, member in sorted(header.modules.items())},
+            decision_period_s=round(decision.decision_period, 9) or None,
         )
         if scenario.expect:
             result.missed_expectations.extend(check_expectations(scenario.expect, result.to_dict()))

@@ -53,19 +53,12 @@ class DecisionModule:
         """Start the run that a `setup` describes. One of the last run's scenario is quick."""
         if setup.scenario_json != self._scenario_json:
             self._scenario_json = ""
-            self._scenario = scenario_from_json(setup.scenario_json)
-            self._engagement = engagement_of(self._scenario)
-            self._simulation = slips.new_simulation(self._engagement, self._scenario, 1)
-            self._simulation.rehearse(len(self._engagement.actions))
-            slips.check_report(self._engagement, self._simulation)
-            self._series_count = len(self._engagement.layout.series)
-            self._observation = self._simulation.observations[0]
-            self._ticks = self._simulation.runs["tick"]  # A view, which is quicker to read.
+            self._begin_scenario(scenario_from_json(setup.scenario_json))
             self._scenario_json = setup.scenario_json
+        self._simulation.start(_FIRST, np.array([setup.seed], np.int64))
+        loaded = self._chosen
         self._watch.loading()
         try:
-            loaded = self._load(self._scenario)
-            self._simulation.start(_FIRST, np.array([setup.seed], np.int64))
             self._build(loaded, setup.seed)
         finally:
             self._watch.resting()
@@ -74,16 +67,36 @@ class DecisionModule:
         self._in_control = True
         model = Model(name=loaded.name, sha256=loaded.sha256)
         return Ready(
-            model=model, layout=self._engagement.layout, device="cpu", runtime=loaded.runtime
+            model=model,
+            layout=self._engagement.layout,
+            device="cpu",
+            runtime=loaded.runtime,
+            decision_period=self._scenario.seconds_per_decision,
         )
 
-    def _load(self, scenario: Scenario) -> LoadedPolicy:
+    def _begin_scenario(self, scenario: Scenario) -> None:
+        """Load the policy, and make a simulation that decides as often as that asks."""
+        self._engagement = engagement_of(scenario)
         source = self._source or PolicySource(scenario.policy)
-        key = (scenario.engagement, source.name)
+        self._chosen = self._load(source)
+        self._scenario = scenario.deciding_every(self._chosen.decision_period)
+        self._simulation = slips.new_simulation(self._engagement, self._scenario, 1)
+        self._simulation.rehearse(len(self._engagement.actions))
+        slips.check_report(self._engagement, self._simulation)
+        self._series_count = len(self._engagement.layout.series)
+        self._observation = self._simulation.observations[0]
+        self._ticks = self._simulation.runs["tick"]  # A view, which is quicker to read.
+        if not source.is_python:  # Warm it up. A user's code sees only real observations.
+            self._chosen.build(self._scenario, np.random.default_rng(0))(self._observation)
+
+    def _load(self, source: PolicySource) -> LoadedPolicy:
+        key = (self._engagement.name, source.name)
         if key not in self._policies:
-            self._policies[key] = load_policy(source, self._engagement)
-            if not source.is_python:  # Warm it up. A user's code sees only real observations.
-                self._policies[key].build(scenario, np.random.default_rng(0))(self._observation)
+            self._watch.loading()
+            try:
+                self._policies[key] = load_policy(source, self._engagement)
+            finally:
+                self._watch.resting()
         self.loaded = self._policies[key]
         return self.loaded
 

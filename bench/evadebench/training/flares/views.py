@@ -7,7 +7,6 @@ import numpy as np
 
 from evadebench.environment import ImageLoop
 from evadebench_configs.fields import MAX_RELEASE_SPEED
-from evadebench_configs.flares import TICKS_PER_DECISION
 from evadebench_decision.flares.baselines import HOLD, follow_script, new_script
 from evadebench_decision.flares.dynamics import THE_AIRCRAFT
 from evadebench_decision.flares.seeker import in_frame, offset_of
@@ -99,7 +98,7 @@ def views_of_run(
                 game.report(world)
                 yield loop(seed, world)
         action = HOLD.copy()
-        if run["tick"] % TICKS_PER_DECISION == 0:
+        if run["tick"] % run["period"] == 0:
             follow_script(script, observation, action)
         releases = action[3] > 0
         if releases and scatters:

@@ -4,7 +4,7 @@ import numba
 import numpy as np
 
 from evadebench_configs.fields import MAX_RELEASE_SPEED
-from evadebench_configs.flares import TICK, TICKS_PER_DECISION
+from evadebench_configs.flares import TICK
 from evadebench_configs.support.compiled import compiled, inlined, threaded
 from evadebench_decision import draws
 from evadebench_decision.flares import dynamics, fitted, lanes, seeker
@@ -209,7 +209,7 @@ def fly(
         _fly_tick(runs, flares, weights, alone, work, shown=run.tick + 1 == until)
         is_over = run.outcome != FLYING
         if not is_over:
-            decision_due = run.tick % TICKS_PER_DECISION == 0
+            decision_due = run.tick % run.period == 0
             needs_picture = run.seeker == IMAGE and seeker.must_draw(run)
     observe(run, flares[index], observations[index])
     return is_over, decision_due, needs_picture
@@ -249,10 +249,11 @@ def step_lanes(
     group = _keep_flying(runs, np.arange(first, min(first + LANES, len(runs))))
     for index in group:
         _act(runs[index], flares[index], actions[index])
-    for tick in range(TICKS_PER_DECISION):
+    period = runs[first].period
+    for tick in range(period):
         _fly_tick(runs, flares, weights, group, work, shown=False)
         for index in group:
-            if tick == TICKS_PER_DECISION - 1 or runs[index].outcome != FLYING:
+            if tick == period - 1 or runs[index].outcome != FLYING:
                 observe(runs[index], flares[index], observations[index])
         group = _keep_flying(runs, group)
 

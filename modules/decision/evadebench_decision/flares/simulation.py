@@ -45,6 +45,7 @@ class Flares(Simulation):
         self.runs["seeker"] = _SEEKERS[scenario.seeker]
         self.runs["capacity"] = scenario.aircraft.flares
         self.runs["tick_limit"] = scenario.ticks_in(scenario.time_limit)
+        self.runs["period"] = scenario.ticks_in(scenario.decision_period)
         self._geometry = geometry_of(scenario)
         weights = np.empty(0)
         if scenario.seeker == "fitted":

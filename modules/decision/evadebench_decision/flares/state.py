@@ -30,6 +30,7 @@ RUN = np.dtype(
         ("closest_time", "f8"),  # [s]
         ("seed", "i8"),
         ("seeker", "i8"),  # IMAGE, FITTED or IDEAL
+        ("period", "i8"),  # [ticks] of a decision
         ("tick", "i8"),
         ("tick_limit", "i8"),
         ("outcome", "i8"),

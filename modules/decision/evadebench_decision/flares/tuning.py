@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evadebench_configs.fields import MAX_RELEASE_SPEED
-from evadebench_configs.flares import TICK, TICKS_PER_DECISION, FlareScenario
+from evadebench_configs.flares import FlareScenario
 from evadebench_configs.recipe import TuningRecipe
 from evadebench_configs.support.compiled import compiled
 from evadebench_configs.support.outputs import write_text
@@ -22,11 +22,10 @@ from evadebench_decision.simulation import FLYING, Doubles, Floats, Integers, Re
 from evadebench_proto.module import THE_END
 
 GEOMETRIES = 200
-LAST_DECISIONS = 90  # before the hit, 13.5 s, among which a script may start
+LAST_DECISIONS = 90  # before the hit, 13.5 s by default, among which a script may start
 POPULATION = 48
 ELITE = 8
 TIMER_FLARE_COST = 0.001  # Only to break ties.
-PERIOD = TICK * TICKS_PER_DECISION  # [s] between decisions
 
 
 class _Approaches(NamedTuple):
@@ -98,17 +97,17 @@ def _score(
     return escapes / len(seeds), flares_used / len(seeds)
 
 
-def _settings(candidate: Doubles, goal: _Goal) -> dict[str, Any]:
+def _settings(candidate: Doubles, goal: _Goal, period: float) -> dict[str, Any]:
     """Return a candidate as the keys of a scenario's table, rounded as they will be written."""
     start_range, interval, safe_miss = np.exp(candidate[:3]).tolist()
     shares = candidate[3:]
     velocity = shares * MAX_RELEASE_SPEED / max(math.hypot(*shares), 1)
-    decisions_apart = max(round(interval / PERIOD), 1)
+    decisions_apart = max(round(interval / period), 1)
     settings = {
         "start_range": round(start_range),
         "velocity": velocity.round(1).tolist(),
         "count": goal.most_flares,
-        "interval": round(PERIOD * decisions_apart, 2),
+        "interval": round(period * decisions_apart, 2),
     }
     if goal.policy == "feedback":
         settings["safe_miss"] = round(safe_miss, 1)
@@ -124,15 +123,17 @@ class _Search:
 
     def __init__(self, scenario: FlareScenario, recipe: TuningRecipe, seed: int) -> None:
         self._recipe = recipe
+        self._period = scenario.decision_period
         self._random = np.random.default_rng(seed)
         game = Flares(scenario, GEOMETRIES)
         self._approaches = _record_approaches(game, training_seeds(self._random, GEOMETRIES))
         ranges = self._approaches.ranges
         farthest = np.where(np.isfinite(ranges), ranges, 0).max(axis=1).min()
         self._low = np.array(
-            (math.log(farthest / 15), math.log(PERIOD), math.log(2), -1.3, -1.3, -1.3)
+            (math.log(farthest / 15), math.log(self._period), math.log(2), -1.3, -1.3, -1.3)
         )
-        self._high = np.array((math.log(farthest), math.log(5), math.log(200), 1.3, 1.3, 1.3))
+        longest = max(5, self._period)  # [s] between flares
+        self._high = np.array((math.log(farthest), math.log(longest), math.log(200), 1.3, 1.3, 1.3))
         weights = fitted.shipped_weights(scenario.fit)
         self._arrays = (game.runs, game.flares, game.observations, weights)
         self._winners: list[Doubles] = []  # of earlier goals, which start each later search
@@ -142,7 +143,7 @@ class _Search:
         seeds = training_seeds(self._random, runs)
         merits = []
         for candidate in candidates:
-            script = new_script(**_settings(candidate, goal))
+            script = new_script(**_settings(candidate, goal, self._period))
             escape_rate, mean_flares = _score(script, self._approaches, seeds, self._arrays)
             merits.append(escape_rate - goal.flare_cost * mean_flares)
         return candidates[np.argsort(merits, kind="stable")[::-1]]
@@ -162,7 +163,7 @@ class _Search:
             elite = self._ranked(shortlist, goal, 3 * runs)[:ELITE]
         winner = self._ranked(elite, goal, 20 * runs)[0]
         self._winners.append(winner)
-        return _settings(winner, goal)
+        return _settings(winner, goal, self._period)
 
 
 def _goals(recipe: TuningRecipe, scenario: FlareScenario) -> list[_Goal]:

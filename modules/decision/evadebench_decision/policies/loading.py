@@ -31,6 +31,7 @@ class LoadedPolicy:
     runtime: str = ""  # the library that runs it
     surroundings: AbstractContextManager[None] = field(default_factory=nullcontext)  # of its calls
     file: PolicyFile | None = None  # if it is a Python file
+    decision_period: float | None = None  # [s]; if it has one, it wins over the scenario's
 
 
 def as_action(given: Any, engagement: Engagement) -> Doubles:
@@ -95,7 +96,9 @@ def _from_network(name: str, file: ModelFile, engagement: Engagement) -> LoadedP
             return adapter(scenario, network)
         return network
 
-    return LoadedPolicy(name, file.sha256, build, runtime=this_runtime())
+    return LoadedPolicy(
+        name, file.sha256, build, runtime=this_runtime(), decision_period=network.decision_period
+    )
 
 
 def _from_shipped_network(source: PolicySource, engagement: Engagement) -> LoadedPolicy:

@@ -1,5 +1,6 @@
 """An ONNX file as a policy."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,24 @@ from evadebench_configs.support.onnx_files import samples
 from evadebench_decision.engagement import Engagement
 from evadebench_decision.simulation import Floats
 
+LONGEST_PERIOD = 3600.0  # [s]
+
+
+def _period_in(card: dict[str, str], name: str) -> float | None:
+    """Return the period [s] in the metadata of the file with this `name`, if it has one."""
+    if "decision_period" not in card:
+        return None
+    try:
+        period = float(card["decision_period"])
+    except ValueError:
+        period = math.nan
+    if not 0 < period <= LONGEST_PERIOD:
+        raise InputError(
+            f'{name}: its "decision_period" is {card["decision_period"]!r:.40}, but must be a '
+            f"number of seconds, above 0 and at most {LONGEST_PERIOD:g}."
+        )
+    return period
+
 
 class Network:
     """An ONNX policy: one float input of observations, and a first output of actions."""
@@ -27,6 +46,7 @@ class Network:
         card = self._session.get_modelmeta().custom_metadata_map
         self.adapter: str = card.get("adapter", "")  # what must turn the observation into its input
         self._check_card(card, engagement)
+        self.decision_period = _period_in(card, file.name)  # [s] at which it was trained
         self._check_shapes(engagement)
         observation = self._session.get_inputs()[0]
         self._input = observation.name
