@@ -80,15 +80,15 @@ class PolicyRecipe(Recipe):
     """Each table has `extends` and any changes. Every round flies each equally."""
     view: str = "plain"
     """What the networks are shown, and how their output becomes an action: "plain" scales the
-    observation, and the papers' engagements also have "paper" and "ours"."""
+    observation, and the papers' engagements have more."""
     reward: str
     """One of the engagement's rewards, or your own as FILE.py:NAME, relative to the recipe."""
     hidden: Annotated[tuple[Annotated[int, between(1, 4096)], ...], FROM_LIST, Field(max_length=8)]
     """The widths of the hidden layers."""
     layer_norm: bool = False
     """Whether each hidden layer is normalised before its ReLU."""
-    rounds: Count
-    """A round flies whole episodes, then learns."""
+    rounds: Annotated[int, between(0, 10**10)]
+    """A round flies whole episodes, then learns. With 0, the untrained network is saved."""
     episodes_per_round: Annotated[int, between(1, 100_000)]
     """Of each scenario."""
     learning_rate: LearningRate
@@ -97,6 +97,10 @@ class PolicyRecipe(Recipe):
     """Rounds between evaluations, each of which also saves a checkpoint."""
     evaluation_runs: Annotated[int, between(1, 100_000)]
     """Of each scenario, on seeds apart from those of training and those reserved for results."""
+    evaluation_reward: str | None = None
+    """One of the engagement's, by which evaluations give their return. Without it, `reward`."""
+    evaluation_changes: dict[str, Any] = Field(default_factory=dict)
+    """Changes to every scenario, in evaluations only."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """Where the networks learn. "auto" takes a GPU if torch finds one."""
 
@@ -107,6 +111,8 @@ class OffPolicyRecipe(PolicyRecipe):
     method: Literal["ddpg", "td3"]
     batch: Batch
     """Transitions in each gradient step."""
+    output: Literal["tanh", "linear"] = "tanh"
+    """The actor's last layer. A linear one is clipped to -1 and 1."""
     discount: Fraction
     """Gamma: what a reward is worth for each decision that it lies ahead."""
     buffer: Count
@@ -115,6 +121,10 @@ class OffPolicyRecipe(PolicyRecipe):
     """Gradient steps for each new transition."""
     exploration: Deviation = 0.1
     """The deviation of the Gaussian noise on actions."""
+    noise_correlation: Annotated[float, between(0, 0.999)] = 0.0
+    """Of that noise from one decision to the next. Above 0, it is Ornstein-Uhlenbeck noise."""
+    shares_ending: bool = False
+    """Whether each transition is also paid the last reward of its episode."""
     soft_update: Fraction = 0.005
     """Tau: the share of the way that the target networks move to the live ones in an update."""
     reward_scale: Annotated[float, between(1e-6, 1e6)] = 1.0

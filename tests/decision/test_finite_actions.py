@@ -62,7 +62,7 @@ def test_a_trained_policy_gives_finite_actions(tmp_path, recipe):
     assert np.isfinite(actions_of(tmp_path / "policy.onnx")).all()
 
 
-@pytest.mark.parametrize("name", ["learned", "paper"])
+@pytest.mark.parametrize("name", ["learned", "paper", "untrained"])
 @pytest.mark.parametrize(("game", "scenario"), [("flares", "head-on"), ("orbit", "orbit")])
 def test_a_shipped_policy_gives_finite_actions(game, scenario, name):
     assert np.isfinite(actions_of(MODELS / f"{game}-{name}.onnx")).all()
@@ -73,7 +73,7 @@ def test_a_shipped_policy_gives_finite_actions(game, scenario, name):
     assert np.isfinite([decide(row) for row in rows]).all()  # through any filter too
 
 
-@pytest.mark.parametrize("name", ["flares-learned", "flares-paper", "orbit-learned", "orbit-paper"])
+@pytest.mark.parametrize("name", ["flares-learned", "orbit-learned"])
 def test_a_shipped_policy_acts_as_the_file_that_it_replaced_wherever_that_was_finite(name):
     card = json.loads((MODELS / f"{name}.json").read_text())
     shipped = MODELS / f"{name}.onnx"

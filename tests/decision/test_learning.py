@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,12 +9,15 @@ import torch
 import evadebench
 from evadebench.training.running import train
 from evadebench_configs.support.errors import InputError
+from evadebench_decision.flares.views import BearingView
 from evadebench_decision.learning.episodes import fly_episodes
 from evadebench_decision.learning.evolution import Evolution
+from evadebench_decision.learning.networks import Clip
 from evadebench_decision.learning.off_policy import OffPolicy
 from evadebench_decision.learning.on_policy import OnPolicy, generalised_advantages
 from evadebench_decision.learning.replay import Pool, Replay
 from evadebench_decision.learning.views import View
+from evadebench_decision.orbit.views import MissView
 from evadebench_decision.recipes import load_recipe
 from gymnasium_batch import GymnasiumBatch
 from support import wait_until
@@ -26,6 +30,7 @@ SMALL = {
     "updates_per_step": 1.0,
     "soft_update": 0.02,
     "buffer": 10**5,
+    "reward_scale": 1,
 }
 ONE = [{"extends": "head-on"}]
 
@@ -68,7 +73,7 @@ class TwoSteps:
 @pytest.mark.parametrize(
     ("kind", "recipe", "settings", "rounds", "count"),
     [
-        (OffPolicy, "orbit-ddpg", SMALL | {"exploration": 0.4}, 12, 50),
+        (OffPolicy, "orbit-ddpg", SMALL | {"exploration": 0.4, "output": "tanh"}, 12, 50),
         (OffPolicy, "orbit-paper", SMALL | {"exploration": 0.4}, 12, 50),
         (OnPolicy, "flares-learned", {"batch": 256}, 60, 500),
         (Evolution, "orbit-learned", {"scenarios": ONE, "episodes_per_round": 500}, 200, 500),
@@ -136,6 +141,51 @@ def test_the_critics_loss_is_the_squared_td_error(method, expected):
     assert learner.critic_loss(rows).item() == expected
 
 
+def test_a_clipped_output_is_pushed_back_from_beyond_its_bounds():
+    raw = torch.tensor([0.5, 0.5, 1.5, 1.5, -3], requires_grad=True)
+    clipped = Clip()(1 * raw)
+    # A negative gradient of the loss asks for more, and a positive one for less.
+    clipped.backward(torch.tensor([-1.0, 1, -1, 1, 1]))
+    assert clipped.tolist() == [0.5, 0.5, 1, 1, -1]
+    assert raw.grad.tolist() == [-0.5, 1.5, 0.5, 2.5, -2]
+
+
+def test_correlated_noise_keeps_its_deviation_and_starts_afresh_in_each_round():
+    settings = {"scenarios": ONE, "episodes_per_round": 20_000, "exploration": 0.1}
+    view = View((1, 1, 1), (0,))
+    learner = OffPolicy(view, load_recipe("bait-ddpg", settings | {"updates_per_step": 1e-6}), CPU)
+    rounds = []
+    for seed in range(2):
+        flown = fly_episodes(TwoSteps(20_000), seed, view, learner.explore)
+        learner.learn(flown, 0)
+        rounds.append(flown.outputs.reshape(-1, 2).numpy())
+    noise = np.hstack(rounds)
+    assert noise.std(axis=0) == pytest.approx(0.1, rel=0.03)
+    assert np.diag(np.corrcoef(noise.T), 1) == pytest.approx([0.85, 0, 0.85], abs=0.03)
+
+
+def test_each_transition_can_share_its_own_episodes_ending():
+    flown = fly_episodes(TwoSteps(2), 0, View((1, 1, 1), (0,)), lambda seen, _: 0 * seen[:, :1])
+    paid = replace(flown, rewards=torch.tensor([1.0, 10, 2, 20]))
+    assert paid.rewards_with_endings().tolist() == [11, 10, 22, 20]
+
+
+def test_the_spacecraft_papers_network_acts_alike_in_a_mirror():
+    view = MissView()
+    seen = torch.randn(50, 13) * 30
+    seen[:, 1:4] = torch.tensor([0.0, 10_000, 50_000])
+    mirrored = torch.cat((seen[:, :4], -seen[:, 4:]), dim=1)
+    outputs = torch.rand(50, 2)
+    assert view.encode(mirrored).equal(view.encode(seen))
+    assert view.decode(mirrored, outputs).equal(-view.decode(seen, outputs))
+
+
+def test_the_flare_papers_network_sees_its_three_numbers_alone():
+    seen = torch.rand(50, 8) * 2000
+    other = torch.cat((seen[:, :3], torch.rand(50, 5)), dim=1)
+    assert BearingView().encode(other).equal(BearingView().encode(seen))
+
+
 def test_advantages_decay_within_an_episode_only():
     td_errors = np.array([1, 2, 4, 8], np.float32)
     episode = np.array([0, 0, 0, 1])
@@ -164,7 +214,7 @@ def test_two_pools_give_a_batch_its_share_of_failures():
     [
         (
             "bait-noisy",
-            {"rounds": 24, "pretraining_rounds": 6, "evaluate_every": 2, "updates_per_step": 0.2},
+            {"rounds": 24, "pretraining_rounds": 6, "evaluate_every": 2, "evaluation_runs": 5},
         ),
         (
             "flares-learned",
@@ -196,7 +246,7 @@ def test_a_killed_training_resumes_to_the_very_same_policy(spawn, tmp_path, reci
 
 @pytest.mark.parametrize(
     ("recipe", "changes", "stages"),
-    [("orbit-learned", {}, [0, 0, 0]), ("orbit-paper", {"stage_rounds": [1, 1]}, [1, 2, 2])],
+    [("orbit-learned", {}, [0, 0, 0, 0]), ("orbit-paper", {"stage_rounds": [1, 1]}, [0, 1, 2, 2])],
 )
 def test_a_trained_spacecraft_policy_flies_on_the_bench(tmp_path, recipe, changes, stages):
     settings = {"rounds": 3, "episodes_per_round": 1, "evaluation_runs": 2, "evaluate_every": 1}

@@ -7,6 +7,8 @@ import torch
 
 import evadebench
 from evadebench import BenchError, InputError
+from evadebench_configs.loader import Document
+from evadebench_decision.recipes import load_recipe, validate_recipe
 from support import MODELS
 
 FITTED = {"settings": {"seeker": "fitted"}, "in_process": True}
@@ -81,8 +83,13 @@ def test_a_policy_for_something_else_is_refused_by_name(tmp_path):
         evadebench.run("head-on", policy="sogl", **FITTED)
 
 
-@pytest.mark.parametrize("name", ["flares-learned", "flares-paper", "orbit-learned", "orbit-paper"])
-def test_each_shipped_policy_has_its_card(name):
-    card = json.loads((MODELS / f"{name}.json").read_text())
-    assert card["sha256"] == hashlib.sha256((MODELS / f"{name}.onnx").read_bytes()).hexdigest()
-    assert card["environment_steps"] > 0
+@pytest.mark.parametrize("name", ["learned", "paper", "untrained"])
+@pytest.mark.parametrize("game", ["flares", "orbit"])
+def test_each_shipped_policy_has_its_card_and_the_recipe_that_ships(game, name):
+    card = json.loads((MODELS / f"{game}-{name}.json").read_text())
+    assert (
+        card["sha256"] == hashlib.sha256((MODELS / f"{game}-{name}.onnx").read_bytes()).hexdigest()
+    )
+    assert (card["environment_steps"] == 0) == (name == "untrained")
+    trained_by = validate_recipe(Document("card", card["settings"]))
+    assert trained_by.model_dump() == load_recipe(card["recipe"]).model_dump()

@@ -61,6 +61,8 @@ def paid(name, reward, simulation):
         ("escape", [0, 100, 100, 0, 0, 0]),
         # For the outcome, 2 for each flare left, and 100 exp((30 + 60) / 180) for the angles.
         ("paper", [0, 102 + 16 + 164.87213, 110 + 14 + 164.87213, -10 + 16 + 164.87213, 0, 0]),
+        ("ending", [0, 102 + 16, 110 + 14, -10 + 16, -10 + 14, 0]),
+        ("stepwise", [164.87213, 102 + 16, 110 + 14, -10 + 16, -10 + 14, 0]),
     ],
 )
 def test_the_flare_rewards_pay_the_released_values(reward, expected):
@@ -83,6 +85,8 @@ def test_the_flare_rewards_pay_the_released_values(reward, expected):
         # The potential goes from sqrt(4) - sqrt(1) = 1 to sqrt(9) - sqrt(0.25) = 2.5, and
         # 0.99 * 2.5 - 1 = 1.475.
         ("paper", [1.475, 11.475, 11.475, -8.525, 0]),
+        # Alpha is 1000 times smaller, and 1.475 * sqrt(1000) = 46.6436.
+        ("shaped", [46.6436, 56.6436, 56.6436, 36.6436, 0]),
         # With 40 m/s2 to spare for 2 s, and a hit within 0.5 m, it can make up 80.5 m.
         ("margin", [0, 1 + 1, 1 + 0.75, 0.5, 0]),
     ],

@@ -17,6 +17,7 @@ from support import as_json, command
 SAMPLES = Path(__file__).parent / "f6290eb"
 REFERENCE = json.loads((SAMPLES / "reference.json").read_text())
 RECORDINGS = ("flares-image", "flares-fitted", "orbit")
+RELEASED_PAPER = {"flares": "paper@15e5ba0194ac", "orbit": "paper@4e5266da47f0"}
 # Another processor or onnxruntime rounds differently, and then only outcomes can be compared.
 SAME_ARITHMETIC = (this_platform(), onnxruntime.__version__) == (
     REFERENCE["platform"],
@@ -36,6 +37,13 @@ def holds(whole, part):
     return whole == part
 
 
+def as_released(scenario, policy):
+    """`paper` has been trained anew since, so the released one goes by its hash."""
+    if policy == "paper":
+        return RELEASED_PAPER[load_scenario(scenario).engagement]
+    return policy
+
+
 def rows_of(path):
     columns = ["cell", "policy", "seed", "outcome"]
     if SAME_ARITHMETIC:
@@ -50,7 +58,7 @@ def rows_of(path):
 def test_both_opponents_give_the_released_results(run):
     result = evadebench.run(
         run["scenario"],
-        policy=run["policy"],
+        policy=as_released(run["scenario"], run["policy"]),
         seed=run["seed"],
         settings=run["settings"],
         in_process=True,

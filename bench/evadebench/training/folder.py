@@ -15,7 +15,7 @@ from evadebench_configs.scenario import Scenario
 from evadebench_configs.support.errors import InputError
 from evadebench_configs.support.models import ModelFile
 from evadebench_configs.support.outputs import claim_folder, write_text
-from evadebench_decision.recipes import validate_recipe
+from evadebench_decision.recipes import EDITIONS, validate_recipe
 from evadebench_decision.registry import find_engagement
 from evadebench_decision.scenarios import scenario_from_json
 
@@ -62,6 +62,16 @@ def _outputs_of_all(records: Iterable[Record]) -> list[str]:
     return globs
 
 
+def edition_in(folder: Path) -> int | None:
+    """Return the edition of the shipped recipes with which a `folder`'s training began, if any."""
+    for name, record in _read_records(folder).items():
+        edition: int = record.get("edition", 1)
+        if edition not in tuple(EDITIONS):
+            raise InputError(f"{folder / name}: was made by a newer evadebench. Upgrade this one.")
+        return edition
+    return None
+
+
 def write_record(path: Path, record: Record) -> None:
     """Write a `record` to the `path` of a `training.json` or a card."""
     write_text(path, json.dumps(record, indent=1) + "\n")
@@ -101,10 +111,10 @@ def claim_training(
         yield record
 
 
-def finished_card(folder: Path) -> Record | None:
-    """Return the card of a claimed `folder`, or None if it or its model has yet to be made."""
+def finished_card(folder: Path, record: Record) -> Record | None:
+    """Return the card of a claimed `folder`, or None if its `record`'s model has yet to be made."""
     card = _read_record(folder / CARD)
-    if card is None:
+    if card is None or card["settings"].get("rounds") != record["settings"].get("rounds"):
         return None
     model = folder / model_name(card)
     if not model.exists():
@@ -185,7 +195,14 @@ def _same_training(path: Path, stored: Record, asked: Record) -> Record:
     settings = validate_recipe(Document(str(path), stored["settings"])).model_dump(mode="json")
     changed = [key for key in ("recipe", "seed") if stored[key] != asked[key]]
     changed += _differences(settings, asked["settings"])
-    if changed:
+    if changed == ["rounds"]:
+        if settings["rounds"] > asked["settings"]["rounds"]:
+            raise InputError(
+                f'{path.parent}: holds a training of {settings["rounds"]} "rounds", which can be '
+                f"raised but not lowered. {advice}"
+            )
+    elif changed:
+        changed = [key for key in changed if key != "rounds"]
         raise InputError(
             f'{path.parent}: holds a training with another recipe or seed: "{changed[0]}" differs. '
             + advice

@@ -20,19 +20,36 @@ def _folders() -> list[Path]:
     return [Path(evadebench_configs.__file__).parent / "recipes", *of_engagements]
 
 
+class _FirstRelease(Catalogue):
+    """The recipes as release 0.1.0 shipped them. Those that have changed lie in `retired/`."""
+
+    def _files(self) -> list[Path]:
+        files = []
+        for path in super()._files():
+            retired = path.parent / "retired" / path.name
+            files.append(retired if retired.exists() else path)
+        return files
+
+
 RECIPES = Catalogue("recipe", _folders)
+# The shipped recipes by edition. A training goes on with the edition that it began with.
+EDITIONS = {1: _FirstRelease("recipe", _folders), 2: RECIPES}
+EDITION = 2
 
 
 def load_recipe(
-    source: str | PathLike[str], settings: Mapping[str, object] | None = None
+    source: str | PathLike[str],
+    settings: Mapping[str, object] | None = None,
+    edition: int = EDITION,
 ) -> AnyRecipe:
     """Read a recipe, and make its paths hold from the working folder.
 
     Args:
         source: A shipped name or a file. A path in a file is relative to that file.
         settings: Changes, by dotted key. A path among them is relative to the working folder.
+        edition: Of the shipped recipes, which it may be or extend.
     """
-    document = RECIPES.read(source, settings)
+    document = EDITIONS[edition].read(source, settings)
     recipe = validate_recipe(document)
     if isinstance(recipe, DetectorRecipe):
         return recipe
@@ -48,10 +65,12 @@ def load_recipe(
 
 
 def recipe_as_written(
-    source: str | PathLike[str], settings: Mapping[str, object] | None = None
+    source: str | PathLike[str],
+    settings: Mapping[str, object] | None = None,
+    edition: int = EDITION,
 ) -> AnyRecipe:
-    """Read `source` with `settings` as `load_recipe` does, but leave its paths as typed."""
-    return validate_recipe(RECIPES.read(source, settings))
+    """Read as `load_recipe` does with `source`, `settings` and `edition`. Paths stay as typed."""
+    return validate_recipe(EDITIONS[edition].read(source, settings))
 
 
 def scenario_sources(recipe: AnyRecipe) -> list[str]:

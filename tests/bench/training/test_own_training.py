@@ -119,7 +119,7 @@ def test_each_method_trains_a_third_engagement(lander, tmp_path, method):
         'scenarios = [{ extends = "lander", altitude = 10 }]'
     )
     card = train(recipe, tmp_path / "out", settings=TINY | method)
-    first, second = card["curve"]
+    _, first, second = card["curve"]
     assert first["return"] != second["return"]  # The actor has moved.
     result = evadebench.run("lander", policy=tmp_path / "out/policy.onnx", in_process=True)
     assert result.modules["decision"]["sha256"] == card["sha256"]

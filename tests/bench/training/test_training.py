@@ -266,7 +266,7 @@ def test_a_write_that_fails_is_one_error_and_the_training_goes_on(card, room, fi
     assert train("recipe.toml", "full")["sha256"] == card["sha256"]
     curves = EventAccumulator("full/tensorboard").Reload()
     points = [(point.step, point.value) for point in curves.Scalars("escape_rate")]
-    assert points == [(row["episodes"], row["escape_rate"]) for row in card["curve"]]
+    assert points == [(row["episodes"], row["escape_rate"]) for row in card["curve"][1:]]
 
 
 def test_the_callers_threads_and_generators_are_left_as_they_were(card):

@@ -30,12 +30,29 @@ def escape(step: "Transition") -> "Doubles":
 
 def paper(step: "Transition") -> "Doubles":
     """Pay the bait paper's Eq. 10 to 14, once, in the `step` of the closest approach."""
+    has_passed = step.ended & (step.state["outcome"] != TIMEOUT)
+    return np.where(has_passed, _for_ending(step) + _for_angles(step), 0.0)
+
+
+def stepwise(step: "Transition") -> "Doubles":
+    """Pay the bait paper's Eq. 10, 11 and 13 in the last `step`, and Eq. 12 in each other."""
+    return np.where(step.ended, _for_ending(step), _for_angles(step))
+
+
+def ending(step: "Transition") -> "Doubles":
+    """Pay the bait paper's Eq. 10, 11 and 13 alone, in the last `step`."""
+    return np.where(step.ended, _for_ending(step), 0.0)
+
+
+def _for_ending(step: "Transition") -> "Doubles":
     runs = step.state
-    elevation = step.next_observations[:, 1]
-    azimuth = step.next_observations[:, 2]
     for_escape = 100 + 0.01 * np.minimum(runs["miss"], LONGEST_PAID_MISS)
     for_outcome = np.where(step.succeeded, for_escape, -10)
     for_flares_left = 2 * (runs["capacity"] - runs["released"])
-    for_angles = 100 * np.exp(np.degrees(elevation + azimuth) / 180)
-    has_passed = step.ended & (runs["outcome"] != TIMEOUT)
-    return np.where(has_passed, for_outcome + for_flares_left + for_angles, 0.0)
+    return np.asarray(for_outcome + for_flares_left)
+
+
+def _for_angles(step: "Transition") -> "Doubles":
+    elevation = step.next_observations[:, 1]
+    azimuth = step.next_observations[:, 2]
+    return np.asarray(100 * np.exp(np.degrees(elevation + azimuth) / 180))

@@ -1,5 +1,7 @@
 """How a network sees the flare engagement. Only training imports this."""
 
+import math
+
 import torch
 from torch import Tensor
 
@@ -7,6 +9,8 @@ from evadebench_decision.learning.views import View, squash
 
 RELEASE_HORIZON = 12.0  # [s] to go; three burn times, so an earlier flare could not matter
 TYPICAL_RANGE = 1500  # [m]
+FARTHEST_RANGE = 5000  # [m]; to `BearingView`, all beyond this is simply far
+FINE_ANGLE = 0.05  # [rad]
 
 
 class RangeView(View):
@@ -21,6 +25,26 @@ class RangeView(View):
         log_range = (observations[:, :1] / TYPICAL_RANGE).log()
         angles = observations[:, 1:3]
         return torch.cat((log_range, angles), dim=1) / self.scales
+
+
+class BearingView(View):
+    """The bait paper's state, with its angles magnified near the east, where its aircraft fly.
+
+    The state has no closing speed. Only a few degrees of bearing tell a slow chase, in which a
+    flare at 3 km is wasted, from a meeting, in which it is due.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(scales=(1, 2, 2), first_output=(0, 0, 0, -0.35))
+
+    def encode(self, observations: Tensor) -> Tensor:
+        distance, elevation, azimuth = observations[:, :3].split(1, dim=1)
+        features = (
+            (distance.clamp(max=FARTHEST_RANGE) / TYPICAL_RANGE).log(),
+            squash(elevation / FINE_ANGLE),
+            squash((azimuth + math.pi / 2) / FINE_ANGLE),
+        )
+        return torch.cat(features, dim=1) / self.scales
 
 
 class SightView(View):

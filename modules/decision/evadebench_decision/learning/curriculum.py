@@ -5,7 +5,7 @@ from typing import Any
 
 from evadebench_configs.recipe import OffPolicyRecipe, PolicyRecipe
 from evadebench_configs.scenario import Scenario
-from evadebench_configs.support.errors import InputError
+from evadebench_configs.support.errors import InputError, suggest
 from evadebench_decision.learning.checkpoint import Progress
 from evadebench_decision.registry import engagement_of
 from evadebench_decision.scenarios import load_scenario
@@ -22,18 +22,27 @@ class Curriculum:
     Args:
         recipe: Gives the reward, the easier stages and the pre-training.
         scenarios: The recipe's, resolved.
+        reward: The recipe's, if it has been loaded already.
 
     Attributes:
-        scenarios: Those of the last stage, on which the policy is evaluated.
-        reward: The recipe's own, by which the policy is evaluated.
+        scenarios: Those of the last stage.
+        evaluation_scenarios: On which the policy is evaluated.
+        reward: The recipe's own.
+        evaluation_reward: By which the policy is evaluated.
         pretraining_rounds: How many of the first rounds pay for an escape alone.
         observation_noise: The deviation of the noise on the network's inputs while it trains.
     """
 
-    def __init__(self, recipe: PolicyRecipe, scenarios: Sequence[Scenario]) -> None:
+    def __init__(
+        self, recipe: PolicyRecipe, scenarios: Sequence[Scenario], reward: Reward | None = None
+    ) -> None:
         self.scenarios = _for_learning(scenarios, changes={})
+        self.evaluation_scenarios = _for_learning(scenarios, recipe.evaluation_changes)
         self.engagement = engagement_of(self.scenarios[0])
-        self.reward = find_reward(self.engagement, recipe.reward)
+        self.reward = reward or find_reward(self.engagement, recipe.reward)
+        self.evaluation_reward = self.reward
+        if recipe.evaluation_reward is not None:
+            self.evaluation_reward = self._shipped_reward(recipe.evaluation_reward)
         self.pretraining_rounds = 0
         self.observation_noise = 0.0
         self._easier_stages = []
@@ -48,6 +57,21 @@ class Curriculum:
                 f'"{self.engagement.name}" has no reward "{PRETRAINING_REWARD}", which '
                 'pre-training pays. Set "pretraining_rounds" to 0.'
             )
+
+    def _shipped_reward(self, name: str) -> Reward:
+        rewards = self.engagement.rewards
+        if name not in rewards:
+            raise InputError(
+                f'"evaluation_reward" is "{name}", which "{self.engagement.name}" does not have. '
+                + suggest(name, rewards)
+            )
+        return rewards[name]
+
+    @property
+    def decision_period(self) -> float | None:
+        """That of the last stage's scenarios [s], or None if they differ."""
+        periods = {scenario.seconds_per_decision for scenario in self.scenarios}
+        return periods.pop() if len(periods) == 1 else None
 
     def next_round(self, progress: Progress) -> tuple[list[Scenario], Reward]:
         """Return the scenarios and the reward of the round that comes after some `progress`."""

@@ -83,6 +83,12 @@ class Episodes:
     succeeded: Flags  # by episode
     steps: int  # of the environment, whether they mattered or not
 
+    def rewards_with_endings(self) -> Tensor:
+        """Return the rewards, with each episode's last added to each of its earlier ones."""
+        last_rows = torch.searchsorted(self.episode, self.episode, right=True) - 1
+        is_last = last_rows == torch.arange(len(last_rows)).to(last_rows)
+        return torch.where(is_last, self.rewards, self.rewards + self.rewards[last_rows])
+
 
 class _Decisions(NamedTuple):
     """Some decisions, one a row."""

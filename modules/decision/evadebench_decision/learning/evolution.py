@@ -31,7 +31,7 @@ class Evolution:
     def __init__(self, view: View, recipe: EvolutionRecipe, device: torch.device) -> None:
         self._recipe = recipe
         self._population = recipe.episodes_per_round * len(recipe.scenarios)
-        self.actor = Actor(view, recipe, bounded=False).to(device)
+        self.actor = Actor(view, recipe).to(device)
         self._optimiser = torch.optim.Adam(self.actor.parameters(), maximize=True)
         self._deviation = recipe.exploration
         # By parameter, this round's standard normal draws: one set for each episode.

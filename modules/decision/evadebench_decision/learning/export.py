@@ -55,7 +55,11 @@ def guard_action(model: onnx.ModelProto, size: int) -> None:
 
 
 def export_policy(
-    actor: Actor, engagement: Engagement, simulation: Simulation, path: Path
+    actor: Actor,
+    engagement: Engagement,
+    simulation: Simulation,
+    path: Path,
+    decision_period: float | None = None,
 ) -> float:
     """Write a policy's file, and return its largest difference from torch in any action.
 
@@ -64,6 +68,7 @@ def export_policy(
         engagement: What it is a policy for.
         simulation: The runs on which the two are compared. They fly validation seeds.
         path: The file.
+        decision_period: At which it was trained [s], for the file to carry.
     """
     every_run = np.arange(len(simulation.runs))
     simulation.start(every_run, VALIDATION_SEEDS.start + every_run)
@@ -75,6 +80,8 @@ def export_policy(
         "observations": ",".join(engagement.observation_names),
         "adapter": actor.view.adapter,
     }
+    if decision_period is not None:
+        properties["decision_period"] = repr(decision_period)
     onnx.helper.set_model_props(model, properties)
     file = ModelFile(path.name, model.SerializeToString())
     difference = _largest_difference(actor, Network(file, engagement), simulation)

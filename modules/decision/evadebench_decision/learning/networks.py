@@ -30,16 +30,33 @@ def perceptron(inputs: int, outputs: int, recipe: PolicyRecipe) -> nn.Sequential
     return network
 
 
+class Clip(nn.Module):
+    """Holds a linear output between -1 and 1, and lets it find its way back.
+
+    A plain clip has no gradient beyond its bounds. This one scales the gradient by the room that is
+    left in its direction, which is negative beyond a bound (Hausknecht and Stone, 2016).
+    """
+
+    def forward(self, outputs: Tensor) -> Tensor:
+        """Return the `outputs`, clipped."""
+        clipped = outputs.clamp(-1, 1)
+        if not outputs.requires_grad:
+            return clipped
+        values = outputs.detach()
+        outputs.register_hook(lambda grad: grad * torch.where(grad < 0, 1 - values, 1 + values))
+        return clipped.detach() + (outputs - values)  # the clipped value, with the whole gradient
+
+
 class Actor(nn.Module):
     """A whole deterministic policy, from the observation to the action.
 
     Args:
         view: Turns an observation into the network's inputs, and its outputs into an action.
         recipe: Gives the hidden layers.
-        bounded: Whether a tanh holds the network's outputs between -1 and 1.
+        bound: The layer that holds the network's outputs between -1 and 1, if any does.
     """
 
-    def __init__(self, view: View, recipe: PolicyRecipe, bounded: bool) -> None:
+    def __init__(self, view: View, recipe: PolicyRecipe, bound: nn.Module | None = None) -> None:
         super().__init__()
         self.view = view
         self.network = perceptron(view.size, view.outputs, recipe)
@@ -47,8 +64,8 @@ class Actor(nn.Module):
         with torch.no_grad():
             weight.mul_(LAST_LAYER_GAIN)
             bias.copy_(torch.tensor(view.first_output))
-        if bounded:
-            self.network.append(nn.Tanh())
+        if bound:
+            self.network.append(bound)
 
     def forward(self, observations: Tensor) -> Tensor:
         """Return one row of actions for each row of `observations`."""

@@ -5,6 +5,7 @@ the processor would change in the middle of a training that is resumed on anothe
 """
 
 import copy
+import math
 from typing import Any
 
 import torch
@@ -15,7 +16,7 @@ from torch.optim.swa_utils import get_ema_multi_avg_fn
 from evadebench_configs.recipe import OffPolicyRecipe
 from evadebench_decision.learning.checkpoint import split_flat_state
 from evadebench_decision.learning.episodes import Episodes
-from evadebench_decision.learning.networks import Actor, Critic
+from evadebench_decision.learning.networks import Actor, Clip, Critic
 from evadebench_decision.learning.replay import Replay
 from evadebench_decision.learning.views import View
 from evadebench_decision.simulation import Integers
@@ -37,7 +38,8 @@ class OffPolicy:
     def __init__(self, view: View, recipe: OffPolicyRecipe, device: torch.device) -> None:
         self._recipe = recipe
         self._is_td3 = recipe.method == "td3"
-        self.actor = Actor(view, recipe, bounded=True).to(device)
+        bound = nn.Tanh() if recipe.output == "tanh" else Clip()
+        self.actor = Actor(view, recipe, bound).to(device)
         self.critics = nn.ModuleList([Critic(view, recipe)])
         if self._is_td3:
             self.critics.append(Critic(view, recipe))
@@ -54,6 +56,7 @@ class OffPolicy:
         # This moves every target weight a share of the way to its live one, in one call.
         self._soft_update = get_ema_multi_avg_fn(decay=1 - recipe.soft_update)
         self._updates = 0
+        self._noise: Tensor | None = None  # of unit variance, by episode of the round under way
 
         # A row of the replay holds features, actions, next features, a reward and `continues`.
         self._columns = [view.size, view.outputs, view.size, 1, 1]
@@ -65,13 +68,27 @@ class OffPolicy:
     def explore(self, features: Tensor, episodes: Integers) -> Tensor:
         """Return the actor's outputs with Gaussian noise."""
         actions: Tensor = self.actor.network(features)
-        noise = self._recipe.exploration * torch.randn_like(actions)
-        return (actions + noise).clamp(-1, 1)
+        noise = torch.randn_like(actions)
+        if self._recipe.noise_correlation > 0:
+            noise = self._correlated(noise, episodes)
+        return (actions + self._recipe.exploration * noise).clamp(-1, 1)
+
+    def _correlated(self, fresh: Tensor, episodes: Integers) -> Tensor:
+        """Return the next step of each episode's Ornstein-Uhlenbeck noise, from `fresh` draws."""
+        correlation = self._recipe.noise_correlation
+        if self._noise is None:
+            count = self._recipe.episodes_per_round * len(self._recipe.scenarios)
+            self._noise = torch.randn(count, fresh.shape[1]).to(fresh)
+        noise = correlation * self._noise[episodes] + math.sqrt(1 - correlation**2) * fresh
+        self._noise[episodes] = noise
+        return noise
 
     def learn(self, flown: Episodes, progress: float) -> dict[str, float]:
         """Store a round, and update from the replay. `loss_change` is the orbit paper's Eq. 47."""
         recipe = self._recipe
-        rewards = recipe.reward_scale * flown.rewards
+        self._noise = None
+        rewards = flown.rewards_with_endings() if recipe.shares_ending else flown.rewards
+        rewards = recipe.reward_scale * rewards
         rows = torch.column_stack(
             (flown.features, flown.outputs, flown.next_features, rewards, flown.continues)
         )

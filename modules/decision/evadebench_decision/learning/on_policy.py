@@ -54,7 +54,7 @@ class OnPolicy:
     def __init__(self, view: View, recipe: OnPolicyRecipe, device: torch.device) -> None:
         self._recipe = recipe
         self._gated = view.gated
-        self.actor = Actor(view, recipe, bounded=False).to(device)
+        self.actor = Actor(view, recipe).to(device)
         self._critic = perceptron(view.size, 1, recipe).to(device)
         self._gaussians = view.outputs  # how many outputs are no gate
         if view.gated:

@@ -1,6 +1,7 @@
 """Train a policy by a recipe: fly a round, learn, and now and then evaluate and save."""
 
 import copy
+import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -24,6 +25,7 @@ from evadebench_decision.learning.learner import Learner
 from evadebench_decision.learning.off_policy import OffPolicy
 from evadebench_decision.learning.on_policy import OnPolicy
 from evadebench_decision.learning.views import View, find_view
+from evadebench_decision.task import Reward
 
 Recipe = OffPolicyRecipe | OnPolicyRecipe | EvolutionRecipe
 
@@ -34,6 +36,7 @@ LEARNERS: dict[str, Callable[[View, Any, torch.device], Learner]] = {
     "ppo": OnPolicy,
     "es": Evolution,
 }
+CHECKPOINT = "checkpoint.pt"
 EXPORT_CHECK_RUNS = 16
 SEED_LIMIT = 2**62  # A round's episodes count their seeds up from one under this.
 
@@ -45,46 +48,69 @@ class Training:
         recipe: How to learn.
         scenarios: The recipe's scenarios, resolved.
         seed: Keys the first weights and every later draw.
+        reward: The recipe's, if it has been loaded already.
+
+    Attributes:
+        reward: The recipe's, loaded.
+        progress: How far it has come.
     """
 
-    def __init__(self, recipe: Recipe, scenarios: Sequence[Scenario], seed: int) -> None:
+    def __init__(
+        self, recipe: Recipe, scenarios: Sequence[Scenario], seed: int, reward: Reward | None = None
+    ) -> None:
         _check_validation_fits(recipe)
         self._recipe = recipe
         self._seed = seed
         self._device = _find_device(recipe.device)
-        self._curriculum = Curriculum(recipe, scenarios)
+        self._curriculum = Curriculum(recipe, scenarios, reward)
+        self.reward = self._curriculum.reward
         self._engagement = self._curriculum.engagement
         self._view = find_view(self._engagement, recipe.view)
         torch.manual_seed(seed)
         self._learner = LEARNERS[recipe.method](self._view, recipe, self._device)
         self.progress = Progress()
 
-    def run(self, out: Path, report: Callable[[int, str], None]) -> dict[str, Any]:
+    def resume(self, out: Path) -> None:
+        """Take up the last checkpoint in the training's folder, `out`, if there is one."""
+        if (out / CHECKPOINT).exists():
+            self.progress = load_checkpoint(out / CHECKPOINT, self._learner, self._device)
+
+    def run(
+        self, out: Path, report: Callable[[int, str], None], seconds: float = math.inf
+    ) -> dict[str, Any] | None:
         """Train, from the last checkpoint if there is one; write `policy.onnx`; return scores.
 
         Args:
             out: The training's folder.
             report: Called after each round, with the rounds done and a note on the last score.
+            seconds: At the first checkpoint after so long, pause and return None.
         """
         recipe = self._recipe
-        checkpoint = out / "checkpoint.pt"
-        if checkpoint.exists():
-            self.progress = load_checkpoint(checkpoint, self._learner, self._device)
+        self.resume(out)
         progress = self.progress
         note = ""
         log = EventLog(out / "tensorboard", first_step=progress.episodes + 1)
+        pause_at = time.perf_counter() + seconds
         started = time.perf_counter() - progress.seconds
+        if not progress.curve:
+            self._add_to_curve(self._evaluate())  # What the untrained network does.
         while progress.round < recipe.rounds:
             figures = self._fly_and_learn()
             log.add(figures, progress.episodes)
             progress.seconds = time.perf_counter() - started
-            if progress.round % recipe.evaluate_every == 0 or progress.round == recipe.rounds:
+            is_last = progress.round == recipe.rounds
+            if progress.round % recipe.evaluate_every == 0 or is_last:
                 scores = self._evaluate()
-                self._keep_if_best(scores)
+                self._keep_if_best(self._add_to_curve(scores))
                 note = f"{self._engagement.success} {scores['escape_rate']:.1%}"
                 log.add(scores, progress.episodes)
-                save_checkpoint(checkpoint, progress, self._learner)
+                save_checkpoint(out / CHECKPOINT, progress, self._learner)
+                if time.perf_counter() > pause_at and not is_last:
+                    report(progress.round, note)
+                    return None
             report(progress.round, note)
+        if recipe.rounds == 0:
+            self._keep_if_best(progress.curve[0])
         difference = self._export_best(out / "policy.onnx")
         return {
             "environment_steps": progress.steps,
@@ -129,11 +155,12 @@ class Training:
         return figures | {"training_return": float(flown.returns.mean())}
 
     def _evaluate(self) -> dict[str, float]:
-        """Fly the deterministic policy on the recipe's own scenarios and reward, and score it."""
+        """Fly the deterministic policy on validation seeds, and score it."""
         curriculum = self._curriculum
         network = self._learner.actor.network
         runs = self._recipe.evaluation_runs
-        batch = ScenarioBatch(self._view, curriculum.scenarios, runs, curriculum.reward)
+        scenarios = curriculum.evaluation_scenarios
+        batch = ScenarioBatch(self._view, scenarios, runs, curriculum.evaluation_reward)
         flown = fly_episodes(
             batch, VALIDATION_SEEDS.start, self._view, lambda features, _: network(features)
         )
@@ -142,11 +169,16 @@ class Training:
             "escape_rate": round(float(flown.succeeded.mean()), 5),
         }
 
-    def _keep_if_best(self, scores: Mapping[str, float]) -> None:
-        """Add an evaluation to the curve, and keep the actor unless an earlier one did better."""
+    def _add_to_curve(self, scores: Mapping[str, float]) -> dict[str, float]:
+        """Add an evaluation to the curve, and return its row."""
         progress = self.progress
-        row = {"episodes": progress.episodes, "stage": progress.stage, **scores}
-        progress.curve.append(row)
+        row = {"episodes": progress.episodes, "steps": progress.steps, "stage": progress.stage}
+        progress.curve.append({**row, **scores})
+        return progress.curve[-1]
+
+    def _keep_if_best(self, row: dict[str, float]) -> None:
+        """Keep the actor that gave a row of the curve, unless an earlier one did better."""
+        progress = self.progress
         if not progress.best or self._rank(row) >= self._rank(progress.best):
             progress.best = row
             progress.best_actor = copy.deepcopy(self._learner.actor.state_dict())
@@ -161,7 +193,8 @@ class Training:
         actor = copy.deepcopy(self._learner.actor).cpu()
         actor.load_state_dict(self.progress.best_actor)
         simulation = actor.view.simulation(self._curriculum.scenarios[0], EXPORT_CHECK_RUNS)
-        return export_policy(actor, self._engagement, simulation, path)
+        period = self._curriculum.decision_period
+        return export_policy(actor, self._engagement, simulation, path, period)
 
 
 def _check_validation_fits(recipe: Recipe) -> None:

@@ -11,9 +11,9 @@ if TYPE_CHECKING:
     from evadebench_decision.simulation import Doubles, Records
     from evadebench_decision.task import Transition
 
-# Eq. 43 to 46, whose values the paper does not give. A step pays within about 1, and the ending
-# outweighs that 200 steps ahead: 10 > 1 / 0.99 ** 200.
-SHAPING_SCALE = 100.0  # [m]
+# Eq. 43 to 46, whose values the paper does not give.
+COARSE_SCALE = 100.0  # [m]; alpha, with which a step pays within about 1
+FINE_SCALE = 0.1  # [m]; with this, the last metre of a miss is worth a third of the ending
 SHAPING_POWER = 0.5
 SHAPING_DISCOUNT = 0.99
 ENDING_REWARD = 10.0
@@ -43,13 +43,22 @@ def sparse(step: "Transition") -> "Doubles":
     return np.where(step.ended, for_outcome, 0.0)
 
 
-def paper(step: "Transition") -> "Doubles":
+def shaped(step: "Transition") -> "Doubles":
     """Add to `sparse` the paper's shaping, by how the `step` moved both zero-effort misses."""
-    shaping = SHAPING_DISCOUNT * _potential(step.state) - _potential(step.previous_state)
-    return sparse(step) + shaping
+    return sparse(step) + _shaping(step, FINE_SCALE)
 
 
-def _potential(runs: "Records") -> "Doubles":
+def paper(step: "Transition") -> "Doubles":
+    """Do as `shaped` does for a `step`, with a shaping that is 32 times weaker."""
+    return sparse(step) + _shaping(step, COARSE_SCALE)
+
+
+def _shaping(step: "Transition", scale: float) -> "Doubles":
+    before = _potential(step.previous_state, scale)
+    return SHAPING_DISCOUNT * _potential(step.state, scale) - before
+
+
+def _potential(runs: "Records", scale: float) -> "Doubles":
     """Return what is high when the interceptor is set to miss the target and meet the defender."""
-    of_target, of_defender = (np.abs(runs["misses"].T) / SHAPING_SCALE) ** SHAPING_POWER
+    of_target, of_defender = (np.abs(runs["misses"].T) / scale) ** SHAPING_POWER
     return np.asarray(of_target - of_defender)

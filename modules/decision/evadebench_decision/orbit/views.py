@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from evadebench_configs.orbit import CLOSING_SPEED
 from evadebench_decision.learning.views import View, squash
 from evadebench_decision.orbit.tracked import TrackedOrbit
 
@@ -61,6 +62,61 @@ class TrackView(View):
         target = 3 * shift - tracks[:, 2:3].sign()  # away from the interceptor's zero-effort miss
         defender = self._linear_law(tracks) * (2 * log_gain).clamp(-3, 3).exp() + offset / 2
         return torch.cat((target, defender), dim=1).clamp(-1, 1)
+
+
+class MissView(View):
+    """The paper's 13 observations, as the interceptor's motion relative to target and defender.
+
+    Each input is a function of the latest observation alone, and the outputs are the two commands.
+    The game is the same in a mirror, so the network always sees the interceptor's miss of the
+    target on one side, and its commands are mirrored back.
+    """
+
+    ranks_by_return = False  # The paper's reward can rise while escapes fall.
+
+    def __init__(self) -> None:
+        super().__init__(scales=(1,), first_output=(0, 0))
+        self.size = 15
+
+    @staticmethod
+    def _approach(observations: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Return the interceptor's times to go, offsets, velocities and misses if all coasted.
+
+        Each has a column for the target, and one for the defender.
+        """
+        _, xs, ys, velocities, _ = observations.split((1, 3, 3, 3, 3), dim=1)
+        times_to_go = ((xs[:, 2:] - xs[:, :2]) / CLOSING_SPEED).clamp(min=0)
+        offsets = ys[:, 2:] - ys[:, :2]
+        velocities = velocities[:, 2:] - velocities[:, :2]
+        return times_to_go, offsets, velocities, offsets + velocities * times_to_go
+
+    @staticmethod
+    def _mirrored(values: Tensor, misses: Tensor) -> Tensor:
+        return torch.where(misses[:, :1] < 0, -values, values)
+
+    def encode(self, observations: Tensor) -> Tensor:
+        times_to_go, offsets, velocities, misses = self._approach(observations)
+        is_ahead = times_to_go > 0
+        needed_accelerations = misses / (times_to_go.square() + 0.01)
+        relative = (
+            squash(offsets) / 2,
+            squash(velocities) / 2,
+            squash(misses) / 2,
+            squash(needed_accelerations / 5),
+        )
+        lateral = [torch.where(is_ahead, pair, 0.0) for pair in relative]
+        lateral.append(observations[:, 10:] / 50)  # the three accelerations
+        features = (
+            squash(times_to_go) - 1.5,
+            (observations[:, 2:3] - observations[:, 1:2]) / CLOSING_SPEED - 1.5,  # between passes
+            is_ahead[:, 1:].float(),
+            self._mirrored(torch.cat(lateral, dim=1), misses),
+        )
+        return torch.cat(features, dim=1)
+
+    def decode(self, observations: Tensor, outputs: Tensor) -> Tensor:
+        *_, misses = self._approach(observations)
+        return self._mirrored(outputs.clamp(-1, 1), misses)
 
 
 class RelativeView(View):
