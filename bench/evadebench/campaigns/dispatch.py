@@ -4,10 +4,10 @@ from bisect import bisect_left
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 
+from evadebench.campaigns.computers import check_version
 from evadebench.campaigns.engines import Engine
 from evadebench.campaigns.plan import Plan
 from evadebench.campaigns.worker import Batch, Flown, this_maker
-from evadebench_configs.support.errors import BenchError
 
 BATCH_SECONDS = 0.25
 TRIAL_RUNS = 5  # A cell whose policy hangs or dies in so many first runs is flown no further.
@@ -77,10 +77,6 @@ class Dispatcher:
         return with_excused
 
     def _note(self, maker: dict[str, str]) -> None:
-        if maker["version"] != self.made_by[0]["version"]:
-            raise BenchError(
-                f"A worker has evadebench {maker['version']}, and this machine "
-                f"{self.made_by[0]['version']}. Install the same versions on every machine."
-            )
+        check_version(maker["version"])
         if maker not in self.made_by:
             self.made_by.append(maker)

@@ -10,14 +10,13 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 
+from evadebench.campaigns.computers import connect, count_workers, result_of
 from evadebench.campaigns.plan import Plan
 from evadebench.campaigns.worker import Batch, Flown, Worker, adopt, fly_adopted, this_maker
 from evadebench.supervision.parent import Stopped, Supervisor
-from evadebench_configs.support.errors import BenchError, InputError, require_extra
+from evadebench_configs.support.errors import BenchError
 
-MOST_WORKERS = 1024
 CAMPAIGNS_KEPT = 3  # ready in a cluster's process, since several users may share it
-CONNECT_LIMIT = 10  # [s]
 GO_ON = "The same command goes on from the runs saved."
 
 
@@ -71,11 +70,7 @@ class SupervisedWorker:
 @contextmanager
 def local_engine(plan: Plan, workers: int | None) -> Iterator[Engine]:
     """Fly a `plan` in so many `workers`, which are processes; by default, one for each core."""
-    import loky  # Unlike `os`, it heeds a container's limits.
-
-    count = loky.cpu_count() if workers is None else workers
-    if not 1 <= count <= MOST_WORKERS:
-        raise InputError(f"--workers is {count}, but must be from 1 to {MOST_WORKERS}.")
+    count = count_workers(workers)
     if count == 1 and not plan.has_own_policy:
         worker = Worker(plan)
         yield Engine(lambda numbers: partial(worker.fly, numbers), lambda: 1)
@@ -127,29 +122,12 @@ def cluster_engine(plan: Plan, address: str, notify: Callable[[str], None]) -> I
         address: Of the scheduler.
         notify: Is told if there is no worker yet.
     """
-    require_extra("cluster", "distributed")
-    import distributed
-
-    try:
-        client = distributed.Client(address, timeout=CONNECT_LIMIT, set_as_default=False)
-    except (OSError, ValueError, RuntimeError, TypeError) as error:
-        raise InputError(f"There is no Dask scheduler at {address}: {error}") from None
     key = uuid.uuid4().hex
-    cluster_faults = (distributed.KilledWorker, distributed.CancelledError, OSError, ImportError)
-    with client:
-        if not client.nthreads():
-            notify(f"Waiting for a worker to join the scheduler at {address}.")
+    with connect(address, notify) as client:
         shared = client.submit(_same, plan, pure=False)  # A task, so that it outlives any worker.
 
         def submit(numbers: Sequence[int]) -> Callable[[], Batch]:
             future = client.submit(_fly_on_cluster, key, tuple(numbers), shared, pure=False)
-
-            def wait() -> Batch:
-                try:
-                    return future.result()
-                except cluster_faults as error:
-                    raise BenchError(f"The cluster failed: {error}. {GO_ON}") from None
-
-            return wait
+            return partial(result_of, future, GO_ON)
 
         yield Engine(submit, lambda: max(len(client.nthreads()), 1))

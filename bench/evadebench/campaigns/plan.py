@@ -1,7 +1,5 @@
 """What a campaign will fly, with every file read and checked, so that workers need no disk."""
 
-import itertools
-import math
 import os
 import shlex
 from collections.abc import Mapping, Sequence
@@ -13,9 +11,9 @@ from typing import Any
 from evadebench.campaigns.entrants import Entrant, Policies, find_entrants, refuse_twins
 from evadebench.campaigns.identity import Identity, Inspector
 from evadebench.campaigns.manifest import Manifest, StoredCell
+from evadebench.campaigns.sweeps import points_of
 from evadebench.links.local import Models
 from evadebench_configs.fields import check_seed
-from evadebench_configs.loader import plain
 from evadebench_configs.scenario import Scenario
 from evadebench_configs.support.errors import InputError, printable
 from evadebench_configs.support.models import ModelFile
@@ -96,17 +94,10 @@ class Plan:
 
 
 def _points(sweep: Mapping[str, Sequence[Any]], cells_at_each: int) -> list[dict[str, Any]]:
-    values = plain(sweep)
-    for key, listed in values.items():
-        if key in ("seed", "policy"):
-            raise InputError(f'"{key}" cannot be swept. Use --{"runs" if key == "seed" else key}.')
-        if not (listed and isinstance(listed, list)):
-            raise InputError(f'The sweep of "{key}" needs a list of values.')
-        refuse_twins(f"value of {key}", [as_toml(value) for value in listed])
-    cells = cells_at_each * math.prod(map(len, values.values()))
-    if cells > MAX_CELLS:
-        raise InputError(f"That is {cells} combinations, and a campaign takes {MAX_CELLS} at most.")
-    return [dict(zip(values, point, strict=True)) for point in itertools.product(*values.values())]
+    for key, option in (("seed", "--runs"), ("policy", "--policy")):
+        if key in sweep:
+            raise InputError(f'"{key}" cannot be swept. Use {option}.')
+    return points_of(sweep, cells_at_each, MAX_CELLS, "a campaign")
 
 
 def _typed(source: ScenarioSource) -> str:

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
 from evadebench.campaigns.statistics import Interval
-from evadebench_configs.writing import as_toml
+from evadebench.campaigns.sweeps import in_words
 from evadebench_decision.engagement import Figure
 from evadebench_decision.registry import find_engagement
 
@@ -45,8 +45,7 @@ class Row:
     @property
     def place(self) -> str:
         """The scenario and the sweep point, for people."""
-        settings = (f"{key}={as_toml(value)}" for key, value in self.point.items())
-        return ", ".join((self.scenario, *settings))
+        return ", ".join((self.scenario, *in_words(self.point)))
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from evadebench.campaigns import audit
+from evadebench.campaigns.computers import refuse_both
 from evadebench.campaigns.dispatch import Dispatcher
 from evadebench.campaigns.engines import cluster_engine, local_engine
 from evadebench.campaigns.manifest import Manifest
@@ -71,8 +72,7 @@ def fly_plan(
     total = runs * len(plan.cells)
     if not 1 <= total <= MAX_RUNS:
         raise InputError(f"--runs is {runs}, but a campaign has from 1 to {MAX_RUNS} runs in all.")
-    if cluster and workers:
-        raise InputError("Give --workers or --cluster, not both: a cluster has its own workers.")
+    refuse_both(workers, cluster)
     check_seed(max(cell.seed for cell in plan.cells) + runs - 1)
     engine = cluster_engine(plan, cluster, tell) if cluster else local_engine(plan, workers)
     with engine as started, open_store(folder, plan, runs, force) as store:
@@ -84,8 +84,6 @@ def fly_plan(
         summary = Summary(plan, store.read(total), unrepeatable)
         if publish:
             publish(folder, summary)
-    for note in summary.notes:
-        tell(note)
     return summary
 
 
@@ -170,4 +168,6 @@ def campaign(
     plan = plan_for(request, folder, force)
     with progress_bar("Campaign", progress) as report:
         summary = fly_plan(plan, runs, folder, report, workers, cluster, force, write_report)
+    for note in summary.notes:
+        tell(note)
     return CampaignResult(folder, summary)

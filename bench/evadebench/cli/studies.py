@@ -19,6 +19,7 @@ Policies = Annotated[
     list[str] | None,
     Option(metavar="P", help="A shipped name, FILE.onnx, FILE.py:NAME, or LABEL=GLOB for a group."),
 ]
+Sweep = Annotated[list[str] | None, Option(metavar="KEY=A,B,C", help="Several make a product.")]
 
 
 def _sweeps(assignments: Sequence[str]) -> dict[str, list[Any]]:
@@ -52,9 +53,7 @@ def campaign(
     policy: Policies = None,
     seed: Annotated[int | None, Option(metavar="N", help="Run k has this seed plus k.")] = None,
     set_: options.Set = None,
-    sweep: Annotated[
-        list[str] | None, Option(metavar="KEY=A,B,C", help="Several make a product.")
-    ] = None,
+    sweep: Sweep = None,
     detector: options.Detector = None,
     device: options.Device = "auto",
     workers: options.Workers = None,
@@ -97,14 +96,38 @@ def campaign(
 def train(
     recipe: Annotated[str, Argument(help="A file, or a name from `evadebench list`.")],
     out: options.Out,
-    seed: Annotated[int, Option(metavar="N")] = 0,
+    seed: Annotated[int, Option(metavar="N", help="With --seeds, the first.")] = 0,
+    seeds: Annotated[
+        int | None, Option(metavar="N", help="Train so many times, and draw the learning curves.")
+    ] = None,
     set_: Annotated[
         list[str] | None,
         Option("--set", metavar="KEY=VALUE", help="Change one key, such as rounds=50."),
     ] = None,
+    sweep: Sweep = None,
+    workers: options.Workers = None,
+    cluster: options.Cluster = None,
     force: options.Force = False,
 ) -> None:
     """Train a policy, the detector or the fitted seeker."""
+    if any(option is not None for option in (seeds, sweep or None, workers, cluster)):
+        from evadebench.training.study import table_of, train_study
+
+        trained, report = train_study(
+            recipe,
+            out,
+            seeds=1 if seeds is None else seeds,
+            seed=seed,
+            settings=settings_of(set_),
+            sweep=_sweeps(sweep or ()),
+            workers=workers,
+            cluster=cluster,
+            force=force,
+            progress=True,
+        )
+        results.table(table_of(trained))
+        results.lines(f"Rates are on validation seeds. Report: {report}")
+        return
     from evadebench.training import running as training
 
     card = training.train(

@@ -2,14 +2,16 @@
 
 import base64
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from html import escape
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
 from evadebench.drawing.tables import write_csv
-from evadebench_configs.support.outputs import make_folder, write_bytes, write_text
+from evadebench_configs.support.errors import InputError
+from evadebench_configs.support.outputs import claim_folder, make_folder, write_bytes, write_text
 
 MOST_ROWS = 400
 _STYLE = """
@@ -38,6 +40,28 @@ def _shown(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.0f}" if abs(value) >= 1000 else f"{value:.3g}"
     return "" if value is None else escape(str(value))
+
+
+@contextmanager
+def claim_report(folder: Path, subject: str, outputs: Sequence[str], force: bool) -> Iterator[None]:
+    """Keep other writers out of a study's folder, and refuse one that holds another's report.
+
+    Args:
+        folder: It is made if need be. Each of the files is replaced, and none is deleted.
+        subject: What the report is about. `study.txt` keeps it.
+        outputs: Globs of the files that come with `report.html`.
+        force: Whether to replace a report on something else.
+    """
+    marker = folder / "study.txt"
+    with claim_folder(folder, (marker.name, "report.html", *outputs), force=False) as present:
+        is_ours = marker in present and marker.read_bytes() == subject.encode()
+        if present and not is_ours and not force:
+            raise InputError(
+                f"{folder}: holds another report, with {present[0].name}. Choose another folder, "
+                "or pass --force."
+            )
+        write_text(marker, subject)
+        yield
 
 
 class Page:

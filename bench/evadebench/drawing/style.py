@@ -49,7 +49,7 @@ def styled() -> Iterator[None]:
         yield
 
 
-def look(number: int) -> dict[str, str]:
+def look(number: int) -> dict[str, Any]:
     """Return the colour and marker of the thing with this `number`, from 0, among several."""
     rounds, place = divmod(number, len(CYCLE))
     return {"color": CYCLE[place], "marker": _MARKERS[(place + rounds) % len(_MARKERS)]}
