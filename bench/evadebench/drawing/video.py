@@ -104,7 +104,8 @@ class _Painter:
     def _paint_tracks(self, pen: ImageDraw.ImageDraw, tick: Tick, time: float) -> None:
         for track in self._trace.bodies:
             line = self._as_pixels(track.points(self._view, until=time))
-            pen.line(line.ravel().tolist(), on_dark(track.kind.colour), width=2)
+            if len(line) > 1:  # A flare has no track before its release.
+                pen.line(line.ravel().tolist(), on_dark(track.kind.colour), width=2)
         bodies = tick.world.bodies
         centres = self._as_pixels(project(positions_of(bodies), self._view))
         for body, centre in zip(bodies, centres.tolist(), strict=True):
@@ -151,8 +152,9 @@ def write_video(recording: Recording, path: Path, report: Report) -> None:
         av.open(str(draft), "w", "mp4", {"movflags": "faststart"}) as video,
     ):
         stream = video.add_stream("libx264", RATE, {"preset": "veryfast", "crf": "21"})
-        stream.width, stream.height = SIZE
-        stream.pix_fmt = "yuv420p"
+        codec = stream.codec_context
+        codec.width, codec.height = SIZE
+        codec.pix_fmt = "yuv420p"
         for number in numbers:
             picture = painter.paint(recording.tick(number))
             video.mux(stream.encode(av.VideoFrame.from_image(picture)))
