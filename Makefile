@@ -1,18 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test floors bench proto docs
+.PHONY: demo test lint floors bench proto docs
 
 demo: .venv/.base
 	$(BIN)/evadebench run head-on --picture demo.png --force
 
 test: .venv/.dev .venv/.floors
+	$(MAKE) --jobs 2 lint floors
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
+
+lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest --numprocesses 2 --dist worksteal
-	$(MAKE) floors
 
 # The base install alone, at the lowest versions that pyproject.toml allows.
 floors: .venv/.floors

@@ -57,6 +57,12 @@ def address():
     return free_address()
 
 
+def heed_signals():
+    """A background job ignores Ctrl-C, and one under nohup a hang-up. Children inherit that."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+
 @pytest.fixture
 def spawn():
     """Start commands that are killed when the test ends."""
@@ -64,8 +70,7 @@ def spawn():
 
         def start(*words, program=EVADEBENCH, **options):
             pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-            # A shell starts a background job with Ctrl-C ignored, and children inherit that.
-            pipes["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+            pipes["preexec_fn"] = heed_signals
             process = stack.enter_context(
                 subprocess.Popen((*program, *map(str, words)), **pipes | options)
             )

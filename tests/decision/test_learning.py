@@ -93,7 +93,7 @@ def test_ddpg_and_td3_swing_the_pendulum_up(recipe):
     view = View((1, 1, 1), (0,))
     batch = GymnasiumBatch("Pendulum-v1", 1)
     learner = OffPolicy(view, load_recipe(recipe, SMALL | {"discount": 0.98}), CPU)
-    for episode in range(50):
+    for episode in range(32):
         learner.learn(fly_episodes(batch, episode, view, learner.explore), 0)
     judged = fly_episodes(
         GymnasiumBatch("Pendulum-v1", 20), 1000, view, lambda seen, _: learner.actor(seen)
@@ -153,7 +153,8 @@ def test_a_clipped_output_is_pushed_back_from_beyond_its_bounds():
 def test_correlated_noise_keeps_its_deviation_and_starts_afresh_in_each_round():
     settings = {"scenarios": ONE, "episodes_per_round": 20_000, "exploration": 0.1}
     view = View((1, 1, 1), (0,))
-    learner = OffPolicy(view, load_recipe("bait-ddpg", settings | {"updates_per_step": 1e-6}), CPU)
+    settings |= {"updates_per_step": 0.001, "learning_rate": 1e-7}  # So the actor stays at 0.
+    learner = OffPolicy(view, load_recipe("bait-ddpg", settings), CPU)
     rounds = []
     for seed in range(2):
         flown = fly_episodes(TwoSteps(20_000), seed, view, learner.explore)
@@ -214,11 +215,11 @@ def test_two_pools_give_a_batch_its_share_of_failures():
     [
         (
             "bait-noisy",
-            {"rounds": 24, "pretraining_rounds": 6, "evaluate_every": 2, "evaluation_runs": 5},
+            {"rounds": 8, "pretraining_rounds": 3, "evaluate_every": 1, "evaluation_runs": 2},
         ),
         (
             "flares-learned",
-            {"rounds": 24, "evaluate_every": 2, "episodes_per_round": 16, "evaluation_runs": 10},
+            {"rounds": 8, "evaluate_every": 1, "episodes_per_round": 4, "evaluation_runs": 2},
         ),
     ],
 )

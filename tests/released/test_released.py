@@ -64,6 +64,7 @@ def test_both_opponents_give_the_released_results(run):
         in_process=True,
     )
     assert result.outcome == run["outcome"]
+    assert result.missed_expectations == []
     if SAME_ARITHMETIC:
         assert (result.ticks, result.digest) == (run["ticks"], run["digest"])
 

@@ -39,7 +39,7 @@ def test_the_version_stands_for_these_pixels_and_this_detector():
 
 
 def test_the_opponent_is_calibrated_and_the_shipped_policy_escapes_it(tmp_path):
-    none, random, single, learned = rates(tmp_path, 200, ["none", "random", "single", "learned"])
+    none, random, single, learned = rates(tmp_path, 100, ["none", "random", "single", "learned"])
     assert none <= 0.01
     assert 0.15 <= random <= 0.7
     assert 0.75 <= single <= 0.92

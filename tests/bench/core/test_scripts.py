@@ -151,6 +151,6 @@ class OtherProcessor(LocalLink):
 @pytest.mark.parametrize("name", SCRIPTED)
 def test_each_scripted_scenario_meets_its_expectations_with_room_to_spare(name):
     scenario = load_scenario(name)
-    for shift in (0, 0.02, -0.02):
+    for shift in (0.02, -0.02):  # The tests of the release fly each without a shift.
         assert Flight(OtherProcessor(shift), name, scenario).fly().missed_expectations == []
     assert len(SCRIPTED) >= 6

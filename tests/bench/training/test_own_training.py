@@ -142,8 +142,15 @@ def test_lambda_has_two_names_and_the_later_setting_wins(tmp_path):
         load_recipe(old, {"trace_decay": 0.7, "gae_lambda": 0.6})
 
 
+def test_a_retired_recipe_is_the_same_by_its_file_as_in_an_old_folder():
+    files = sorted((ROOT / "modules").glob("decision/*/*/recipes/retired/*.toml"))
+    assert len(files) == 8
+    for file in files:
+        assert load_recipe(file) == load_recipe(file.stem, edition=1) != load_recipe(file.stem)
+
+
 def restored(recipe_file, folder):
-    recipe = load_recipe(recipe_file)
+    recipe = load_recipe(recipe_file, edition=1)
     engagement = engagement_of(load_scenarios(recipe)[0])
     learner = OffPolicy(find_view(engagement, recipe.view), recipe, CPU)
     load_checkpoint(folder / "checkpoint.pt", learner, CPU)
@@ -176,7 +183,7 @@ def test_the_first_releases_training_ends_where_that_release_would_have(tmp_path
     out = shutil.copytree(RELEASED / method, tmp_path / "out")
     card = train(RELEASED / f"{method}.toml", out)
     for row, expected in zip(card["curve"], unbroken["curve"], strict=True):
-        assert row == pytest.approx(expected, abs=1e-3)
+        assert {key: row[key] for key in expected} == pytest.approx(expected, abs=1e-3)
     learner = restored(RELEASED / f"{method}.toml", out)
     assert learner.state()["updates"] == unbroken["updates"]
     for weights, expected in zip(flat_weights(learner), unbroken["weights"], strict=True):
