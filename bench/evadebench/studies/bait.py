@@ -2,29 +2,86 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from evadebench.campaigns import figures
 from evadebench.campaigns.report import results_table
 from evadebench.campaigns.rows import Row
+from evadebench.campaigns.statistics import wilson
 from evadebench.campaigns.summary import Summary
 from evadebench.checks.timing import time_policy
-from evadebench.drawing.page import Page
-from evadebench.studies import bait_claims, bait_figures
-from evadebench.studies.bait_claims import FAR, NEAR, PAPER_RECIPES, SITUATIONS, Results
-from evadebench.studies.curves import CONVERGENCE, learning_curves
-from evadebench.studies.study import Card, Job, Study, rate, rate_in_words, rows_of, shipped
+from evadebench.drawing.page import Page, percent
+from evadebench.studies import bait_claims, bait_figures, bait_targets
+from evadebench.studies.bait_results import (
+    FAR,
+    PAPER_RECIPES,
+    SCENARIOS,
+    SITUATIONS,
+    Measured,
+    Results,
+)
+from evadebench.studies.bait_rules import FLARES_ON_BOARD, LEAST_SEEDS, TARGETS
+from evadebench.studies.study import Job, Study, rate, rate_in_words, rows_of, shipped
+from evadebench.studies.trainings import CONVERGENCE, Card, Cards
 from evadebench.studies.verdicts import Claim
+from evadebench.training.curves import learning_curves
+from evadebench.training.running import train
+from evadebench_configs.fields import VALIDATION_SEEDS
 
 # How many seeds each recipe is trained from, and the settings that shorten it in a quick study.
-TRAININGS = {"flares-learned": 1, "scripts": 1} | dict.fromkeys(PAPER_RECIPES, 5)
+TRAININGS = dict.fromkeys(PAPER_RECIPES, LEAST_SEEDS) | {
+    "bait-noisy": 2 * LEAST_SEEDS,  # Ten leave its claim inconclusive.
+    "bait-untrained": 1,
+    "flares-learned": 1,
+}
 QUICK_TRAININGS: dict[str, Any] = {
     "flares-learned": {"rounds": 20, "evaluation_runs": 100},
     "scripts": {"most_flares": 3, "flare_costs": [0.01], "generations": 1, "runs": 30},
-} | {recipe: {"rounds": 40} for recipe in PAPER_RECIPES}
-SHIPPED_FROM = {"paper": "bait-improved", "learned": "flares-learned"}  # recipes, by policy
-BASELINES = ("random", "single", "timer", "feedback")
+} | {recipe: {"rounds": 30} for recipe in PAPER_RECIPES}
+TRAINED = ("paper", "learned")
+SCRIPTS = ("timer", "feedback")
+PAPER_PERIOD = 1.5  # [s] between decisions, as in the recipes
+# The control that releases a flare downward at every one of the `paper` policy's decisions.
+EVERY_DECISION = {
+    "decision_period": PAPER_PERIOD,
+    "timer": {
+        "start_range": 100_000,
+        "velocity": [0, -30, 0],
+        "count": FLARES_ON_BOARD,
+        "interval": PAPER_PERIOD,
+    },
+}
 _FITTED = {"seeker": "fitted"}
+
+
+def retrain(study: Study) -> Cards:
+    """Train all that the report flies, for a `study` to fly in place of what ships."""
+    cards = study.train(TRAININGS, QUICK_TRAININGS)
+    study.adopt("paper", [steadiest(study, cards["bait-improved"])])
+    study.adopt("learned", cards["flares-learned"])
+    study.adopt("untrained", cards["bait-untrained"])
+    settings = QUICK_TRAININGS["scripts"] if study.quick else None
+    folder = study.training_folder("scripts")
+    train("scripts", folder, settings=settings, force=study.force, progress=True)
+    return cards
+
+
+def steadiest(study: Study, cards: Sequence[Card]) -> Card:
+    """Return the one of some `cards` whose policy escapes most in its worst situation.
+
+    The `study` flies them on validation seeds. Those that keep to our target's flares come first.
+    """
+    _, most_flares = TARGETS["paper"]
+    merits = []
+    jobs = {}
+    for card in cards:
+        job = Job(SCENARIOS, [study.file_of(card)], 500, _FITTED, first_seed=VALIDATION_SEEDS.start)
+        jobs[f"choice-{card['seed']}"] = job
+    for summary in study.fly(jobs).values():
+        is_thrifty = all((row.mean_flares or 0) <= most_flares for row in summary.rows)
+        merits.append((is_thrifty, min(rate(row) for row in summary.rows)))
+    return cards[merits.index(max(merits))]
 
 
 def best_tunings(tunings: Mapping[str, Sequence[Mapping[str, Any]]]) -> dict[str, object]:
@@ -45,7 +102,7 @@ def best_tunings(tunings: Mapping[str, Sequence[Mapping[str, Any]]]) -> dict[str
 def _tunings(study: Study) -> dict[str, Any]:
     """Return each script's tunings, by scenario."""
     if study.retrained:
-        scripts = json.loads((study.training_folder("scripts", 0) / "scripts.json").read_text())
+        scripts = json.loads((study.training_folder("scripts") / "scripts.json").read_text())
     else:
         scripts = shipped("bait-scripts.json")
     return dict(scripts["scenarios"])
@@ -53,77 +110,135 @@ def _tunings(study: Study) -> dict[str, Any]:
 
 def _jobs(tunings: Mapping[str, Any], users: Sequence[str]) -> dict[str, Job]:
     jobs = {
-        "spread": Job(["spread"], ["none", "learned"], 2000),
-        "spread-user": Job(["spread"], users, 2000),
+        "user": Job([*SCENARIOS, "spread"], users, 500),
+        "control": Job(SCENARIOS, ["timer"], 100, EVERY_DECISION),
+        "image-untrained": Job(SCENARIOS, ["untrained"], 200),
+        "image-trained": Job([*SCENARIOS, "spread"], ["none", *TRAINED], 500),
+        "image-spread": Job(["spread"], ["single", *SCRIPTS], 300),
+        "fitted-trained": Job([*SCENARIOS, "spread"], TRAINED, 1000, _FITTED),
     }
-    for name in (*NEAR, FAR):
-        runs = 200 if name == FAR else 2000
-        script_runs = min(runs, 1000)
+    for name in SCENARIOS:
         best = best_tunings(tunings[name])
         jobs |= {
-            f"image-{name}": Job([name], ["none", "paper", "learned"], runs),
-            f"image-{name}-scripts": Job([name], BASELINES, script_runs, best),
-            f"image-{name}-user": Job([name], users, runs),
-            f"fitted-{name}": Job([name], ["none", *BASELINES], script_runs, best | _FITTED),
-            f"fitted-{name}-learned": Job([name], ["learned"], 2000, _FITTED),
-            f"fitted-{name}-paper": Job([name], ["paper"], runs, _FITTED),
+            f"image-{name}-single": Job([name], ["single"], 800, best),
+            f"image-{name}": Job([name], ["random", *SCRIPTS], 200, best),
+            f"fitted-{name}-single": Job([name], ["single"], 800, best | _FITTED),
+            f"fitted-{name}": Job([name], ["random", *SCRIPTS], 200, best | _FITTED),
         }
-        for script in ("timer", "feedback"):
+        for script in SCRIPTS:
             sweep = {script: tunings[name][script]}
-            jobs[f"curve-{name}-{script}"] = Job([name], [script], 2000, _FITTED, sweep)
+            jobs[f"curve-{name}-{script}"] = Job([name], [script], 1000, _FITTED, sweep)
+    for script in SCRIPTS:  # No script is tuned for `spread`, so it gets every situation's tunings.
+        every_tuning = []
+        for name in SCENARIOS:
+            every_tuning += [one for one in tunings[name][script] if one not in every_tuning]
+        sweep = {script: every_tuning}
+        jobs[f"curve-spread-{script}"] = Job(["spread"], [script], 500, _FITTED, sweep)
     return jobs
 
 
-def _results(
-    study: Study, flown: Mapping[str, Summary], cards: Mapping[str, Sequence[Card]]
-) -> Results:
-    timings = {name: time_policy("head-on", study.policy(name), {}) for name in SHIPPED_FROM}
-    spread_runs = flown["spread"].rows[0].runs
+def _measured(
+    study: Study, flown: Mapping[str, Summary], prefix: str
+) -> dict[tuple[str, str], list[Measured]]:
+    """Return the rows of the campaigns whose names have a prefix, by scenario and policy."""
+    measured: dict[tuple[str, str], list[Measured]] = {}
+    for name, summary in flown.items():
+        if not name.startswith(prefix):
+            continue
+        for row, runs in zip(summary.rows, study.runs_of(name, summary), strict=True):
+            outcomes = [run["outcome"] for run in runs]
+            flares = [float(run["flares_used"]) for run in runs]
+            measured.setdefault((row.scenario, row.policy), [])
+            measured[row.scenario, row.policy].append(Measured(row, outcomes, flares))
+    return measured
+
+
+def _results(study: Study, flown: Mapping[str, Summary], cards: Cards) -> Results:
+    timings = {name: time_policy("head-on", study.policy(name), {}) for name in TRAINED}
     return Results(
-        image={(row.scenario, row.policy): row for row in rows_of(flown, "image")},
-        fitted={(row.scenario, row.policy): row for row in rows_of(flown, "fitted")},
-        curves=rows_of(flown, "curve"),
-        spread=bait_claims.escapes_where_threatened(study.campaign_folder("spread"), spread_runs),
+        image={key: only for key, (only,) in _measured(study, flown, "image").items()},
+        fitted={key: only for key, (only,) in _measured(study, flown, "fitted").items()},
+        curves=_measured(study, flown, "curve"),
         cards=cards,
         decision_ms={name: timing["p50"] for name, timing in timings.items()},
     )
 
 
-def _learning(page: Page, cards: Mapping[str, Sequence[Card]]) -> None:
+def _learning(page: Page, cards: Cards) -> None:
     page.heading("Learning curves (Fig. 5)")
-    page.text(f"{CONVERGENCE} Means are over the seeds that converged, with Student's margin.")
+    episodes = cards["bait-ddpg"][0]["episodes"]
+    page.text(
+        f"{CONVERGENCE} Each had {episodes:,} episodes, pre-training included, and one that never "
+        "converged counts as having needed them all. Margins are Student's, across seeds."
+    )
     page.table(*bait_claims.convergence_table(cards))
-    caption = "The policy without exploration, on validation seeds. Pre-training is included."
-    learning_curves(page, caption, {recipe: cards[recipe] for recipe in PAPER_RECIPES})
+    page.text(
+        "Beyond what the paper states: a fourth action gates the release; decisions are "
+        f"{PAPER_PERIOD} s apart; situation I is learned from half its distance; each transition "
+        "is also paid its episode's Eq. 10, 11 and 13; and the target networks of Eq. 15 follow "
+        "slowly, at 0.0002, so that the critic looks only a step or two ahead."
+    )
+    caption = "Without exploration, on validation seeds, with the fitted seeker."
+    learning_curves(page, caption, {recipe: cards[recipe] for recipe in PAPER_RECIPES}, "escape")
 
 
-def _escapes(page: Page, results: Results, spread: Sequence[Row]) -> None:
+def _escapes(page: Page, results: Results, others: Sequence[Row]) -> None:
     page.heading("Results through the image loop (Table 5)")
-    results_table(page, [*results.image.values(), *spread])
+    page.text(
+        "The controls are untrained, which is the network of paper before its first update, and a "
+        f"downward release at every decision, {PAPER_PERIOD} s apart. Both trained policies "
+        "learned on these situations, though on other seeds."
+    )
+    order = [*SCENARIOS, "spread"]
+    rows = [*(one.row for one in results.image.values()), *others]
+    results_table(page, sorted(rows, key=lambda row: order.index(row.scenario)))
     page.heading("Escape against flares used")
-    trained = [row for row in results.fitted.values() if row.policy in SHIPPED_FROM]
+    points = [one.row for tunings in results.curves.values() for one in tunings]
+    points += [one.row for one in results.fitted.values() if one.row.policy in TRAINED]
     figures.escape_curves(
         page,
         "escape-against-flares",
         "With the fitted seeker. The timer's first point is the script single.",
-        [*results.curves, *trained],
+        [row for row in points if row.scenario in SCENARIOS],
         ("mean flares used", lambda row: row.mean_flares),
     )
+
+
+def _spread(page: Page, results: Results) -> None:
+    page.heading("Random geometries that hit without flares")
+    page.text(
+        "The scenario spread gives the scripts their tunings for head-on. Each script's best is "
+        "the one of all four situations' tunings that escapes most in these very runs."
+    )
+    bare = results.image["spread", "none"]
+    shown = {}
+    for seeker, measured in (("image loop", results.image), ("fitted", results.fitted)):
+        for (scenario, policy), one in measured.items():
+            if scenario == "spread" and policy != "none":
+                shown[policy, seeker] = one.where_threatened(bare)
+    for script in SCRIPTS:
+        tunings = [one.where_threatened(bare) for one in results.curves["spread", script]]
+        shown[f"{script}, best", "fitted"] = max(tunings, key=lambda tuning: tuning[0])
+    rows = []
+    for (policy, seeker), (escapes, runs, flares) in shown.items():
+        if runs:
+            escape = percent(escapes / runs, wilson(escapes, runs))
+            rows.append((policy, seeker, runs, escape, flares))
+    page.table(("Policy", "Seeker", "Runs", "Escape", "Mean flares"), rows)
 
 
 def _seekers(page: Page, results: Results) -> None:
     page.heading("The opponent's calibration, and the fitted seeker")
     page.text(
         "The opponent is calibrated if none escapes at most 1%, random 15 to 70%, and single "
-        "75 to 92%. The fitted seeker stands if it is within 3 points of the image loop, or inside "
-        "its interval."
+        "75 to 92%. The fitted seeker stands if it is within 3 points of the image loop."
     )
     rows = []
     for (scenario, policy), fitted in results.fitted.items():
         image = results.image[scenario, policy]
-        points = 100 * (rate(fitted) - rate(image))
-        rows.append((scenario, policy, rate_in_words(image), rate_in_words(fitted), points))
-    page.table(("Scenario", "Policy", "Image loop", "Fitted", "Fitted less image [points]"), rows)
+        rates = (rate_in_words(image.row), rate_in_words(fitted.row))
+        rows.append((scenario, policy, *rates, percent(*fitted.gap_from(image))))
+    page.table(("Scenario", "Policy", "Image loop", "Fitted", "Fitted less image"), rows)
 
 
 def _single_runs(page: Page, study: Study) -> None:
@@ -136,9 +251,7 @@ def _single_runs(page: Page, study: Study) -> None:
             bait_figures.drop_table(page, policy, runs)
 
 
-def report(
-    study: Study, cards: Mapping[str, Sequence[Card]], users: Sequence[str]
-) -> tuple[list[Claim], Page]:
+def report(study: Study, cards: Cards, users: Sequence[str]) -> tuple[list[Claim], Page]:
     """Fly everything, judge the claims, and lay out the report.
 
     Args:
@@ -148,17 +261,19 @@ def report(
     """
     flown = study.fly(_jobs(_tunings(study), users))
     results = _results(study, flown, cards)
-    claims = bait_claims.papers(results)
-    targets = bait_claims.targets(results)
+    claims = bait_claims.judge(results)
+    targets = bait_targets.judge(results)
 
     page = study.page("The bait paper, reproduced", claims, targets)
     page.text(
         f"The paper's situations I, II and III are {', '.join(SITUATIONS)}; tail-chase is I, "
         "shortened. The paper does not publish its seeker, so its rates and ours are against "
-        f"different opponents. Ours is {results.image[FAR, 'none'].opponent}, which is calibrated."
+        f"different opponents. Ours is {results.image[FAR, 'none'].row.opponent}, as calibrated."
     )
     _learning(page, cards)
-    _escapes(page, results, rows_of(flown, "spread"))
+    controls = [replace(row, policy="every decision") for row in rows_of(flown, "control")]
+    _escapes(page, results, [*controls, *rows_of(flown, "user")])
+    _spread(page, results)
     _seekers(page, results)
     _single_runs(page, study)
     return [*claims, *targets], page

@@ -1,138 +1,162 @@
 """The rules by which the bait paper's claims and our targets are judged.
 
-Each is a function of plain numbers. A rate is the fraction of runs that escaped, and an interval
-is a rate's 95% interval. `bait_claims` feeds the rules, and words the results.
+Each is a function of plain numbers. A rate is the fraction of runs that escaped, and is given as
+its 95% interval, as is a mean of flares. `bait_claims` and `bait_targets` feed the rules.
 """
 
 import math
 from collections.abc import Sequence
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
-from evadebench.campaigns.statistics import Interval, margin_of_mean
-from evadebench.studies.verdicts import agrees
+from evadebench.campaigns.statistics import Interval, margin_of_mean, wilson
+from evadebench.studies.verdicts import (
+    UNKNOWN,
+    Finding,
+    all_of,
+    around_mean,
+    at_least,
+    at_most,
+    within,
+)
 
 # The least and the most that each baseline may escape against a calibrated opponent.
 CALIBRATION = {"none": (0, 0.01), "random": (0.15, 0.7), "single": (0.75, 0.92)}
+# The least rate, and the most flares, that we ask of each trained policy in each situation.
+TARGETS = {"paper": (0.95, 6), "learned": (0.98, 3)}
 # The share of each script's flares that our policy may use.
 SHARE_OF_FLARES = {"timer": 0.75, "feedback": 1.0}
-RATE_CAP = 0.99  # Flares are compared at this rate at most.
+COMPARED_AT = 0.99  # the rate at which flares are compared
+FLARES_ON_BOARD = 10
+LEAST_SEEDS = 10  # for a verdict on learning
 
-Tuning = tuple[float, float]  # its mean flares, and its rate
+
+class Tuning(NamedTuple):
+    """How a policy, or a script with one set of settings, does."""
+
+    flares: Interval
+    rate: Interval
+
+
+def flares_interval(used: Sequence[float]) -> Interval:
+    """Return an interval for the mean of the flares `used` in some runs.
+
+    A few runs may all use the same number. So, as Wilson's interval does for a rate, it adds two
+    runs at each extreme.
+    """
+    return around_mean([*used, 0, 0, FLARES_ON_BOARD, FLARES_ON_BOARD])
 
 
 # The paper's claims.
 
 
-def most_converge(converged: int, seeds: int) -> bool:
-    """Return whether those that `converged` are more than half of the training `seeds`."""
-    return 2 * converged > seeds
+def saving(episodes: Sequence[int], plain: Sequence[int]) -> tuple[float, Interval]:
+    """Return the share of plain DDPG's episodes that a recipe saves, and its interval.
 
-
-def converges_sooner(
-    improved: Sequence[int | None], plain: Sequence[int | None], plain_episodes: int
-) -> bool:
-    """Return whether most improved seeds converge, and sooner by more than the 95% margins.
+    The interval is of the logarithm of the ratio of the means, by the delta method.
 
     Args:
-        improved: The episodes that each seed of improved DDPG took; None if it never converged.
+        episodes: That each seed of the recipe took to converge; all of them, if it never did.
         plain: The same for plain DDPG.
-        plain_episodes: How long plain DDPG trained. A seed that never converged counts as this.
     """
-    fast = [episodes for episodes in improved if episodes is not None]
-    slow = [plain_episodes if episodes is None else episodes for episodes in plain]
-    if not most_converge(len(fast), len(improved)):
-        return False
-    margin = math.hypot(margin_of_mean(slow), margin_of_mean(fast))
-    return float(np.mean(slow) - np.mean(fast)) > margin
+    means = [max(float(np.mean(seeds)), 1.0) for seeds in (episodes, plain)]
+    ratio = means[0] / means[1]
+    if min(len(episodes), len(plain)) < LEAST_SEEDS:
+        return 1 - ratio, UNKNOWN
+    margin = math.hypot(margin_of_mean(episodes) / means[0], margin_of_mean(plain) / means[1])
+    return 1 - ratio, (1 - ratio * math.exp(margin), 1 - ratio * math.exp(-margin))
 
 
-def escapes_as_rarely(interval: Interval, claimed: float) -> bool:
-    """Return whether the rate `claimed` without flares is within 1 point of our `interval`."""
-    return agrees(interval, claimed, slack=0.01)
+def saves_as_much(saved: Interval) -> Finding:
+    """Return whether the share `saved` is at most 10 points under the paper's 46.3%."""
+    return at_least(saved, 0.363)
 
 
-def escapes_as_often(interval: Interval, claimed: float) -> bool:
-    """Return whether our `interval` reaches the rate `claimed` for the paper's policy."""
-    _, high = interval
-    return high >= claimed
+def saves_any(saved: Interval) -> Finding:
+    """Return whether the share of episodes `saved` is 1% or more."""
+    return at_least(saved, 0.01)
 
 
-def uses_as_many_flares(mean_flares: float, claimed: int) -> bool:
-    """Return whether our `mean_flares` in a run are within 1 of the number `claimed`."""
-    return abs(mean_flares - claimed) <= 1
+def most_converge(converged: int, seeds: int) -> Finding:
+    """Return whether a training more often converges than not, if `converged` of `seeds` did."""
+    if seeds < LEAST_SEEDS:
+        return None
+    return at_least(wilson(converged, seeds), 0.5)
 
 
-def paper_decides_in_time(median_ms: float) -> bool:
-    """Return whether a decision of `median_ms` [ms] takes no longer than the paper's."""
-    return median_ms <= 2.5
+def uses_as_few_flares(flares: Interval, claimed: int) -> Finding:
+    """Return whether the mean `flares` are at most half a flare over the number `claimed`."""
+    return at_most(flares, claimed + 0.5)
 
 
 # Our targets.
 
 
-def escapes_with_few_flares(rate: float, mean_flares: float) -> bool:
-    """Return whether the `rate` is 98% or more, with `mean_flares` of 3 or fewer in a run."""
-    return rate >= 0.98 and mean_flares <= 3
+def four_in_five_converge(converged: int, seeds: int) -> Finding:
+    """Return whether those that `converged` are four fifths of the `seeds`."""
+    if seeds < LEAST_SEEDS:
+        return None
+    return 5 * converged >= 4 * seeds
 
 
-def rate_to_compare_at(rate: float) -> float:
-    """Return the rate at which a policy of this `rate` and a script have their flares compared."""
-    return min(rate, RATE_CAP)
+def escapes_with_few_flares(policy: str, tuning: Tuning) -> Finding:
+    """Return whether the `tuning` of a `policy` in TARGETS is as good as is asked of it."""
+    least_rate, most_flares = TARGETS[policy]
+    return all_of((at_least(tuning.rate, least_rate), at_most(tuning.flares, most_flares)))
 
 
-def flares_needed(tunings: Sequence[Tuning], rate: float) -> float:
-    """Return the fewest mean flares with which a script's `tunings` escape at this `rate`.
+def flares_needed(points: Sequence[tuple[float, float]]) -> float:
+    """Return the fewest flares that escape at COMPARED_AT, given `points` of flares and rate.
 
-    Between two tunings, or one and no flares at all, it interpolates. If none is enough: infinity.
+    Between two points, or one and no flares at all, it interpolates. If none is enough: infinity.
     """
-    known = sorted([(0.0, 0.0), *tunings], key=lambda tuning: tuning[1])
-    enough = [flares for flares, reached in known if reached >= rate]
+    known = sorted([(0.0, 0.0), *points], key=lambda point: point[1])
+    enough = [flares for flares, rate in known if rate >= COMPARED_AT]
     for (flares_below, below), (flares_above, above) in combinations(known, 2):
-        if below < rate < above:
-            enough.append(float(np.interp(rate, (below, above), (flares_below, flares_above))))
+        if below < COMPARED_AT < above:
+            mixture = np.interp(COMPARED_AT, (below, above), (flares_below, flares_above))
+            enough.append(float(mixture))
     return min(enough, default=math.inf)
 
 
-def saves_flares(script: str, ours: float, theirs: float) -> bool:
-    """Return whether our policy needs no more than its share of a script's flares.
+def _needed_at_best_and_worst(tunings: Sequence[Tuning]) -> Interval:
+    at_best = flares_needed([(tuning.flares[0], tuning.rate[1]) for tuning in tunings])
+    at_worst = flares_needed([(tuning.flares[1], tuning.rate[0]) for tuning in tunings])
+    return at_best, at_worst
+
+
+def saves_flares(script: str, ours: Tuning, theirs: Sequence[Tuning]) -> Finding:
+    """Return whether our policy escapes at COMPARED_AT, on no more than its share of flares.
 
     Args:
         script: "timer" or "feedback".
-        ours: The mean flares that our policy needs for some rate.
-        theirs: Those that the script needs for it; infinity if it never gets there.
+        ours: How our policy does.
+        theirs: How each tuning of the script does.
     """
-    return ours <= SHARE_OF_FLARES[script] * theirs
+    our_best, our_worst = _needed_at_best_and_worst([ours])
+    their_best, their_worst = _needed_at_best_and_worst(theirs)
+    share = SHARE_OF_FLARES[script]
+    if our_best == math.inf or our_best > share * their_worst:
+        return False
+    if our_worst < math.inf and our_worst <= share * their_best:
+        return True
+    return None
 
 
-def escapes_most_threats(escapes: int, threatened: int) -> bool:
-    """Return whether the `escapes` are 95% of the geometries `threatened`, and there are some."""
-    return threatened > 0 and escapes >= 0.95 * threatened
+def escapes_most_threats(escapes: int, threatened: int) -> Finding:
+    """Return whether the `escapes` are 95% of the geometries `threatened`."""
+    if threatened == 0:
+        return None
+    return at_least(wilson(escapes, threatened), 0.95)
 
 
-def learned_decides_in_time(median_ms: float) -> bool:
-    """Return whether a decision of `median_ms` [ms] is quick enough for our policy."""
-    return median_ms < 0.1
-
-
-def trains_in_time(minutes: float) -> bool:
-    """Return whether a training of so many `minutes` is quick enough."""
-    return minutes < 20
-
-
-def is_calibrated(baseline: str, rate: float) -> bool:
+def is_calibrated(baseline: str, rate: Interval) -> Finding:
     """Return whether the `rate` of a `baseline` in CALIBRATION lies in its band."""
-    low, high = CALIBRATION[baseline]
-    return low <= rate <= high
+    return within(rate, *CALIBRATION[baseline])
 
 
-def fit_follows(fitted_rate: float, image_rate: float, image_interval: Interval) -> bool:
-    """Return whether the fitted seeker is within 3 points of the image loop, or in its interval.
-
-    Args:
-        fitted_rate: Of a baseline against the fitted seeker.
-        image_rate: Of the same baseline through the image loop.
-        image_interval: Around `image_rate`.
-    """
-    return abs(fitted_rate - image_rate) <= 0.03 or agrees(image_interval, fitted_rate, slack=0)
+def fit_follows(gap: Interval) -> Finding:
+    """Return whether the `gap` from the image loop's rate to the fitted seeker's is 3 points."""
+    return within(gap, -0.03, 0.03)

@@ -13,55 +13,81 @@ from evadebench.campaigns.summary import Summary
 from evadebench.checks.timing import time_policy
 from evadebench.drawing.page import Page
 from evadebench.drawing.picture import draw_series, draw_tracks
-from evadebench.studies import orbit_claims
-from evadebench.studies.curves import learning_curves
-from evadebench.studies.orbit_claims import (
+from evadebench.studies import orbit_claims, orbit_targets
+from evadebench.studies.orbit_results import (
     HEADLINES,
     MILD_NOISE,
+    OTHER_STEPS,
     PAPER_RECIPES,
     SWEEPS,
     VARIANTS,
     Results,
 )
-from evadebench.studies.study import Card, Job, Study, rate_in_words, rows_of
+from evadebench.studies.orbit_rules import LEAST_SEEDS
+from evadebench.studies.study import Job, Study, rate_in_words, rows_of
+from evadebench.studies.trainings import Cards
 from evadebench.studies.verdicts import Claim
+from evadebench.training.curves import learning_curves
 from evadebench_decision.palette import ORANGE
 
 # How many seeds each recipe is trained from, and the settings that shorten it in a quick study.
-TRAININGS = {"orbit-learned": 1} | dict.fromkeys(PAPER_RECIPES, 3)
+TRAININGS = dict.fromkeys(PAPER_RECIPES, LEAST_SEEDS) | {"orbit-learned": 1, "orbit-untrained": 1}
 QUICK_TRAININGS: dict[str, Any] = {"orbit-learned": {"rounds": 50}} | {
-    recipe: {"rounds": 10, "evaluate_every": 5} for recipe in PAPER_RECIPES
+    recipe: {"rounds": 30} for recipe in PAPER_RECIPES
 }
-SHIPPED_FROM = {"paper": "orbit-paper", "learned": "orbit-learned"}  # recipes, by policy
-BASELINES = ("sogl", "sogl-filtered")
-PAPER_RUNS = 100  # Its network makes a run five times as costly as any other policy's.
+SHIPPED_FROM = {  # recipes, by policy
+    "paper": "orbit-paper",
+    "learned": "orbit-learned",
+    "untrained": "orbit-untrained",
+}
+TRAINED = ("paper", "learned")
+POLICIES = ("sogl", "sogl-filtered", "untrained", *TRAINED)
 
 Timings = Mapping[str, Mapping[str, Any]]  # what `time_policy` returns, by policy
 
 
+def retrain(study: Study) -> Cards:
+    """Train all that the report flies, for a `study` to fly in place of what ships."""
+    cards = study.train(TRAININGS, QUICK_TRAININGS)
+    for name, recipe in SHIPPED_FROM.items():
+        study.adopt(name, cards[recipe])
+    hold_out(study, cards)
+    return cards
+
+
+def hold_out(study: Study, cards: Cards) -> None:
+    """Fly each compared training of a `study` on evaluation seeds, and add that to the `cards`."""
+    compared = {}
+    jobs = {}
+    for recipe in PAPER_RECIPES:
+        for card in cards[recipe]:
+            name = f"{recipe}-{card['seed']}"
+            compared[name] = card
+            jobs[name] = Job(["orbit"], [study.file_of(card)], 500, HEADLINES["0-15km"])
+    for name, summary in study.fly(jobs).items():
+        (row,) = summary.rows
+        compared[name]["held_out"] = {"escaped": row.escaped, "runs": row.runs}
+
+
 def _jobs(users: Sequence[str]) -> dict[str, Job]:
-    jobs = {"literal": Job(["orbit-literal"], [*BASELINES, "learned"], 500)}
+    jobs = {"literal": Job(["orbit-literal"], POLICIES, 100)}
     for name, sweep in SWEEPS.items():
-        runs = 500 if name == "distance" else 250
-        points = {sweep.key: sweep.values}
-        job = Job(["orbit"], [*BASELINES, "learned"], runs, sweep.settings, points)
-        jobs[f"sweep-{name}"] = job
-        jobs[f"sweep-{name}.paper"] = replace(job, policies=["paper"], runs=PAPER_RUNS)
+        job = Job(["orbit"], POLICIES, 100, sweep.settings, {sweep.key: sweep.values})
+        jobs[f"sweep-{name}"] = replace(job, policies=[one for one in POLICIES if one != "paper"])
+        jobs[f"sweep-{name}.paper"] = replace(job, policies=["paper"], runs=300)
         jobs[f"sweep-{name}.user"] = replace(job, policies=users)
     for case, settings in HEADLINES.items():
         for variant, changes in VARIANTS.items():
-            name = f"headline-{case}-{variant}"
-            job = Job(["orbit"], BASELINES, 500, settings | changes)
-            jobs[name] = job
-            jobs[f"{name}.paper"] = replace(job, policies=["paper"], runs=PAPER_RUNS)
-            jobs[f"{name}.learned"] = replace(job, policies=["learned"], runs=2000)
-            jobs[f"{name}.user"] = replace(job, policies=users, runs=2000)
+            runs = 100 if variant in OTHER_STEPS else 200
+            if variant == "standard":
+                runs = 1000 if case == "0-15km" else 400
+            job = Job(["orbit"], POLICIES, runs, settings | changes)
+            jobs[f"headline-{case}-{variant}"] = job
+            jobs[f"headline-{case}-{variant}.user"] = replace(job, policies=users)
     return jobs
 
 
-def _results(
-    flown: Mapping[str, Summary], cards: Mapping[str, Sequence[Card]], timings: Timings
-) -> Results:
+def _results(flown: Mapping[str, Summary], cards: Cards, timings: Timings) -> Results:
     headlines = {}
     for case in HEADLINES:
         for variant in VARIANTS:
@@ -77,9 +103,11 @@ def _results(
 
 
 def _headlines(page: Page, results: Results) -> None:
-    page.heading("Headline cases, at half the step and against LQOGL")
+    page.heading("Headline cases, on both sides of the step and against LQOGL")
     page.text(
-        "An escape is a kill if the defender destroyed the interceptor, and otherwise a miss."
+        "An escape is a kill if the defender destroyed the interceptor, and otherwise a miss. "
+        "The interceptor steers once in each step, so another step is another opponent. The "
+        "policy untrained is learned before its training: its filter and its two built-in laws."
     )
     literal = {("orbit-literal", "standard", row.policy): row for row in results.literal}
     rows = []
@@ -95,18 +123,33 @@ def _headlines(page: Page, results: Results) -> None:
 
 def _decision_times(page: Page, timings: Timings) -> None:
     page.heading("Experiment 1: time for a decision (Table 4)")
-    page.text("The learned policy filters every observation, and runs its network on every tenth.")
+    page.text("The policy learned filters every observation, and runs its network on every tenth.")
     rows = []
     for policy, timing in timings.items():
         rows.append((policy, timing["mean"], timing["p50"], timing["p99"], 1000 / timing["mean"]))
     page.table(("Policy", "Mean [ms]", "Median [ms]", "p99 [ms]", "Decisions a second"), rows)
 
 
-def _learning(page: Page, cards: Mapping[str, Sequence[Card]]) -> None:
+def _learning(page: Page, results: Results) -> None:
     page.heading("Experiment 2: learning (Figs. 2, 6 and 7)")
-    episodes = cards["orbit-paper"][0]["episodes"]
-    caption = f"{episodes} episodes a seed, where the paper has 20,000."
-    learning_curves(page, caption, {recipe: cards[recipe] for recipe in PAPER_RECIPES})
+    cards = {recipe: results.cards[recipe] for recipe in PAPER_RECIPES}
+    page.text(
+        f"Each seed had {cards['orbit-paper'][0]['episodes']:,} episodes, where the paper has "
+        "20,000. Beyond what the paper states: decisions are 0.1 s apart, and the network sees the "
+        "13 observations as relative motion, on logarithmic scales and mirrored to one side. Each "
+        "seed's best checkpoint was flown over 0 to 15 km, on evaluation seeds."
+    )
+    rows = []
+    for recipe, seeds in cards.items():
+        flights = [card["held_out"] for card in seeds]
+        by_seed = ", ".join(f"{one['escaped'] / one['runs']:.1%}" for one in flights)
+        untrained = np.mean([card["curve"][0]["escape_rate"] for card in seeds])
+        minutes = max(card["training_s"] for card in seeds) / 60
+        mean = orbit_claims.recipe_in_words(results, recipe)
+        rows.append((recipe, by_seed, mean, f"{untrained:.1%}", minutes))
+    page.table(("Recipe", "Each seed", "Their mean", "Untrained", "Slowest seed [min]"), rows)
+    caption = "Without exploration, on validation seeds. All returns are by the shaped reward."
+    learning_curves(page, caption, cards, "escape")
 
 
 def _one_engagement(page: Page, study: Study, policy: str) -> None:
@@ -144,9 +187,7 @@ def _sweep(page: Page, name: str, rows: list[Row]) -> None:
         page.table(columns, [(policy, *by_distance) for policy, by_distance in misses.items()])
 
 
-def report(
-    study: Study, cards: Mapping[str, Sequence[Card]], users: Sequence[str]
-) -> tuple[list[Claim], Page]:
+def report(study: Study, cards: Cards, users: Sequence[str]) -> tuple[list[Claim], Page]:
     """Fly everything, judge the claims, and lay out the report.
 
     Args:
@@ -155,11 +196,11 @@ def report(
         users: The user's own policies, which get rows beside ours.
     """
     flown = study.fly(_jobs(users))
-    timed = (*BASELINES, *SHIPPED_FROM)
+    timed = ("sogl", "sogl-filtered", *TRAINED)
     timings = {name: time_policy("orbit", study.policy(name), {}) for name in timed}
     results = _results(flown, cards, timings)
-    claims = orbit_claims.papers(results)
-    targets = orbit_claims.targets(results)
+    claims = orbit_claims.judge(results)
+    targets = orbit_targets.judge(results)
 
     page = study.page("The active-defence paper, reproduced", claims, targets)
     page.text(
@@ -168,9 +209,9 @@ def report(
     )
     _headlines(page, results)
     _decision_times(page, timings)
-    _learning(page, cards)
+    _learning(page, results)
     page.heading("One engagement (Figs. 8 to 10)")
-    for policy in SHIPPED_FROM:
+    for policy in TRAINED:
         _one_engagement(page, study, policy)
     for name, rows in results.sweeps.items():
         _sweep(page, name, rows)

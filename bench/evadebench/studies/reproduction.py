@@ -4,13 +4,13 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
+from evadebench.drawing.page import claim_report
 from evadebench.drawing.style import styled
 from evadebench.studies import bait, orbit
-from evadebench.studies.curves import for_shipping
 from evadebench.studies.study import Study, shipped
 from evadebench.studies.verdicts import Claim
 from evadebench_configs.support.errors import InputError, suggest
-from evadebench_configs.support.outputs import claim_folder, write_text
+from evadebench_configs.support.outputs import write_text
 
 PAPERS = {"bait": bait, "orbit": orbit}
 
@@ -34,7 +34,7 @@ def reproduce(
         retrain: Whether to train every policy first, in place of flying the shipped ones.
         policies: The user's own, which get rows beside ours.
         workers: How many local processes to use; None is one for each core.
-        cluster: The address of a Dask scheduler that flies the campaigns instead.
+        cluster: The address of a Dask scheduler that trains and flies instead.
         force: Whether to replace what the folder holds.
 
     Returns:
@@ -43,25 +43,14 @@ def reproduce(
     if paper not in PAPERS:
         raise InputError(f'There is no paper "{paper}". {suggest(paper, PAPERS)}')
     module = PAPERS[paper]
-    marker = out / "study.txt"
-    outputs = (marker.name, "report.html", f"{paper}-curves.json", "figures/*.csv", "figures/*.pdf")
-    with claim_folder(out, outputs, force=False) as present:  # Each is replaced, and none deleted.
-        is_ours = marker in present and marker.read_bytes() == paper.encode()
-        if present and not is_ours and not force:
-            raise InputError(
-                f"{out}: holds another report, with {present[0].name}. Choose another folder, or "
-                "pass --force."
-            )
-        write_text(marker, paper)
+    curves = f"{paper}-curves.json"
+    with claim_report(out, paper, (curves, "figures/*.csv", "figures/*.pdf"), force):
         study = Study(out, quick, workers, cluster, force)
         if retrain:
-            cards = study.train(module.TRAININGS, module.QUICK_TRAININGS)
-            for name, recipe in module.SHIPPED_FROM.items():
-                study.adopt(name, cards[recipe])
-            curves = for_shipping(cards)
-            write_text(out / f"{paper}-curves.json", json.dumps(curves) + "\n")
+            cards = module.retrain(study)
+            write_text(out / curves, json.dumps(cards, separators=(",", ":")) + "\n")
         else:
-            curves = shipped(f"{paper}-curves.json")
+            cards = shipped(curves)
         with styled():
-            claims, page = module.report(study, curves, policies)
+            claims, page = module.report(study, cards, policies)
         return claims, page.save()

@@ -1,14 +1,15 @@
 """What the reproductions of both papers share: trainings, campaigns and the report's start."""
 
+import csv
 import json
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import loky
-
+from evadebench.campaigns.computers import count_workers
 from evadebench.campaigns.engines import local_engine
 from evadebench.campaigns.entrants import Entrant, find_entrants
 from evadebench.campaigns.plan import Plan, Request
@@ -19,13 +20,14 @@ from evadebench.core.flight import Flight
 from evadebench.core.result import RunResult
 from evadebench.core.trace import Trace
 from evadebench.drawing.page import Page, percent
-from evadebench.links.launcher import ONE_THREAD
+from evadebench.drawing.tables import ENCODING
 from evadebench.links.local import Models
 from evadebench.progress import Report, progress_bar, tell
+from evadebench.studies.trainings import Card, for_shipping
 from evadebench.studies.verdicts import Claim
-from evadebench.training.running import train
+from evadebench.training.study import study_orders
 from evadebench_configs.fields import EVALUATION_SEEDS
-from evadebench_configs.support.errors import BenchError, require_extra
+from evadebench_configs.support.errors import BenchError
 from evadebench_decision.policies.sources import find_policy
 from evadebench_decision.scenarios import load_scenario
 
@@ -33,12 +35,10 @@ DATA = Path(__file__).parent / "data"
 QUICK_SHARE = 0.04  # of its runs, which a quick campaign flies
 QUICK_LEAST = 16  # runs of a quick campaign
 
-Card = dict[str, Any]  # a training's card.json
-
 
 @dataclass(frozen=True)
 class Job:
-    """One campaign of a study, on the seeds that are reserved for evaluation.
+    """One campaign of a study.
 
     Attributes:
         scenarios: Shipped names.
@@ -46,6 +46,7 @@ class Job:
         runs: Of each scenario, sweep point and policy, unless the study is quick.
         settings: Changes to the scenarios, by dotted key.
         sweep: The values to try, by dotted key.
+        first_seed: By default, that of the seeds which are reserved for evaluation.
     """
 
     scenarios: Sequence[str]
@@ -53,6 +54,7 @@ class Job:
     runs: int
     settings: Mapping[str, object] = field(default_factory=dict)
     sweep: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    first_seed: int = EVALUATION_SEEDS.start
 
 
 @dataclass
@@ -63,7 +65,7 @@ class Study:
         folder: Holds the trainings, the campaigns and the report.
         quick: Whether to train briefly, and fly a small share of the runs.
         workers: How many local processes to use; None is one for each core.
-        cluster: The address of a Dask scheduler that flies the campaigns instead.
+        cluster: The address of a Dask scheduler that does the work instead.
         force: Whether to replace trainings and campaigns, in place of going on with them.
         retrained: By a shipped policy's name, the file that stands in for it after retraining.
         notes: What the campaigns have said that a reader of their rows must know.
@@ -77,43 +79,35 @@ class Study:
     retrained: dict[str, str] = field(default_factory=dict)
     notes: set[str] = field(default_factory=set)
 
-    def train(self, seeds: Mapping[str, int], quick: Mapping[str, object]) -> dict[str, list[Card]]:
-        """Train some recipes side by side, and return the card of each seed, by recipe.
+    def train(self, seeds: Mapping[str, int], quick: Mapping[str, Any]) -> dict[str, list[Card]]:
+        """Train some policies' recipes side by side, and return the card of each seed, by recipe.
 
         Args:
             seeds: How many seeds to train from, by recipe. A quick study trains from one.
             quick: The settings that shorten a quick study's trainings, by recipe.
         """
-        require_extra("train", "torch", "ultralytics")
-        if self.quick:
-            seeds = dict.fromkeys(seeds, 1)
-        jobs = [(recipe, seed) for recipe, count in seeds.items() for seed in range(count)]
+        orders = []
+        for recipe, count in seeds.items():
+            settings = {}
+            if self.quick:
+                count = 1
+                settings = quick.get(recipe, {})
+            folder = self.training_folder(recipe)
+            orders += study_orders(recipe, folder, range(count), {}, settings, self.force)
+        from evadebench.training.together import Together  # It needs the extra "train".
+
         cards: dict[str, list[Card]] = {recipe: [] for recipe in seeds}
-        pool = loky.ProcessPoolExecutor(self.workers, env=ONE_THREAD)
-        try:
-            futures = [
-                pool.submit(
-                    train,
-                    recipe,
-                    self.training_folder(recipe, seed),
-                    seed=seed,
-                    settings=quick.get(recipe) if self.quick else None,
-                    force=self.force,
-                )
-                for recipe, seed in jobs
-            ]
-            with progress_bar("Training", shown=True) as report:
-                for done, ((recipe, seed), future) in enumerate(zip(jobs, futures, strict=True)):
-                    report(done, len(jobs), f"{recipe}, seed {seed}")
-                    cards[recipe].append(future.result())
-                report(1, 1)
-        finally:
-            pool.shutdown(kill_workers=True)
+        for card in Together(orders, self.workers, self.cluster).train(self.force, progress=True):
+            cards[card["recipe"]].append(for_shipping(card, is_shortened=self.quick))
         return cards
 
-    def training_folder(self, recipe: str, seed: int) -> Path:
-        """Return where the training of a `recipe` from one `seed` is kept."""
-        return self.folder / "training" / f"{recipe}-{seed}"
+    def training_folder(self, recipe: str) -> Path:
+        """Return where the trainings of a `recipe` are kept, as `train --seeds` keeps them."""
+        return self.folder / "trainings" / recipe
+
+    def file_of(self, card: Card) -> str:
+        """Return the policy that the training with this `card` made."""
+        return str(self.training_folder(card["recipe"]) / f"seed-{card['seed']}" / "policy.onnx")
 
     def adopt(self, name: str, cards: Sequence[Card]) -> None:
         """Fly, in place of a shipped policy, the best of some trainings on validation seeds.
@@ -122,9 +116,7 @@ class Study:
             name: Of the shipped policy.
             cards: Of the trainings. The escape rate decides, and then the return.
         """
-        best = max(cards, key=_validation_score)
-        folder = self.training_folder(best["recipe"], best["seed"])
-        self.retrained[name] = str(folder / best["file"])
+        self.retrained[name] = self.file_of(max(cards, key=_validation_score))
 
     def policy(self, name: str) -> str:
         """Return what to fly for a policy's `name`: its retrained file, or else that name."""
@@ -142,7 +134,7 @@ class Study:
                 policies.append(Entrant(policy, replace(find_policy(file), name=file), file))
             else:
                 policies += find_entrants([policy])
-        request = Request(job.scenarios, policies, EVALUATION_SEEDS.start, job.settings, job.sweep)
+        request = Request(job.scenarios, policies, job.first_seed, job.settings, job.sweep)
         return plan_for(request, self.campaign_folder(name), self.force)
 
     def _runs(self, job: Job) -> int:
@@ -153,7 +145,7 @@ class Study:
     def _duration_in_words(self, core_seconds: float) -> str:
         if self.cluster:
             return f"{core_seconds / 60:.1f} min of one core"
-        cores = self.workers or loky.cpu_count()
+        cores = count_workers(self.workers)
         noun = "core" if cores == 1 else "cores"
         return f"{core_seconds / cores / 60:.1f} min on {cores} {noun}"
 
@@ -179,8 +171,23 @@ class Study:
                 )
                 done += seconds[name]
                 _refuse_errors(summaries[name])
-                self.notes.update(summaries[name].notes)
+                for note in sorted(set(summaries[name].notes) - self.notes):
+                    tell(note)
+                    self.notes.add(note)
         return summaries
+
+    def runs_of(self, name: str, summary: Summary) -> list[list[dict[str, str]]]:
+        """Return, for each row of a campaign without groups, its lines of `runs.csv`, by seed.
+
+        Args:
+            name: Of the campaign.
+            summary: As `fly` returned it.
+        """
+        cells = len(summary.rows)
+        path = self.campaign_folder(name) / "runs.csv"
+        with path.open(encoding=ENCODING, newline="") as file:
+            lines = list(islice(csv.DictReader(file), cells * summary.rows[0].runs))
+        return [lines[cell::cells] for cell in range(cells)]
 
     def trace(
         self, name: str, policy: str, settings: Mapping[str, object]
@@ -200,7 +207,9 @@ class Study:
     def _preface(self) -> str:
         sentences = []
         if self.quick:
-            sentences.append("A quick report: wide intervals, and rough verdicts.")
+            sentences.append(
+                "A quick report: intervals are wide, so many verdicts are inconclusive."
+            )
         if self.retrained:
             sentences.append("The policies were trained afresh.")
         else:
@@ -217,6 +226,11 @@ class Study:
         page.text(self._preface())
         for note in sorted(self.notes):
             page.text(f"In the campaigns: {note}")
+        page.text(
+            "A rule holds, or fails, only if the whole interval is on that side of its bar. "
+            "Otherwise the verdict is inconclusive. A calibrated figure is one that the opponent "
+            "was adjusted to give, so it is no evidence."
+        )
         page.heading("The paper's claims")
         page.table(("What", "The paper", "Measured", "Rule", "Verdict"), claims)
         page.heading("Our targets")

@@ -1,139 +1,147 @@
-"""Each rule behind a verdict, on both sides of its threshold."""
+"""Each rule behind a verdict, on both sides of its bar."""
 
 import math
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from evadebench.campaigns.statistics import wilson
 from evadebench.studies import bait_rules as bait
 from evadebench.studies import orbit_rules as orbit
-from evadebench.studies.curves import converged_at, episodes_to_converge
-from evadebench.studies.verdicts import agrees
+from evadebench.studies.bait_rules import Tuning
+from evadebench.studies.trainings import episodes_to_converge
+from evadebench.studies.verdicts import UNKNOWN, all_of
 
-# A rule, arguments for which it only just holds, and arguments for which it only just fails.
-THRESHOLDS = [
-    (agrees, ((0.25, 0.5), 0.625, 0.125), ((0.25, 0.5), 0.626, 0.125)),
-    (agrees, ((0.25, 0.5), 0.125, 0.125), ((0.25, 0.5), 0.124, 0.125)),
-    (bait.most_converge, (3, 5), (2, 5)),
-    (bait.most_converge, (3, 4), (2, 4)),
-    (bait.escapes_as_rarely, ((0.012, 0.05), 0.003), ((0.014, 0.05), 0.003)),
-    (bait.escapes_as_rarely, ((0, 0.01), 0.019), ((0, 0.01), 0.021)),
-    (bait.escapes_as_often, ((0.9, 0.968), 0.968), ((0.9, 0.967), 0.968)),
-    (bait.escapes_as_often, ((0.99, 1), 0.968), ((0, 0.1), 0.968)),
-    (bait.uses_as_many_flares, (6, 5), (6.01, 5)),
-    (bait.uses_as_many_flares, (4, 5), (3.99, 5)),
-    (bait.paper_decides_in_time, (2.5,), (2.51,)),
-    (bait.escapes_with_few_flares, (0.98, 3), (0.979, 3)),
-    (bait.escapes_with_few_flares, (0.98, 3), (0.98, 3.01)),
-    (bait.saves_flares, ("timer", 3, 4), ("timer", 3.01, 4)),
-    (bait.saves_flares, ("feedback", 4, 4), ("feedback", 4.01, 4)),
-    (bait.saves_flares, ("timer", 10, math.inf), ("timer", 10, 13)),
-    (bait.escapes_most_threats, (190, 200), (189, 200)),
-    (bait.escapes_most_threats, (1, 1), (0, 0)),
-    (bait.learned_decides_in_time, (0.099,), (0.1,)),
-    (bait.trains_in_time, (19.9,), (20,)),
-    (bait.is_calibrated, ("none", 0.01), ("none", 0.011)),
-    (bait.is_calibrated, ("random", 0.15), ("random", 0.149)),
-    (bait.is_calibrated, ("random", 0.7), ("random", 0.701)),
-    (bait.is_calibrated, ("single", 0.75), ("single", 0.749)),
-    (bait.is_calibrated, ("single", 0.92), ("single", 0.921)),
-    (bait.fit_follows, (0.529, 0.5, (0.49, 0.51)), (0.531, 0.5, (0.49, 0.51))),
-    (bait.fit_follows, (0.471, 0.5, (0.49, 0.51)), (0.469, 0.5, (0.49, 0.51))),
-    (bait.fit_follows, (0.6, 0.5, (0.4, 0.6)), (0.601, 0.5, (0.4, 0.6))),
-    (orbit.sogl_agrees, ((0.7, 0.785), 0.834), ((0.7, 0.783), 0.834)),
-    (orbit.sogl_agrees, ((0.049, 0.1), 0), ((0.051, 0.1), 0)),
-    (orbit.sogl_loses_as_much, (0.751,), (0.75,)),
-    (orbit.decides_as_fast, ("sogl", 69_000), ("sogl", 68_999)),
-    (orbit.decides_as_fast, ("paper", 1100), ("paper", 1099)),
-    (orbit.is_as_good_at_best, (0.97,), (0.969,)),
-    (orbit.shaped_beats_sparse, (0.871, 0.77), (0.869, 0.77)),
-    (orbit.holds_at_every_distance, ([1, 0.9, 1],), ([1, 0.899, 1],)),
-    (orbit.withstands_10g, (0.9, 0.339), (0.9, 0.34)),
-    (orbit.withstands_10g, (0.9, 0), (0.899, 0)),
-    (orbit.withstands_noise, (0.75,), (0.749,)),
-    (orbit.reaches_target, ("10km", 0.99), ("10km", 0.989)),
-    (orbit.reaches_target, ("0-15km", 0.95), ("0-15km", 0.949)),
-    (orbit.reaches_target, ("0.15mrad", 0.9), ("0.15mrad", 0.899)),
-    (orbit.loses_little, (0.149,), (0.15,)),
-    (orbit.learned_decides_in_time, (10_000,), (9999,)),
-    (orbit.trains_in_time, (44.9,), (45,)),
-]
+SURE = (0.999, 1.0)
+# A rule of one interval, its bar, and whether it holds above that.
+BARS = {
+    "46.3% saved": (bait.saves_as_much, 0.363, True),
+    "any saved": (bait.saves_any, 0.01, True),
+    "4 flares": (lambda flares: bait.uses_as_few_flares(flares, 4), 4.5, False),
+    "paper's rate": (
+        lambda x: bait.escapes_with_few_flares("paper", Tuning((1, 2), x)),
+        0.95,
+        True,
+    ),
+    "paper's flares": (lambda x: bait.escapes_with_few_flares("paper", Tuning(x, SURE)), 6, False),
+    "our rate": (lambda x: bait.escapes_with_few_flares("learned", Tuning((1, 2), x)), 0.98, True),
+    "our flares": (lambda x: bait.escapes_with_few_flares("learned", Tuning(x, SURE)), 3, False),
+    "none": (lambda rate: bait.is_calibrated("none", rate), 0.01, False),
+    "random, least": (lambda rate: bait.is_calibrated("random", rate), 0.15, True),
+    "random, most": (lambda rate: bait.is_calibrated("random", rate), 0.7, False),
+    "single, least": (lambda rate: bait.is_calibrated("single", rate), 0.75, True),
+    "single, most": (lambda rate: bait.is_calibrated("single", rate), 0.92, False),
+    "fit, under": (bait.fit_follows, -0.03, True),
+    "fit, over": (bait.fit_follows, 0.03, False),
+    "beats": (lambda rate: orbit.beats(rate, (0.5, 0.5)), 0.51, True),
+    "at best": (orbit.is_as_good_at_best, 0.97, True),
+    "each distance": (lambda rate: orbit.holds_at_every_distance([SURE, rate, SURE]), 0.9, True),
+    "15 km": (orbit.has_fallen, 0.1, False),
+    "standard": (lambda rate: orbit.withstands(rate, (0.8, 0.8), 0.34), 0.9, True),
+    "harder": (lambda rate: orbit.withstands((1, 1), rate, 0.34), 0.66, True),
+    "noise": (orbit.withstands_noise, 0.75, True),
+}
+
+
+@pytest.mark.parametrize(("rule", "bar", "holds_above"), BARS.values(), ids=BARS)
+def test_a_rule_is_settled_only_by_an_interval_on_one_side_of_its_bar(rule, bar, holds_above):
+    assert rule((bar + 0.001, bar + 0.002)) is holds_above
+    assert rule((bar - 0.002, bar - 0.001)) is not holds_above
+    assert rule((bar - 0.002, bar - 0.001)) is not None
+    assert rule((bar - 0.001, bar + 0.001)) is None
+    assert rule(UNKNOWN) is None
+
+
+@given(st.integers(1, 300), st.floats(0, 1), st.integers(2, 50))
+def test_fewer_runs_at_one_rate_never_settle_what_more_do_not(runs, rate, times):
+    escaped = round(rate * runs)
+    for rule, _, _ in BARS.values():
+        from_few = rule(wilson(escaped, runs))
+        assert from_few in (None, rule(wilson(times * escaped, times * runs)))
+
+
+@given(st.lists(st.integers(0, 10), min_size=1, max_size=40), st.integers(2, 20), st.integers(1, 9))
+def test_fewer_runs_of_the_same_flares_never_settle_what_more_do_not(used, times, claimed):
+    from_few = bait.uses_as_few_flares(bait.flares_interval(used), claimed)
+    assert from_few in (None, bait.uses_as_few_flares(bait.flares_interval(times * used), claimed))
+
+
+def test_too_few_seeds_settle_nothing():
+    assert bait.saving([10] * 9, [1000] * 10) == (0.99, UNKNOWN)
+    assert bait.most_converge(9, 9) is None
+    assert bait.four_in_five_converge(9, 9) is None
+    assert bait.escapes_most_threats(0, 0) is None
+    assert orbit.across_seeds([500, 500], 500) == UNKNOWN
+
+
+def test_counts_of_seeds_turn_where_they_should():
+    # Wilson's interval for 9 of 10 starts at 0.596, for 8 at 0.490, and for 1 it ends at 0.404.
+    assert [bait.most_converge(count, 10) for count in (9, 8, 2, 1)] == [True, None, None, False]
+    assert [bait.four_in_five_converge(count, 10) for count in (8, 7)] == [True, False]
+
+
+def test_the_saving_has_the_interval_of_a_ratio_of_means():
+    # Each mean's margin is 2.262 * 10.54 / sqrt(10) = 7.54, which is 7.54% and 3.77% of it.
+    saved, interval = bait.saving([90, 110] * 5, [190, 210] * 5)
+    margin = math.hypot(0.0754, 0.0377)
+    assert saved == 0.5
+    assert interval == pytest.approx(
+        (1 - math.exp(margin) / 2, 1 - math.exp(-margin) / 2), abs=1e-4
+    )
+
+
+def test_seeds_that_agree_leave_the_doubt_of_their_runs():
+    assert orbit.across_seeds([450] * 3, 500) == pytest.approx(wilson(450, 500))
+    # Three seeds 10 points apart have a margin of 4.303 * 0.1 / sqrt(3).
+    assert orbit.across_seeds([200, 250, 300], 500) == pytest.approx((0.2516, 0.7484), abs=1e-4)
+
+
+def test_flares_needed_follows_the_best_mixture_of_tunings():
+    assert bait.flares_needed([(1, 0.8), (2, 0.85), (3, 1.0)]) == pytest.approx(2.9)
+    assert bait.flares_needed([(2, 1.0)]) == pytest.approx(1.98)
+    assert bait.flares_needed([(1, 0.98)]) == math.inf
 
 
 @pytest.mark.parametrize(
-    ("rule", "holding", "failing"), THRESHOLDS, ids=[rule.__name__ for rule, _, _ in THRESHOLDS]
-)
-def test_a_rule_turns_at_its_threshold(rule, holding, failing):
-    assert rule(*holding) is True
-    assert rule(*failing) is False
-
-
-def test_sooner_means_by_more_than_both_margins():
-    # Three seeds 10 apart have a margin of 4.303 * 10 / sqrt(3) = 24.8, and two such make 35.1.
-    improved = [90, 100, 110]
-    assert bait.converges_sooner(improved, [126, 136, 146], 1000)
-    assert not bait.converges_sooner(improved, [125, 135, 145], 1000)
-
-
-def test_sooner_needs_most_improved_seeds_to_converge():
-    assert bait.converges_sooner([10, 10, None], [500] * 3, 1000)
-    assert not bait.converges_sooner([10, 10, None, None], [500] * 3, 1000)
-    assert not bait.converges_sooner([None] * 3, [500] * 3, 1000)
-
-
-def test_a_plain_seed_that_never_converges_counts_as_its_whole_training():
-    assert bait.converges_sooner([100] * 3, [None] * 3, 101)
-    assert not bait.converges_sooner([100] * 3, [None] * 3, 100)
-
-
-@pytest.mark.parametrize(
-    ("escape", "flares"), [(0.4, 0.5), (0.8, 1), (0.9, 2), (0.99, 2.9), (1.0, 3)]
-)
-def test_flares_needed_follows_the_best_mixture_of_tunings(escape, flares):
-    assert bait.flares_needed([(1, 0.8), (2, 0.85), (3, 1.0)], escape) == pytest.approx(flares)
-    assert bait.flares_needed([(1, 0.3)], escape) == math.inf
-
-
-def test_flares_are_compared_at_99_percent_at_most():
-    assert [bait.rate_to_compare_at(rate) for rate in (0.5, 0.989, 0.991)] == [0.5, 0.989, 0.99]
-
-
-@pytest.mark.parametrize(
-    ("holds", "episodes", "verdict"),
+    ("script", "flares", "rate", "finding"),
     [
-        (True, 19_999, "reproduced"),
-        (True, 20_000, "reproduced"),
-        (False, 19_999, "not comparable"),
-        (False, 20_000, "not reproduced"),
+        ("timer", (2.9, 2.99), (1, 1), True),
+        ("timer", (2.9, 3.01), (1, 1), None),
+        ("timer", (3.01, 3.1), (1, 1), False),
+        ("feedback", (3.9, 3.99), (1, 1), True),
+        ("feedback", (4.01, 4.1), (1, 1), False),
+        ("feedback", (1, 1), (0.98, 1), None),
+        ("feedback", (1, 1), (0.97, 0.98), False),
     ],
 )
-def test_a_miss_counts_against_the_paper_only_after_its_whole_training(holds, episodes, verdict):
-    assert orbit.verdict_on_training(holds, episodes) == verdict
+def test_a_policy_saves_flares_against_a_script_that_needs_four(script, flares, rate, finding):
+    assert bait.saves_flares(script, Tuning(flares, rate), [Tuning((4, 4), (1, 1))]) is finding
+
+
+def test_one_failure_settles_many_findings():
+    assert [all_of(some) for some in ([True], [True, None], [None, False])] == [True, None, False]
 
 
 @pytest.mark.parametrize(
-    ("at_step", "at_half_step", "verdict"),
+    ("at_step", "at_others", "verdict"),
     [
-        (True, True, "met"),
-        (True, False, "artefact"),
-        (False, True, "missed"),
-        (False, False, "missed"),
+        (True, [True, True], "met"),
+        (True, [True, None], "inconclusive"),
+        (True, [None, False], "artefact"),
+        (False, [True, True], "missed"),
+        (None, [True, True], "inconclusive"),
     ],
 )
-def test_a_target_must_survive_half_the_step(at_step, at_half_step, verdict):
-    assert orbit.verdict_at_both_steps(at_step, at_half_step) == verdict
+def test_a_target_must_survive_the_steps_on_both_sides(at_step, at_others, verdict):
+    assert orbit.verdict_at_every_step(at_step, at_others) == verdict
 
 
-def test_convergence_takes_a_mean_of_80_percent():
-    assert converged_at([0, 0.5, 1, 0.901]) == 1
-    assert converged_at([0, 0.5, 1, 0.899]) is None
-    assert converged_at([1, 1]) is None
-
-
-def test_convergence_needs_three_good_evaluations_in_a_row():
+def test_convergence_needs_90_percent_three_times_in_a_row():
     def card(*rates):
         return {
             "curve": [{"episodes": 10 * k, "escape_rate": rate} for k, rate in enumerate(rates, 1)]
         }
 
-    assert episodes_to_converge(card(0, 1, 0, 0.7, 0.9, 0.9, 0)) == 40
-    assert episodes_to_converge(card(0, 1, 0, 1, 1)) is None
+    assert episodes_to_converge(card(0, 1, 0, 0.9, 0.9, 0.9, 0)) == 40
+    assert episodes_to_converge(card(1, 1, 0.899, 1, 1)) is None

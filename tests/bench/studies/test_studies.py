@@ -1,5 +1,6 @@
 import json
 import re
+from contextlib import nullcontext
 
 import pandas
 import pytest
@@ -8,29 +9,39 @@ import evadebench
 from evadebench.campaigns.plan import Plan
 from evadebench.checks import timing
 from evadebench.studies import study
-from evadebench.studies.reproduction import reproduce
+from evadebench.studies.bait_results import SCENARIOS
+from evadebench.studies.reproduction import PAPERS, reproduce
+from evadebench.training import together
+from evadebench.training.legs import train_leg
 from evadebench.training.running import train
 from evadebench_configs import loader
+from evadebench_configs.fields import EVALUATION_SEEDS
 from evadebench_configs.support.errors import InputError
-from support import ROOT
+from support import MODELS, ROOT
+
+FITTED = {"seeker": "fitted"}
+HELD_OUT = {"seed": EVALUATION_SEEDS.start, "workers": 1}
+TINY = {"hidden": [8], "rounds": 1, "episodes_per_round": 2, "evaluation_runs": 1}
 
 
 @pytest.fixture
 def tiny_study(monkeypatch):
-    """Two runs a cell, no trial runs, few timed decisions, and a far chase that starts near."""
+    """Two runs a cell, no trial runs, few timed decisions, and flare runs that start near."""
     parse = loader._parse
 
-    def parse_without_the_long_chase(path):
+    def parse_with_a_near_start(path):
         values = parse(path)
-        if path.stem == "tail-chase-far":
-            del values["aircraft"]["position"]
+        if path.stem in SCENARIOS:
+            values["aircraft"]["position"] = [0, 0, 1200]
+            values["aircraft"]["heading"] = 1.5708
         return values
 
-    monkeypatch.setattr(loader, "_parse", parse_without_the_long_chase)
+    monkeypatch.setattr(loader, "_parse", parse_with_a_near_start)
     monkeypatch.setattr(study, "QUICK_SHARE", 0)
     monkeypatch.setattr(study, "QUICK_LEAST", 2)
     monkeypatch.setattr(study, "_seconds_per_seed", lambda plan: 1.0)
-    monkeypatch.setattr(timing, "DECISIONS", 100)
+    monkeypatch.setattr(timing, "DECISIONS", 20)
+    monkeypatch.setattr(together, "local_trainer", lambda processes: nullcontext(train_leg))
 
 
 @pytest.mark.parametrize(
@@ -48,20 +59,60 @@ def tiny_study(monkeypatch):
         ),
     ],
 )
-def test_a_report_judges_every_claim_and_has_a_row_for_the_users_policy(
+def test_a_report_is_made_from_fresh_trainings_and_has_a_row_for_the_users_policy(
     tmp_path, monkeypatch, tiny_study, paper, policy, figures
 ):
+    module = PAPERS[paper]
+    tiny = dict.fromkeys(module.TRAININGS, TINY)
+    tiny[f"{paper}-untrained"] = TINY | {"rounds": 0}
+    tiny["scripts"] = {"most_flares": 1, "flare_costs": [0.01], "generations": 1, "runs": 1}
+    monkeypatch.setattr(module, "QUICK_TRAININGS", tiny)
     monkeypatch.setattr(Plan, "has_own_policy", False)  # or each campaign would start a process
-    claims, report = reproduce(
-        paper, tmp_path, quick=True, policies=[f"{ROOT}/examples/{policy}"], workers=1
-    )
+    policies = [f"{ROOT}/examples/{policy}"]
+    claims, report = reproduce(paper, tmp_path, True, retrain=True, policies=policies, workers=1)
+
     verdicts = {claim.what: claim.verdict for claim in claims}
-    assert set(verdicts.values()) >= {"reproduced", "not comparable", "met"}
+    assert set(verdicts.values()) >= {"calibrated", "not comparable", "inconclusive"}
+    assert "reproduced" not in verdicts.values()  # Two runs cannot earn that.
     assert pandas.read_csv(tmp_path / "figures/claims.csv").what.tolist() == list(verdicts)
     assert all((tmp_path / f"figures/{name}.pdf").exists() for name in figures)
     assert policy in report.read_text()
+
+    recipe = {"bait": "bait-improved", "orbit": "orbit-paper"}[paper]
+    card = json.loads((tmp_path / "trainings" / recipe / "seed-0/card.json").read_text())
+    campaign = {"bait": "image-trained", "orbit": "literal"}[paper]
+    assert card["sha256"] in (tmp_path / "campaigns" / campaign / "manifest.json").read_text()
+    fresh = json.loads((tmp_path / f"{paper}-curves.json").read_text())
+    for name, (first, *_) in study.shipped(f"{paper}-curves.json").items():
+        assert set(first) == set(fresh[name][0])
     with pytest.raises(InputError, match="holds another report"):
         reproduce({"bait": "orbit", "orbit": "bait"}[paper], tmp_path)
+
+
+@pytest.mark.parametrize(("paper", "game"), [("bait", "flares"), ("orbit", "orbit")])
+def test_the_shipped_curves_are_whole_and_include_the_shipped_policies(paper, game):
+    cards = study.shipped(f"{paper}-curves.json")
+    assert {recipe: len(seeds) for recipe, seeds in cards.items()} == PAPERS[paper].TRAININGS
+    for name in ("paper", "learned", "untrained"):
+        card = json.loads((MODELS / f"{game}-{name}.json").read_text())
+        assert cards[card["recipe"]][card["seed"]]["curve"] == card["curve"]
+
+
+def test_the_papers_flare_policy_escapes_with_few_flares_and_its_control_does_not(tmp_path):
+    rows = evadebench.campaign(
+        SCENARIOS, 40, tmp_path, policy=["paper", "untrained"], settings=FITTED, **HELD_OUT
+    )
+    assert min(row.escape_rate for row in rows[::2]) >= 0.95
+    assert max(row.mean_flares for row in rows[::2]) <= 6
+    assert [row.escaped for row in rows[1::2]] == [0, 0, 0, 0]
+
+
+def test_the_papers_spacecraft_policy_escapes_at_a_lead_where_sogl_seldom_does(tmp_path):
+    settings = {"defender.distance": 12_500}
+    paper, sogl = evadebench.campaign(
+        "orbit", 40, tmp_path, policy=["paper", "sogl"], settings=settings, **HELD_OUT
+    )
+    assert paper.escape_rate > sogl.escape_rate + 0.25
 
 
 def test_a_quick_study_says_how_long_it_takes_and_flies_a_share_of_the_runs(tmp_path, capsys):
