@@ -137,7 +137,8 @@ def _learning(page: Page, results: Results) -> None:
         f"Each seed had {cards['orbit-paper'][0]['episodes']:,} episodes, where the paper has "
         "20,000. Beyond what the paper states: decisions are 0.1 s apart, and the network sees the "
         "13 observations as relative motion, on logarithmic scales and mirrored to one side. Each "
-        "seed's best checkpoint was flown over 0 to 15 km, on evaluation seeds."
+        "seed's best checkpoint was flown over 0 to 15 km, on evaluation seeds. Times are by "
+        "the clock, and grow where a training shared its core."
     )
     rows = []
     for recipe, seeds in cards.items():
@@ -148,7 +149,10 @@ def _learning(page: Page, results: Results) -> None:
         mean = orbit_claims.recipe_in_words(results, recipe)
         rows.append((recipe, by_seed, mean, f"{untrained:.1%}", minutes))
     page.table(("Recipe", "Each seed", "Their mean", "Untrained", "Slowest seed [min]"), rows)
-    caption = "Without exploration, on validation seeds. All returns are by the shaped reward."
+    caption = (
+        "Without exploration, on validation seeds. All returns are by the shaped reward, whose "
+        "undiscounted sum can be high without an escape, if the defender stays far off."
+    )
     learning_curves(page, caption, cards, "escape")
 
 
