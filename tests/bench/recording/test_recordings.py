@@ -280,7 +280,7 @@ def test_exports_open_in_other_tools_and_captions_stay_text(short, tmp_path):
     assert Image.open(tmp_path / "out.png").size == (1200, 840)
     with av.open(tmp_path / "out.mp4") as video:
         stream = video.streams.video[0]
-        assert (stream.codec_context.name, stream.pix_fmt, stream.frames) == (
+        assert (stream.codec_context.name, stream.codec_context.pix_fmt, stream.frames) == (
             "h264",
             "yuv420p",
             result.ticks + 40,
