@@ -61,6 +61,8 @@ class Expect(Settings):
     """Ticks of a paced run that ended after their deadline."""
     stale_ticks: Bounded | None = None
     """Ticks that went on with an old recognition probability."""
+    missed_decisions: Bounded | None = None
+    """Decisions that fell due while an action was on its way."""
     latency_ms: dict[Timed, dict[Statistic, Bounded]] | None = None
     """For example `latency_ms.policy.p99 = { max = 1 }`."""
 

@@ -100,6 +100,19 @@ class Spread(Settings):
     """Of the missile's heading, and of its pitch, from the line of sight [rad]."""
 
 
+class Noise(Settings):
+    """Deviations of Gaussian noise on what the aircraft observes of the missile."""
+
+    range: Annotated[float, between(0, 10_000, "m")] = 0.0
+    """[m]"""
+    los: Annotated[float, between(0, 0.5, "rad (3 mrad is 0.003)")] = 0.0
+    """On each angle of the line of sight [rad]."""
+    range_rate: Annotated[float, between(0, 1000, "m/s")] = 0.0
+    """[m/s]"""
+    los_rate: Annotated[float, between(0, 0.5, "rad/s (3 mrad/s is 0.003)")] = 0.0
+    """On the rate of each of those angles [rad/s]."""
+
+
 class Single(Settings):
     """The policy "single": one flare."""
 
@@ -150,6 +163,7 @@ class FlareScenario(Scenario):
     aircraft: Aircraft
     missile: Missile | None = None
     sensor: Sensor = Field(default_factory=Sensor)
+    noise: Noise = Field(default_factory=Noise)
     spread: Spread | None = None
     single: Single = Field(default_factory=Single)
     timer: Timer = Field(default_factory=Timer)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from evadebench_configs.events import (
     BUILT_IN_ACTIONS,
@@ -22,6 +22,30 @@ from evadebench_configs.support.errors import printable, suggest
 from evadebench_configs.validation import KeyFault
 
 MAX_EVENTS = 20_000
+MAX_LATENCY = 60.0  # [s]
+MEASURED = "measured"
+
+
+def _as_latency(value: object) -> object:
+    """Give all three forms one rule, where a union of types would give three errors."""
+    if isinstance(value, str) and value == MEASURED:
+        return value
+    is_pair = isinstance(value, list | tuple) and len(value) == 2
+    ends = value if is_pair else (value, value)
+    assert isinstance(ends, list | tuple)
+    if not all(type(end) in (int, float) for end in ends):
+        raise ValueError(f'must be a number of seconds, [low, high] or "{MEASURED}"')
+    low, high = ends
+    if not (0 <= low <= MAX_LATENCY and 0 <= high <= MAX_LATENCY):
+        raise ValueError(f"must be from 0 to {MAX_LATENCY:g} s (5 ms is 0.005)")
+    if low > high:
+        raise ValueError("must be [low, high], the smaller first")
+    if is_pair:
+        return float(low), float(high)
+    return float(low)
+
+
+Latency = Annotated[float | tuple[float, float] | Literal["measured"], BeforeValidator(_as_latency)]
 
 
 class Scenario(Settings):
@@ -43,6 +67,10 @@ class Scenario(Settings):
     """A shipped policy. The command line wins, and can name a file."""
     seed: Seed = 0
     """Keys every random draw of a run."""
+    decision_latency: Latency = 0.0
+    """From an observation to its action's effect [s]: a number, [low, high] or "measured"."""
+    observation_delay: Annotated[float, between(0, 10, "s (5 ms is 0.005)")] = 0.0
+    """What the policy sees of its opponent is this old [s]."""
     on_deadline: Literal["wait", "stale", "abort"] = "wait"
     """When a paced tick runs late: "wait", go on with a "stale" answer, or "abort"."""
     answer_limit: Annotated[float, between(0.1, 86_400, "s")] = 60.0
@@ -60,6 +88,38 @@ class Scenario(Settings):
     def seconds_per_decision(self) -> float:
         """How long an action is held [s]: a whole number of ticks."""
         return self.tick
+
+    @property
+    def measures_latency(self) -> bool:
+        """Whether each decision is charged the time that it really takes."""
+        return self.decision_latency == MEASURED
+
+    @property
+    def latency_bounds(self) -> tuple[float, float]:
+        """The least and the most latency [s] that it scripts. A measured one is not scripted."""
+        if isinstance(self.decision_latency, str):
+            return 0.0, 0.0
+        if isinstance(self.decision_latency, tuple):
+            return self.decision_latency
+        return self.decision_latency, self.decision_latency
+
+    @property
+    def has_latency(self) -> bool:
+        """Whether an action can take effect later than its observation."""
+        return self.measures_latency or self.latency_bounds[1] > 0
+
+    @property
+    def counts_time(self) -> bool:
+        """Whether its actions are late, or its observations old."""
+        return self.has_latency or self.observation_delay > 0
+
+    def bench_only(self) -> str:
+        """Say what in it only the bench can fly, and no environment or training; or nothing."""
+        if self.events:
+            return "events fire on the bench only"
+        if self.measures_latency:
+            return f'decision_latency = "{MEASURED}" is timed on the bench only'
+        return ""
 
     @property
     def camera(self) -> Sensor | None:

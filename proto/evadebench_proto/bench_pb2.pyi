@@ -65,15 +65,19 @@ class Probe(_message.Message):
     def __init__(self, payload: _Optional[bytes] = ..., protocol: _Optional[int] = ..., version: _Optional[str] = ...) -> None: ...
 
 class Setup(_message.Message):
-    __slots__ = ("scenario_json", "seed")
+    __slots__ = ("scenario_json", "seed", "latencies_s", "offer")
     SCENARIO_JSON_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
+    LATENCIES_S_FIELD_NUMBER: _ClassVar[int]
+    OFFER_FIELD_NUMBER: _ClassVar[int]
     scenario_json: str
     seed: int
-    def __init__(self, scenario_json: _Optional[str] = ..., seed: _Optional[int] = ...) -> None: ...
+    latencies_s: _containers.RepeatedScalarFieldContainer[float]
+    offer: int
+    def __init__(self, scenario_json: _Optional[str] = ..., seed: _Optional[int] = ..., latencies_s: _Optional[_Iterable[float]] = ..., offer: _Optional[int] = ...) -> None: ...
 
 class Ready(_message.Message):
-    __slots__ = ("model", "platform", "device", "layout", "version", "runtime", "decision_period")
+    __slots__ = ("model", "platform", "device", "layout", "version", "runtime", "decision_period", "counts_time")
     MODEL_FIELD_NUMBER: _ClassVar[int]
     PLATFORM_FIELD_NUMBER: _ClassVar[int]
     DEVICE_FIELD_NUMBER: _ClassVar[int]
@@ -81,6 +85,7 @@ class Ready(_message.Message):
     VERSION_FIELD_NUMBER: _ClassVar[int]
     RUNTIME_FIELD_NUMBER: _ClassVar[int]
     DECISION_PERIOD_FIELD_NUMBER: _ClassVar[int]
+    COUNTS_TIME_FIELD_NUMBER: _ClassVar[int]
     model: Model
     platform: str
     device: str
@@ -88,15 +93,18 @@ class Ready(_message.Message):
     version: str
     runtime: str
     decision_period: float
-    def __init__(self, model: _Optional[_Union[Model, _Mapping]] = ..., platform: _Optional[str] = ..., device: _Optional[str] = ..., layout: _Optional[_Union[Layout, _Mapping]] = ..., version: _Optional[str] = ..., runtime: _Optional[str] = ..., decision_period: _Optional[float] = ...) -> None: ...
+    counts_time: bool
+    def __init__(self, model: _Optional[_Union[Model, _Mapping]] = ..., platform: _Optional[str] = ..., device: _Optional[str] = ..., layout: _Optional[_Union[Layout, _Mapping]] = ..., version: _Optional[str] = ..., runtime: _Optional[str] = ..., decision_period: _Optional[float] = ..., counts_time: _Optional[bool] = ...) -> None: ...
 
 class Model(_message.Message):
-    __slots__ = ("name", "sha256")
+    __slots__ = ("name", "sha256", "imports_sha256")
     NAME_FIELD_NUMBER: _ClassVar[int]
     SHA256_FIELD_NUMBER: _ClassVar[int]
+    IMPORTS_SHA256_FIELD_NUMBER: _ClassVar[int]
     name: str
     sha256: str
-    def __init__(self, name: _Optional[str] = ..., sha256: _Optional[str] = ...) -> None: ...
+    imports_sha256: str
+    def __init__(self, name: _Optional[str] = ..., sha256: _Optional[str] = ..., imports_sha256: _Optional[str] = ...) -> None: ...
 
 class Layout(_message.Message):
     __slots__ = ("views", "series")
@@ -201,7 +209,7 @@ class Body(_message.Message):
     def __init__(self, kind: _Optional[str] = ..., number: _Optional[int] = ..., position: _Optional[_Union[Vector, _Mapping]] = ..., velocity: _Optional[_Union[Vector, _Mapping]] = ..., bank: _Optional[float] = ..., age: _Optional[float] = ..., brightness: _Optional[float] = ..., chased: _Optional[bool] = ...) -> None: ...
 
 class WorldState(_message.Message):
-    __slots__ = ("tick", "bodies", "boresight", "needs_recognition", "series", "policy_s", "ending")
+    __slots__ = ("tick", "bodies", "boresight", "needs_recognition", "series", "policy_s", "ending", "charged_s", "missed_decisions")
     TICK_FIELD_NUMBER: _ClassVar[int]
     BODIES_FIELD_NUMBER: _ClassVar[int]
     BORESIGHT_FIELD_NUMBER: _ClassVar[int]
@@ -209,6 +217,8 @@ class WorldState(_message.Message):
     SERIES_FIELD_NUMBER: _ClassVar[int]
     POLICY_S_FIELD_NUMBER: _ClassVar[int]
     ENDING_FIELD_NUMBER: _ClassVar[int]
+    CHARGED_S_FIELD_NUMBER: _ClassVar[int]
+    MISSED_DECISIONS_FIELD_NUMBER: _ClassVar[int]
     tick: int
     bodies: _containers.RepeatedCompositeFieldContainer[Body]
     boresight: Vector
@@ -216,7 +226,9 @@ class WorldState(_message.Message):
     series: _containers.RepeatedScalarFieldContainer[float]
     policy_s: _containers.RepeatedScalarFieldContainer[float]
     ending: Ending
-    def __init__(self, tick: _Optional[int] = ..., bodies: _Optional[_Iterable[_Union[Body, _Mapping]]] = ..., boresight: _Optional[_Union[Vector, _Mapping]] = ..., needs_recognition: _Optional[bool] = ..., series: _Optional[_Iterable[float]] = ..., policy_s: _Optional[_Iterable[float]] = ..., ending: _Optional[_Union[Ending, _Mapping]] = ...) -> None: ...
+    charged_s: _containers.RepeatedScalarFieldContainer[float]
+    missed_decisions: int
+    def __init__(self, tick: _Optional[int] = ..., bodies: _Optional[_Iterable[_Union[Body, _Mapping]]] = ..., boresight: _Optional[_Union[Vector, _Mapping]] = ..., needs_recognition: _Optional[bool] = ..., series: _Optional[_Iterable[float]] = ..., policy_s: _Optional[_Iterable[float]] = ..., ending: _Optional[_Union[Ending, _Mapping]] = ..., charged_s: _Optional[_Iterable[float]] = ..., missed_decisions: _Optional[int] = ...) -> None: ...
 
 class Ending(_message.Message):
     __slots__ = ("outcome", "figures", "digest")

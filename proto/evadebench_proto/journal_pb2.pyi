@@ -41,7 +41,7 @@ class Member(_message.Message):
     def __init__(self, host: _Optional[str] = ..., pid: _Optional[int] = ..., ready: _Optional[_Union[_bench_pb2.Ready, _Mapping]] = ...) -> None: ...
 
 class TickReport(_message.Message):
-    __slots__ = ("tick", "wall_s", "stale", "overrun", "events", "latency_s", "dropped_replies")
+    __slots__ = ("tick", "wall_s", "stale", "overrun", "events", "latency_s", "dropped_replies", "late", "late_s")
     class LatencySEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -56,6 +56,8 @@ class TickReport(_message.Message):
     EVENTS_FIELD_NUMBER: _ClassVar[int]
     LATENCY_S_FIELD_NUMBER: _ClassVar[int]
     DROPPED_REPLIES_FIELD_NUMBER: _ClassVar[int]
+    LATE_FIELD_NUMBER: _ClassVar[int]
+    LATE_S_FIELD_NUMBER: _ClassVar[int]
     tick: int
     wall_s: float
     stale: bool
@@ -63,7 +65,9 @@ class TickReport(_message.Message):
     events: _containers.RepeatedCompositeFieldContainer[FiredEvent]
     latency_s: _containers.ScalarMap[str, float]
     dropped_replies: int
-    def __init__(self, tick: _Optional[int] = ..., wall_s: _Optional[float] = ..., stale: _Optional[bool] = ..., overrun: _Optional[bool] = ..., events: _Optional[_Iterable[_Union[FiredEvent, _Mapping]]] = ..., latency_s: _Optional[_Mapping[str, float]] = ..., dropped_replies: _Optional[int] = ...) -> None: ...
+    late: str
+    late_s: float
+    def __init__(self, tick: _Optional[int] = ..., wall_s: _Optional[float] = ..., stale: _Optional[bool] = ..., overrun: _Optional[bool] = ..., events: _Optional[_Iterable[_Union[FiredEvent, _Mapping]]] = ..., latency_s: _Optional[_Mapping[str, float]] = ..., dropped_replies: _Optional[int] = ..., late: _Optional[str] = ..., late_s: _Optional[float] = ...) -> None: ...
 
 class FiredEvent(_message.Message):
     __slots__ = ("caption", "event_json", "by_operator")

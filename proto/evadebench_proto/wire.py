@@ -119,7 +119,7 @@ def check_world(world: WorldState) -> None:
     """Raise unless a world state can be drawn and summed."""
     if not 1 <= len(world.bodies) <= MAX_BODIES:
         raise BadMessage(f"it has {len(world.bodies)} bodies, not 1 to {MAX_BODIES}")
-    numbers = [*_parts(world.boresight), *world.series, *world.policy_s]
+    numbers = [*_parts(world.boresight), *world.series, *world.policy_s, *world.charged_s]
     for body in world.bodies:
         numbers += (*_parts(body.position), *_parts(body.velocity), body.bank, body.age)
         _check_probability("a brightness", body.brightness)
@@ -155,6 +155,9 @@ def check(envelope: Envelope) -> None:
             _check_recognition(envelope.recognition)
         case "advance":
             _check_advance(envelope.advance)
+        case "setup":
+            if not all(0 <= seconds < MAX_MAGNITUDE for seconds in envelope.setup.latencies_s):
+                raise BadMessage("a latency is negative, not finite, or absurdly large")
         case "frame":
             _check_finite("the frame", (envelope.frame.black_counts, envelope.frame.white_counts))
         case "ready":

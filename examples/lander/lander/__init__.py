@@ -75,11 +75,12 @@ class Lander(TickedSimulation):
         runs["thrust"][:, 0] = SIDE_THRUST * actions[:, 0]
         runs["thrust"][:, 1] = MAIN_THRUST * (actions[:, 1] + 1) / 2
 
-    def advance(self, runs):
+    def advance_by(self, runs, seconds):
+        time = seconds[:, np.newaxis]
         acceleration = runs["thrust"] - (0, GRAVITY)
-        runs["position"] += runs["velocity"] * TICK + acceleration * TICK**2 / 2
-        runs["velocity"] += acceleration * TICK
-        runs["fuel"] += np.abs(runs["thrust"]).sum(axis=1) * TICK
+        runs["position"] += runs["velocity"] * time + acceleration * time**2 / 2
+        runs["velocity"] += acceleration * time
+        runs["fuel"] += np.abs(runs["thrust"]).sum(axis=1) * seconds
         is_down = runs["position"][:, 1] <= 0
         is_slow = np.linalg.norm(runs["velocity"], axis=1) < SAFE_SPEED
         is_on_pad = np.abs(runs["position"][:, 0]) < PAD_RADIUS

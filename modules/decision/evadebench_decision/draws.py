@@ -13,6 +13,7 @@ CHOICE = 2  # between the aircraft and a flare
 BURN = 3  # how long a flare lasts
 POLICY = 4
 OBSERVATION = 5  # a sensor's noise
+LATENCY = 6  # of a decision
 
 
 @compiled

@@ -70,6 +70,7 @@ class _Runs:
         }
         self._sketch = Sketch(self.engagement, self.simulation)
         self._has_reset = False
+        self._has_latency = self.scenario.has_latency
         low = np.array([one.low for one in self.engagement.observations], np.float32)
         high = np.array([one.high for one in self.engagement.observations], np.float32)
         self._action_shape = (size, len(self.engagement.actions))
@@ -81,8 +82,8 @@ class _Runs:
         scenario = load_scenario(source, settings)
         if scenario.engagement != self.engagement.name:
             raise InputError(f'This environment takes "{self.engagement.name}" scenarios only.')
-        if scenario.events:
-            raise InputError("A scenario's events fire on the bench only. Use evadebench.run.")
+        if reason := scenario.bench_only():
+            raise InputError(f"A scenario's {reason}. Use evadebench.run.")
         if recogniser:
             return scenario
         if scenario.uses_images and "seeker" in settings:
@@ -115,7 +116,10 @@ class _Runs:
             return {}
         outcome = self.engagement.outcome(code)
         figures = figures_of(self.engagement, self.simulation, run)
-        return {"outcome": outcome.name, "is_success": outcome.is_success, **figures}
+        info = {"outcome": outcome.name, "is_success": outcome.is_success, **figures}
+        if self._has_latency:
+            info["missed_decisions"] = self.simulation.missed_decisions(run)
+        return info
 
 
 class EngagementEnv(_Runs, gymnasium.Env[Floats, Floats]):
@@ -151,7 +155,7 @@ class EngagementEnv(_Runs, gymnasium.Env[Floats, Floats]):
         return self.simulation.observations[0].copy(), {"seed": seed}
 
     def step(self, action: Floats) -> tuple[Floats, float, bool, bool, Info]:
-        """Fly one decision period of `action`. The last info holds the outcome and its figures."""
+        """Fly an `action` to the next decision. The last info holds the outcome and its figures."""
         self._require_reset("step()")
         if self.simulation.runs["outcome"][0] != FLYING:
             raise ResetNeeded("The run has ended. Call reset() before another step().")
@@ -303,7 +307,7 @@ class EngagementVectorEnv(_Runs, VectorEnv[Any, Any, Any]):
         return info | self._restart(ended)
 
     def step(self, actions: Floats) -> tuple[Floats, Doubles, Flags, Flags, Info]:
-        """Fly one decision period of every run. `actions` has one row for each."""
+        """Fly every run to its next decision. `actions` has one row for each."""
         self._require_reset("step()")
         if self._ended and self.autoreset_mode is AutoresetMode.DISABLED:
             raise ResetNeeded(

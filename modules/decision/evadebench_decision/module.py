@@ -1,13 +1,15 @@
 """The decision module: it holds the engagement and the policy, and flies when the bench says."""
 
 import hashlib
+import math
 import time
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import numpy as np
 
 from evadebench_configs.scenario import Scenario
-from evadebench_configs.support.errors import BenchError
+from evadebench_configs.support.errors import BenchError, InputError
 from evadebench_configs.support.interrupts import raise_if_interrupted
 from evadebench_decision import draws, slips
 from evadebench_decision.policies.loading import LoadedPolicy, as_action, load_policy
@@ -20,6 +22,7 @@ from evadebench_proto.bench_pb2 import Advance, Envelope, Model, Ready, Setup, W
 from evadebench_proto.module import THE_END, Packet
 
 _FIRST = np.zeros(1, np.int64)
+MICROSECONDS = 1e6  # in a second; a measured latency is a whole number of them
 
 
 class PolicyWatch:
@@ -39,22 +42,32 @@ class DecisionModule:
     """Flies one run at a time. Its own policy, if it was given one, wins over the scenario's."""
 
     def __init__(
-        self, policy: PolicySource | None = None, watch: PolicyWatch | None = None
+        self,
+        policy: PolicySource | None = None,
+        watch: PolicyWatch | None = None,
+        offers: Sequence[PolicySource] = (),
     ) -> None:
-        """Take any `policy` of the user's, and a `watch` to tell whenever a policy's code runs."""
+        """Get ready for a first set-up.
+
+        Args:
+            policy: The user's, for every run.
+            watch: Is told whenever a policy's code runs.
+            offers: Policies among which each set-up may choose.
+        """
         self._source = policy
+        self._offers = offers
         self._watch = watch or PolicyWatch()
-        self._scenario_json = ""
-        self._policies: dict[tuple[str, str], LoadedPolicy] = {}  # by engagement and name
+        self._begun = ("", 0)  # the scenario's JSON and the offer that the simulation is for
+        self._policies: dict[tuple[str, str, int], LoadedPolicy] = {}  # by engagement, name, offer
         self._policy: Any = None  # as it was built for the run under way
         self.loaded: LoadedPolicy | None = None  # the policy of the latest run
 
     def prepare(self, setup: Setup) -> Ready:
         """Start the run that a `setup` describes. One of the last run's scenario is quick."""
-        if setup.scenario_json != self._scenario_json:
-            self._scenario_json = ""
-            self._begin_scenario(scenario_from_json(setup.scenario_json))
-            self._scenario_json = setup.scenario_json
+        if (setup.scenario_json, setup.offer) != self._begun:
+            self._begun = ("", 0)
+            self._begin_scenario(scenario_from_json(setup.scenario_json), setup.offer)
+            self._begun = (setup.scenario_json, setup.offer)
         self._simulation.start(_FIRST, np.array([setup.seed], np.int64))
         loaded = self._chosen
         self._watch.loading()
@@ -65,20 +78,29 @@ class DecisionModule:
         self._digest = hashlib.sha256()
         self._halt = Halt(is_over=False, decision_due=True, needs_picture=False)
         self._in_control = True
+        self._given_latencies = iter(setup.latencies_s)
         model = Model(name=loaded.name, sha256=loaded.sha256)
+        if loaded.file:
+            model.imports_sha256 = loaded.file.neighbours_sha256
         return Ready(
             model=model,
             layout=self._engagement.layout,
             device="cpu",
             runtime=loaded.runtime,
             decision_period=self._scenario.seconds_per_decision,
+            counts_time=True,
         )
 
-    def _begin_scenario(self, scenario: Scenario) -> None:
+    def _begin_scenario(self, scenario: Scenario, offer: int) -> None:
         """Load the policy, and make a simulation that decides as often as that asks."""
         self._engagement = engagement_of(scenario)
         source = self._source or PolicySource(scenario.policy)
-        self._chosen = self._load(source)
+        if offer > len(self._offers):
+            raise InputError(f"The decision module was offered no policy number {offer}.")
+        if offer:
+            source = self._offers[offer - 1]
+        self._chosen = self._load(source, offer)
+        self._has_latency = scenario.has_latency
         self._scenario = scenario.deciding_every(self._chosen.decision_period)
         self._simulation = slips.new_simulation(self._engagement, self._scenario, 1)
         self._simulation.rehearse(len(self._engagement.actions))
@@ -89,8 +111,8 @@ class DecisionModule:
         if not source.is_python:  # Warm it up. A user's code sees only real observations.
             self._chosen.build(self._scenario, np.random.default_rng(0))(self._observation)
 
-    def _load(self, source: PolicySource) -> LoadedPolicy:
-        key = (self._engagement.name, source.name)
+    def _load(self, source: PolicySource, offer: int) -> LoadedPolicy:
+        key = (self._engagement.name, source.name, offer)
         if key not in self._policies:
             self._watch.loading()
             try:
@@ -113,26 +135,33 @@ class DecisionModule:
         advance = request.envelope.advance
         for command in advance.commands:
             if command.HasField("policy_in_control"):
-                self._in_control = command.policy_in_control
+                self._hand_control(command.policy_in_control)
             elif not self._halt.is_over:
                 slips.call(self._simulation.command, command)
-        try:
-            with self._surroundings:
-                policy_times = self._fly(advance)
-        finally:
-            self._watch.resting()
         reply = Envelope()
         world = reply.world
+        try:
+            with self._surroundings:
+                self._fly(advance, world)
+        finally:
+            self._watch.resting()
         slips.call(self._simulation.report, world)
         if len(world.series) != self._series_count:
             raise slips.wrong_series(self._engagement, self._simulation, len(world.series))
-        world.policy_s.extend(policy_times)
+        if self._has_latency:
+            world.missed_decisions = self._simulation.missed_decisions(0)
         if self._halt.is_over:
             self._end(world)
         return Packet(reply)
 
-    def _fly(self, advance: Advance) -> list[float]:
-        """Fly as far as one message allows, and return how long each decision took [s]."""
+    def _hand_control(self, to_policy: bool) -> None:
+        """An action that is on its way when the script takes over never lands."""
+        self._in_control = to_policy
+        if self._has_latency and not to_policy:
+            self._simulation.timings["lands"] = math.inf
+
+    def _fly(self, advance: Advance, world: WorldState) -> None:
+        """Fly as far as one message allows, and note each decision's times in the reply."""
         recognition = advance.recognition if advance.HasField("recognition") else None
         until = min(advance.until, THE_END)
         policy_times: list[float] = []
@@ -140,10 +169,20 @@ class DecisionModule:
             action = None
             if self._halt.decision_due:
                 action = self._decide(policy_times)
+            is_charged = self._has_latency and action is not None
+            if is_charged and self._scenario.measures_latency:
+                self._charge(policy_times[-1])
             self._halt = self._simulation.fly(action, until, recognition)
+            if is_charged:
+                world.charged_s.append(self._simulation.timings["latency"].item(0))
             if self._halt.needs_picture:
                 break
-        return policy_times
+        world.policy_s.extend(policy_times)
+
+    def _charge(self, seconds: float) -> None:
+        """Make the next action's latency the time that it took, unless the set-up gave one."""
+        measured = math.ceil(seconds * MICROSECONDS) / MICROSECONDS
+        self._simulation.timings["latency_bounds"] = next(self._given_latencies, measured)
 
     def _decide(self, policy_times: list[float]) -> Doubles | None:
         observation = self._observation.copy()

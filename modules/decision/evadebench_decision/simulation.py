@@ -2,8 +2,8 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,9 @@ from evadebench_configs.scenario import Scenario
 from evadebench_configs.support.errors import BenchError
 from evadebench_decision.slips import call
 from evadebench_proto.bench_pb2 import Command, Vector, WorldState
+
+if TYPE_CHECKING:
+    from evadebench_decision.ticked_timing import TickedTiming
 
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
@@ -24,6 +27,7 @@ Recogniser = Callable[[int, WorldState], float]  # from a run's seed and its wor
 
 GRAVITY = 9.80665  # [m/s2]
 FLYING = 0  # the `outcome` of a run that has not ended
+NO_ACTION = np.empty(0)  # Compiled code takes this in place of None.
 
 
 class Halt(NamedTuple):
@@ -45,12 +49,15 @@ class Simulation(ABC):
     Attributes:
         runs: One record for each run, with at least the integer fields `tick` and `outcome`.
         observations: One row for each run, up to date whenever a decision is due.
+        timings: For each run, a record with `timing.timing_fields`. A simulation that has none
+            can fly no latency and no delay.
         recogniser: For a scenario that uses images, what `step` asks in place of the bench.
         checks_every_step: Whether its rewards and outcomes are checked as a learner steps it.
             That takes little time beside physics in plain NumPy, but much beside compiled code.
     """
 
     checks_every_step = False
+    timings: Records = None
     recogniser: Recogniser | None = None
     rewards_read_previous_state = True  # False saves a copy, under the engagement's own rewards.
 
@@ -93,7 +100,7 @@ class Simulation(ABC):
         """Fly the first run until a tick, or until there is a reason to stop sooner.
 
         Args:
-            action: The policy's, to apply first; None leaves the last one in force.
+            action: The policy's, to send first; None leaves the last one in force.
             until: The tick at which to stop at the latest.
             recognition: The image loop's probability for the present tick, if it gave one.
         """
@@ -115,15 +122,24 @@ class Simulation(ABC):
     def figures(self, index: int) -> dict[str, float]:
         """Return the figures that apply to the finished run with this `index` in the batch."""
 
+    def missed_decisions(self, index: int) -> int:
+        """Return how many the run with this `index` in the batch has missed, under a latency."""
+        return int(self.timings["missed"].item(index))
+
     def fingerprint(self) -> NDArray[Any]:
         """Return what the digest hashes of the first run's state at each decision."""
         return self.runs[:1].view(np.uint8)  # type: ignore[no-any-return]
 
 
 class TickedSimulation(Simulation):
-    """The easy way to write a simulation in plain NumPy: say what an action and one tick do."""
+    """The easy way to write a simulation in plain NumPy: say what an action and one tick do.
+
+    Attributes:
+        own_observations: The indices of those that `observation_delay` leaves fresh.
+    """
 
     checks_every_step = True
+    own_observations: Sequence[int] = ()
 
     def __init__(
         self, scenario: Scenario, fields: list[tuple[Any, ...]], size: int, observation_size: int
@@ -145,6 +161,19 @@ class TickedSimulation(Simulation):
                 f"{type(scenario).__name__}.seconds_per_decision is {ticks:g} ticks, "
                 "but must be a whole number of them, from 1 up."
             )
+        self._tick_length = scenario.tick
+        self._splits_ticks = type(self).advance_by is not TickedSimulation.advance_by
+        if not self._splits_ticks and type(self).advance is TickedSimulation.advance:
+            raise BenchError(f"{type(self).__name__} needs the method `advance_by`, or `advance`.")
+        self._has_delay = scenario.observation_delay > 0
+        self._timing: TickedTiming | None = None
+        if scenario.counts_time:
+            from evadebench_decision import ticked_timing  # It is slow to import.
+
+            if not self._splits_ticks:
+                ticked_timing.refuse_coarse_latency(scenario, type(self).__name__)
+            self._timing = ticked_timing.TickedTiming(scenario, size)
+            self.timings = self._timing.records
 
     @abstractmethod
     def place(self, run: Record, generator: np.random.Generator) -> None:
@@ -154,12 +183,17 @@ class TickedSimulation(Simulation):
     def act(self, runs: Records, actions: Doubles) -> None:
         """Apply to some `runs` their rows of `actions`, each number from -1 to 1."""
 
-    @abstractmethod
-    def advance(self, runs: Records) -> None:
-        """Move some flying `runs` on by one tick, and set the `outcome` of each that ends.
+    def advance_by(self, runs: Records, seconds: Doubles) -> None:
+        """Move each of some flying `runs` on by its `seconds`; set the `outcome` of any that ends.
 
-        Their `tick` is already that at the end of the move.
+        That is a tick, or a part of one in which an action takes effect. Their `tick` is already
+        that at the end of the whole tick.
         """
+        raise NotImplementedError
+
+    def advance(self, runs: Records) -> None:
+        """In place of `advance_by`, for physics that can move some `runs` by a whole tick only."""
+        raise NotImplementedError
 
     @abstractmethod
     def observe(self, runs: Records) -> Doubles:
@@ -169,7 +203,7 @@ class TickedSimulation(Simulation):
         """Return a standard normal number for each run, which only its seed and tick decide.
 
         Args:
-            runs: As `act`, `advance` or `observe` got them, or some of those.
+            runs: As `act`, `advance_by` or `observe` got them, or some of those.
             source: Give each independent noise its own number, from 0 up.
         """
         from evadebench_decision.noise import normals  # It is slow to import.
@@ -187,18 +221,60 @@ class TickedSimulation(Simulation):
         self.runs["seed"][which] = seeds
         for index, seed in zip(which, seeds, strict=True):
             call(self.place, self.runs[index], np.random.default_rng(seed))
+        if self._timing:
+            self._timing.start(which, seeds)
         self._observe(which)
+
+    def _send(self, which: Integers, actions: Doubles) -> None:
+        if not self._timing:
+            self._act(which, actions)
+            return
+        is_prompt = self._timing.send(which, actions)
+        if is_prompt.any():
+            self._act(which[is_prompt], actions[is_prompt])
 
     def _act(self, which: Integers, actions: Doubles) -> None:
         runs = self.runs.take(which)
         call(self.act, runs, actions.clip(-1, 1))
         self.runs[which] = runs
 
-    def _advance(self, which: Integers) -> None:
+    def _move(self, which: Integers, shares: Doubles) -> None:
+        """Move each of some runs on by its share of a tick."""
         runs = self.runs.take(which)
-        runs["tick"] += 1
-        call(self.advance, runs)
+        if self._splits_ticks:
+            call(self.advance_by, runs, shares * self._tick_length)
+        else:
+            call(self.advance, runs)
         self.runs[which] = runs
+
+    def _flying(self, which: Integers) -> Integers:
+        return which[self.runs["outcome"][which] == FLYING]  # type: ignore[no-any-return]
+
+    def _fly_tick(self, which: Integers) -> Integers:
+        """Fly some runs for a tick, and return those that are neither over nor due a decision."""
+        self.runs["tick"][which] += 1
+        if not self._timing:
+            self._move(which, np.ones(len(which)))
+            flying = self._flying(which)
+            is_due = self.runs["tick"][flying] % self._ticks_per_decision == 0
+        else:
+            self._fly_through_landings(which, self._timing)
+            flying = self._flying(which)
+            is_due = self._timing.reach_decision(flying)
+        if self._has_delay:
+            self._observe(which)
+        return flying[~is_due]  # type: ignore[no-any-return]
+
+    def _fly_through_landings(self, which: Integers, timing: "TickedTiming") -> None:
+        """Move some runs up to where an action lands, apply it, and move on to the tick's end."""
+        shares = timing.begin_tick(which)
+        self._move(which, np.minimum(shares, 1))
+        lands = (shares <= 1) & (self.runs["outcome"][which] == FLYING)
+        if lands.any():
+            self._act(which[lands], timing.land(which[lands]))
+        has_rest = lands & (shares < 1)
+        if self._splits_ticks and has_rest.any():
+            self._move(which[has_rest], 1 - shares[has_rest])
 
     def _observe(self, which: Integers) -> None:
         rows = np.asarray(call(self.observe, self.runs.take(which)))
@@ -216,31 +292,31 @@ class TickedSimulation(Simulation):
                 f"{type(self).__name__}.observe gave {rows[row, column]} in column {column}, "
                 f"at tick {run['tick']} of the run with seed {run['seed']}."
             )
+        if self._timing and self._has_delay:
+            own = list(self.own_observations)
+            old = self._timing.delay(which, np.ascontiguousarray(rows, np.float64))
+            old[:, own] = rows[:, own]
+            rows = old
         self.observations[which] = rows
 
     def step(self, actions: Doubles) -> None:
         acting = np.flatnonzero(self.runs["outcome"] == FLYING)
         if len(acting) == 0:
             return
-        self._act(acting, actions[acting])
+        self._send(acting, actions[acting])
         flying = acting
-        for _ in range(self._ticks_per_decision):
-            self._advance(flying)
-            flying = flying[self.runs["outcome"][flying] == FLYING]
-            if len(flying) == 0:
-                break
+        while len(flying) > 0:
+            flying = self._fly_tick(flying)
         self._observe(acting)
 
     def fly(self, action: Doubles | None, until: int, recognition: float | None = None) -> Halt:
         first = np.zeros(1, np.int64)
         if action is not None:
-            self._act(first, action[np.newaxis])
+            self._send(first, action[np.newaxis])
         run = self.runs[0]
-        halt = Halt(is_over=False, decision_due=False, needs_picture=False)
-        while run["tick"] < until and not any(halt):
-            self._advance(first)
-            is_over = bool(run["outcome"] != FLYING)
-            decision_due = bool(run["tick"] % self._ticks_per_decision == 0)
-            halt = Halt(is_over, decision_due and not is_over, needs_picture=False)
+        has_halted = False
+        while run["tick"] < until and not has_halted:
+            has_halted = len(self._fly_tick(first)) == 0
         self._observe(first)
-        return halt
+        is_over = bool(run["outcome"] != FLYING)
+        return Halt(is_over, decision_due=has_halted and not is_over, needs_picture=False)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from evadebench_configs.scenario import Scenario
-from evadebench_configs.support.errors import BenchError, EvadebenchError
+from evadebench_configs.support.errors import BenchError, EvadebenchError, InputError
 from evadebench_decision.engagement import Engagement
 from evadebench_proto.bench_pb2 import WorldState
 
@@ -44,6 +44,11 @@ def new_simulation(engagement: Engagement, scenario: Scenario, size: int) -> "Si
             f"{type(simulation).__name__} has room for {count} observations, but "
             f'"{engagement.name}" declares {len(engagement.observations)}: '
             f"{', '.join(engagement.observation_names)}."
+        )
+    if scenario.counts_time and simulation.timings is None:
+        raise InputError(
+            f'{type(simulation).__name__} keeps no `timings`, so "{engagement.name}" can fly no '
+            '"decision_latency" and no "observation_delay".'
         )
     return simulation
 

@@ -35,14 +35,14 @@ _MODELS = _FOLDER.parent / "models"
 # scenario's own, Gymnasium would refuse to batch two scenarios.
 _MOST_SCALE = 1.5  # of a position or a speed, by dispersion
 _SPEED_DRIFT = 1.01  # Constant speeds are integrated, and so hold only to within this factor.
-_FASTEST = 2 * 2000.0 * _MOST_SCALE * _SPEED_DRIFT  # [m/s] of one body past the other
-_FARTHEST = math.sqrt(3) * 2 * 200_000.0 * _MOST_SCALE + _FASTEST * 36_000.0  # [m]
+FASTEST = 2 * 2000.0 * _MOST_SCALE * _SPEED_DRIFT  # [m/s] of one body past the other
+_FARTHEST = math.sqrt(3) * 2 * 200_000.0 * _MOST_SCALE + FASTEST * 36_000.0  # [m]
 
 OBSERVATIONS = (
     Observation("range", 0, _FARTHEST, scale=5000),
     Observation("elevation", -math.pi / 2, math.pi / 2),
     Observation("azimuth", -math.pi, math.pi, scale=3),
-    Observation("range_rate", -_FASTEST, _FASTEST, scale=500),
+    Observation("range_rate", -FASTEST, FASTEST, scale=500),
     Observation("elevation_rate", scale=0.1),  # The rates grow without limit as the range falls.
     Observation("azimuth_rate", scale=0.1),
     Observation("flares_left", 0, 1000, scale=10),

@@ -36,8 +36,8 @@ def scenario_for_fit(source: str) -> FlareScenario:
     scenario = load_scenario(source)
     if not isinstance(scenario, FlareScenario):
         raise InputError(f"{source}: is no flare scenario, which this recipe needs.")
-    if scenario.events:
-        raise InputError(f"{source}: events fire on the bench only, not in a fit or a tuning.")
+    if reason := scenario.bench_only():
+        raise InputError(f"{source}: {reason}, not in a fit or a tuning.")
     if scenario.seeker == "ideal":
         raise InputError(f'{source}: "seeker" is "ideal", but this recipe flies the fitted seeker.')
     return scenario.without_images(source)

@@ -5,16 +5,18 @@ import math
 import numpy as np
 
 from evadebench_configs.flares import FlareScenario
+from evadebench_decision import timing
 from evadebench_decision.flares import dynamics, fitted, flight, state
-from evadebench_decision.flares.baselines import HOLD
 from evadebench_decision.flares.dynamics import AIRCRAFT, MISSILE, MISSILE_VELOCITY, VELOCITY
 from evadebench_decision.flares.engagement import OBSERVATIONS
 from evadebench_decision.flares.lanes import LANES
+from evadebench_decision.flares.observing import HISTORY_WIDTH
 from evadebench_decision.flares.placing import geometry_of
 from evadebench_decision.pursuit import TIMEOUT
 from evadebench_decision.simulation import (
     FLYING,
     GRAVITY,
+    NO_ACTION,
     Doubles,
     Halt,
     Integers,
@@ -45,19 +47,29 @@ class Flares(Simulation):
         self.runs["seeker"] = _SEEKERS[scenario.seeker]
         self.runs["capacity"] = scenario.aircraft.flares
         self.runs["tick_limit"] = scenario.ticks_in(scenario.time_limit)
-        self.runs["period"] = scenario.ticks_in(scenario.decision_period)
+        noise = scenario.noise
+        angles = (noise.los, noise.los)
+        angle_rates = (noise.los_rate, noise.los_rate)
+        self.runs["noise"] = (noise.range, *angles, noise.range_rate, *angle_rates)
+        self.runs["is_noisy"] = self.runs["noise"].any()
+        self.timings = self.runs
+        timing.set_timing(self.runs, scenario)
+        self.histories = timing.new_histories(scenario, size, HISTORY_WIDTH)
         self._geometry = geometry_of(scenario)
         weights = np.empty(0)
         if scenario.seeker == "fitted":
             weights = fitted.shipped_weights(scenario.fit)
-        self.arrays = (self.runs, self.flares, self.observations, weights)  # for compiled code
+        # As compiled code takes them:
+        self.arrays = (self.runs, self.flares, self.histories, self.observations, weights)
 
     def rehearse(self, action_size: int) -> None:
         super().rehearse(action_size)
         self.command(Command(release=vector(0, 0, 0)))
 
     def start(self, which: Integers, seeds: Integers) -> None:
-        flight.start(self.runs, self.flares, self.observations, which, seeds, self._geometry)
+        flight.start(
+            self.runs, self.flares, self.histories, self.observations, which, seeds, self._geometry
+        )
 
     def fly(self, action: Doubles | None, until: int, recognition: float | None = None) -> Halt:
         return self._fly_one(0, action, until, recognition)
@@ -66,7 +78,7 @@ class Flares(Simulation):
         self, index: int, action: Doubles | None, until: int, recognition: float | None
     ) -> Halt:
         if action is None:
-            action = HOLD
+            action = NO_ACTION
         if recognition is None:
             recognition = flight.NO_RECOGNITION
         return Halt(*flight.fly(*self.arrays, index, action, until, recognition))

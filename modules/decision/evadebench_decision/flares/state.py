@@ -4,9 +4,10 @@ import numpy as np
 
 from evadebench_configs.flares import TICK
 from evadebench_configs.support.compiled import compiled, inlined
-from evadebench_decision.flares.dynamics import STATE_SIZE, Motion, ballistic
+from evadebench_decision.flares.dynamics import STATE_SIZE, STEP, Motion, ballistic
 from evadebench_decision.flares.vectors import Triple, triple
 from evadebench_decision.simulation import Record, Records
+from evadebench_decision.timing import timing_fields
 
 SHORTEST_BURN = 2.0  # [s]
 LONGEST_BURN = 4.0  # [s]
@@ -26,11 +27,11 @@ RUN = np.dtype(
         ("half_view", "f8", 2),  # tangents of half the field of view: across, and up
         ("turn_rate", "f8"),  # [rad/s] of the aircraft
         ("recognition", "f8"),  # the probability that the seeker recognises the aircraft
+        ("noise", "f8", 6),  # the deviation of each observation of the missile
         ("miss", "f8"),  # [m] at the closest approach
         ("closest_time", "f8"),  # [s]
         ("seed", "i8"),
         ("seeker", "i8"),  # IMAGE, FITTED or IDEAL
-        ("period", "i8"),  # [ticks] of a decision
         ("tick", "i8"),
         ("tick_limit", "i8"),
         ("outcome", "i8"),
@@ -39,7 +40,9 @@ RUN = np.dtype(
         ("oldest", "i8"),  # No flare before this one still burns.
         ("chased", "i8"),  # a flare's number, THE_AIRCRAFT or NOTHING
         ("brightest", "i8"),  # the brightest burning flare in view, or NOTHING
+        *timing_fields(action_size=4),
         ("aircraft_in_view", "?"),
+        ("is_noisy", "?"),
         ("closing", "?"),  # The range has fallen at some time.
     ],
     align=True,
@@ -50,6 +53,7 @@ FLARE = np.dtype(
         ("position", "f8", 3),  # [m] at its release
         ("velocity", "f8", 3),  # [m/s] at its release
         ("release_tick", "i8"),
+        ("release_step", "i8"),  # of the physics, into that tick
         ("burn_time", "f8"),  # [s]
     ],
     align=True,
@@ -59,7 +63,7 @@ FLARE = np.dtype(
 @inlined
 def age_of(flare: Record, tick: int) -> float:
     """Return the time [s] from the release of a `flare` to a `tick`."""
-    return float((tick - flare.release_tick) * TICK)
+    return float((tick - flare.release_tick) * TICK - flare.release_step * STEP)
 
 
 @inlined

@@ -15,6 +15,7 @@ from evadebench_configs.support.compiled import compiled
 from evadebench_configs.support.outputs import write_text
 from evadebench_decision.flares import fitted, flight
 from evadebench_decision.flares.baselines import HOLD, follow_script, new_script, restart_script
+from evadebench_decision.flares.observing import observe
 from evadebench_decision.flares.simulation import Flares
 from evadebench_decision.pursuit import ESCAPED
 from evadebench_decision.seeds import training_seeds
@@ -35,6 +36,7 @@ class _Approaches(NamedTuple):
     """
 
     states: Records
+    histories: Doubles
     ranges: Doubles  # [m]; infinite where the run had fewer decisions
 
 
@@ -50,20 +52,21 @@ def _record_approaches(game: Flares, seeds: Integers) -> _Approaches:
     """Fly a batch of GEOMETRIES runs to the end, and keep a ring of each one's last decisions."""
     game.start(np.arange(GEOMETRIES), seeds)
     states = np.tile(game.runs[:, None], LAST_DECISIONS)
+    histories = np.repeat(game.histories[:, None], LAST_DECISIONS, axis=1)
     ranges = np.full((GEOMETRIES, LAST_DECISIONS), np.inf)
     decisions = np.zeros(GEOMETRIES, int)
     flying = np.arange(GEOMETRIES)
     while len(flying) > 0:
         slots = decisions[flying] % LAST_DECISIONS
         states[flying, slots] = game.runs[flying]
+        histories[flying, slots] = game.histories[flying]
         ranges[flying, slots] = game.observations[flying, 0]
         decisions[flying] += 1
         game.step(np.tile(HOLD, (GEOMETRIES, 1)))
         flying = np.flatnonzero(game.runs["outcome"] == FLYING)
     in_order = (decisions[:, None] + np.arange(LAST_DECISIONS)) % LAST_DECISIONS
-    return _Approaches(
-        np.take_along_axis(states, in_order, axis=1), np.take_along_axis(ranges, in_order, axis=1)
-    )
+    places = (np.arange(GEOMETRIES)[:, None], in_order)
+    return _Approaches(states[places], histories[places], ranges[places])
 
 
 @compiled
@@ -71,10 +74,10 @@ def _score(
     script: Record,
     approaches: _Approaches,
     seeds: Integers,
-    arrays: tuple[Records, Records, Floats, Doubles],
+    arrays: tuple[Records, Records, Doubles, Floats, Doubles],
 ) -> tuple[float, float]:
     """Return a script's escape rate and mean flares, over a run for each seed."""
-    runs, flares, observations, _ = arrays
+    runs, flares, histories, observations, _ = arrays
     action = np.empty_like(HOLD)
     escapes = 0
     flares_used = 0
@@ -84,10 +87,11 @@ def _score(
         if len(in_range) == 0:
             continue
         runs[0] = approaches.states[geometry, in_range[0]]
+        histories[0] = approaches.histories[geometry, in_range[0]]
         run = runs[0]
         run.seed = seed
         restart_script(script)
-        flight.observe(run, flares[0], observations[0])
+        observe(run, flares[0], histories[0], observations[0])
         while run.outcome == FLYING:
             follow_script(script, observations[0], action)
             flight.fly(*arrays, 0, action, THE_END, flight.NO_RECOGNITION)
@@ -135,7 +139,7 @@ class _Search:
         longest = max(5, self._period)  # [s] between flares
         self._high = np.array((math.log(farthest), math.log(longest), math.log(200), 1.3, 1.3, 1.3))
         weights = fitted.shipped_weights(scenario.fit)
-        self._arrays = (game.runs, game.flares, game.observations, weights)
+        self._arrays = (game.runs, game.flares, game.histories, game.observations, weights)
         self._winners: list[Doubles] = []  # of earlier goals, which start each later search
 
     def _ranked(self, candidates: Doubles, goal: _Goal, runs: int) -> Doubles:

@@ -103,10 +103,8 @@ def _for_learning(scenarios: Sequence[Scenario], changes: Mapping[str, Any]) -> 
     for number, scenario in enumerate(scenarios, start=1):
         if changes:
             scenario = load_scenario(scenario, changes)
-        if scenario.events:
-            raise InputError(
-                f"The recipe's scenario {number}: events fire on the bench only, not in training."
-            )
+        if reason := scenario.bench_only():
+            raise InputError(f"The recipe's scenario {number}: {reason}, not in training.")
         flown.append(scenario.without_images())
     if len({scenario.engagement for scenario in flown}) > 1:
         raise InputError("A recipe's scenarios must all be of one engagement.")

@@ -12,7 +12,7 @@ from evadebench_configs.orbit import (
     TARGET_SPEED,
 )
 from evadebench_configs.support.compiled import compiled
-from evadebench_decision import draws
+from evadebench_decision import draws, timing
 from evadebench_decision.orbit.dynamics import POSITION, Motion, propagate, zero_effort_miss
 from evadebench_decision.orbit.observations import TIME_INDEX, motion_index, x_index
 from evadebench_decision.orbit.opponents import guide
@@ -42,10 +42,10 @@ RUN = np.dtype(
         ("evasion_weight", "f8"),  # [s3] LQOGL's
         ("phase", "f8"),  # of the square wave, from 0 to 1
         ("law", "i8"),  # an index of `opponents.LAWS`
-        ("period", "i8"),  # [ticks] of a decision
         ("seed", "i8"),
         ("tick", "i8"),
         ("outcome", "i8"),
+        *timing.timing_fields(action_size=2),
         ("tie_is_hit", "?"),  # A kill within HIT_DISTANCE of the target does not save it.
         ("passed", "?"),  # The interceptor has passed the defender.
         ("killed", "?"),  # The defender has destroyed it.
@@ -71,9 +71,27 @@ def _motion(run: Record, player: int) -> Motion:
 
 
 @compiled
+def _command(run: Record, player: int, action: Doubles) -> float:
+    """Return the acceleration [m/s2] that an action asks of the target or the defender."""
+    return float(run.limits[player] * min(max(action[player], -1.0), 1.0))
+
+
+@compiled
+def _act(run: Record, action: Doubles) -> None:
+    for player in (TARGET, DEFENDER):
+        run.commands[player] = _command(run, player, action)
+
+
+@compiled
 def _motion_after(run: Record, player: int, time: float) -> Motion:
-    """Return a player's motion some time [s] into this tick."""
-    return propagate(_motion(run, player), run.commands[player], run.lags[player], time)
+    """Return a player's motion some time [s] into this tick, in which an action may land."""
+    motion = _motion(run, player)
+    lag = run.lags[player]
+    landing = timing.ticks_to_landing(run) * run.step  # [s] into the tick
+    if player == INTERCEPTOR or time <= landing:
+        return propagate(motion, run.commands[player], lag, time)
+    motion = propagate(motion, run.commands[player], lag, landing)
+    return propagate(motion, _command(run, player, run.sent), lag, time - landing)
 
 
 @compiled
@@ -101,23 +119,36 @@ def along_x(run: Record) -> tuple[float, float, float]:
 
 
 @compiled
-def observe(run: Record, observation: Floats) -> None:
-    """Write the paper's `observation` of a `run`: no limits or lags, and a noisy interceptor."""
-    time = run.tick * run.step
-    observation[TIME_INDEX] = time
+def observe(run: Record, history: Doubles, observation: Floats) -> None:
+    """Write the paper's `observation` of a `run`, which has no limits or lags.
+
+    The interceptor is seen through noise, and as it was in its `history` if there is a delay.
+    """
+    observation[TIME_INDEX] = run.tick * run.step
     xs = along_x(run)
-    for player in range(3):
+    for player in (TARGET, DEFENDER):
         observation[x_index(player)] = xs[player]
         for order in range(3):
             observation[motion_index(player, order)] = run.motion[player, order]
+    time = timing.delayed_tick(run) * run.step
+    observation[x_index(INTERCEPTOR)] = START_RANGE + INTERCEPTOR_SPEED * time
     for order in range(3):
+        seen = run.motion[INTERCEPTOR, order]
+        if run.delay > 0:
+            seen = timing.recall(history, run, order)
         deviation = run.noise[order]
-        if deviation == 0:
-            continue
-        if order == POSITION:  # Its noise is an angle, so it shrinks with the range.
-            deviation *= CLOSING_SPEED * (END_TIME - time)
-        error = deviation * draws.normal(run.seed, draws.OBSERVATION, 3 * run.tick + order)
-        observation[motion_index(INTERCEPTOR, order)] = run.motion[INTERCEPTOR, order] + error
+        if deviation > 0:
+            if order == POSITION:  # Its noise is an angle, so it shrinks with the range.
+                deviation *= CLOSING_SPEED * (END_TIME - time)
+            seen += deviation * draws.normal(run.seed, draws.OBSERVATION, 3 * run.tick + order)
+        observation[motion_index(INTERCEPTOR, order)] = seen
+
+
+@compiled
+def _remember(run: Record, history: Doubles) -> None:
+    row = timing.newest(history, run)
+    for order in range(3):
+        row[order] = run.motion[INTERCEPTOR, order]
 
 
 @compiled
@@ -143,12 +174,18 @@ def _place(run: Record, intervals: Record) -> None:
 
 @compiled
 def start(
-    runs: Records, observations: Floats, which: Integers, seeds: Integers, intervals: Records
+    runs: Records,
+    histories: Doubles,
+    observations: Floats,
+    which: Integers,
+    seeds: Integers,
+    intervals: Records,
 ) -> None:
     """Begin some runs of a batch afresh.
 
     Args:
         runs: The batch's RUN records.
+        histories: Each run's, for delayed observations.
         observations: A row for each run, which is brought up to date.
         which: The indices of the runs to begin.
         seeds: The seed of each of those.
@@ -163,7 +200,9 @@ def start(
         run.outcome = FLYING
         run.passed = False
         run.killed = False
-        observe(run, observations[index])
+        timing.restart(run)
+        _remember(run, histories[index])
+        observe(run, histories[index], observations[index])
 
 
 @compiled
@@ -201,6 +240,9 @@ def _fly_tick(run: Record) -> None:
         moved = _motion_after(run, player, run.step)
         for order in range(3):
             run.motion[player, order] = moved[order]
+    if timing.ticks_to_landing(run) <= 1:
+        _act(run, run.sent)
+        run.lands = timing.NEVER
     run.tick += 1
     time = run.tick * run.step
     if run.outcome == FLYING:
@@ -211,39 +253,43 @@ def _fly_tick(run: Record) -> None:
 
 @compiled
 def fly(
-    runs: Records, observations: Floats, index: int, action: Doubles, until: int
+    runs: Records, histories: Doubles, observations: Floats, index: int, action: Doubles, until: int
 ) -> tuple[bool, bool]:
     """Fly one run to a tick or a reason to stop. Return whether it is over, or due a decision.
 
     Args:
         runs: The batch's RUN records.
+        histories: Each run's, for delayed observations.
         observations: A row for each run, of which this run's is brought up to date.
         index: Of the run, in the batch.
-        action: The policy's, to apply first; an empty one leaves the last in force.
+        action: The policy's, to send first; an empty one leaves the last in force.
         until: The tick at which to stop at the latest.
     """
     run = runs[index]
-    for player in range(len(action)):
-        run.commands[player] = run.limits[player] * min(max(action[player], -1.0), 1.0)
+    if len(action) > 0 and timing.send(run, action):
+        _act(run, action)
     is_over = False
     decision_due = False
     while run.tick < until and not (is_over or decision_due):
         _fly_tick(run)
+        if run.delay > 0:
+            _remember(run, histories[index])
         is_over = run.outcome != FLYING
-        decision_due = not is_over and run.tick % run.period == 0
-    observe(run, observations[index])
+        decision_due = not is_over and timing.reach_decision(run)
+    observe(run, histories[index], observations[index])
     return is_over, decision_due
 
 
 @compiled
-def step(runs: Records, observations: Floats, actions: Doubles) -> None:
+def step(runs: Records, histories: Doubles, observations: Floats, actions: Doubles) -> None:
     """Fly every run that is not over to its next decision.
 
     Args:
         runs: The batch's RUN records.
+        histories: Each run's, for delayed observations.
         observations: A row for each run, which is brought up to date.
         actions: A row for each run: the target's and the defender's share of its limit.
     """
     for index in range(len(runs)):
         if runs[index].outcome == FLYING:
-            fly(runs, observations, index, actions[index], THE_END)
+            fly(runs, histories, observations, index, actions[index], THE_END)

@@ -3,13 +3,21 @@
 import numpy as np
 
 from evadebench_configs.orbit import END_TIME, INTERCEPTOR_SPEED, TARGET_SPEED, OrbitScenario
+from evadebench_decision import timing
 from evadebench_decision.orbit import flight, opponents
 from evadebench_decision.orbit.engagement import OBSERVATIONS
 from evadebench_decision.orbit.players import DEFENDER, INTERCEPTOR, PLAYERS, TARGET
-from evadebench_decision.simulation import GRAVITY, Doubles, Halt, Integers, Simulation, vector
+from evadebench_decision.simulation import (
+    GRAVITY,
+    NO_ACTION,
+    Doubles,
+    Halt,
+    Integers,
+    Simulation,
+    vector,
+)
 from evadebench_proto.bench_pb2 import WorldState
 
-_HOLD = np.empty(0)  # the action that leaves the last commands in force
 _OBSERVED_Y = [observation.name for observation in OBSERVATIONS].index("interceptor_y")
 _HASHED_NUMBERS = 9  # A record begins with `motion`.
 
@@ -28,13 +36,16 @@ class Orbit(Simulation):
         runs["lags"] = (target.time_constant, defender.time_constant, interceptor.time_constant)
         runs["noise"] = (scenario.noise.los, scenario.noise.velocity, scenario.noise.acceleration)
         runs["step"] = scenario.step
-        runs["period"] = scenario.ticks_in(scenario.decision_period)
         runs["law"] = opponents.LAWS.index(interceptor.law)
         runs["switch_distance"] = interceptor.switch_distance
         runs["tie_is_hit"] = scenario.tie == "hit"
         runs["evasion_weight"] = opponents.evasion_weight(
             interceptor.time_constant, defender.time_constant
         )
+        self.timings = runs
+        timing.set_timing(runs, scenario)
+        histories = timing.new_histories(scenario, size, width=3)  # of the interceptor's motion
+        self.arrays = (runs, histories, self.observations)  # as compiled code takes them
         self._intervals = np.zeros(1, flight.INTERVALS)
         self._intervals["defender_distance"] = defender.distance
         self._intervals["defender_offset"] = (defender.offset, defender.offset)
@@ -42,16 +53,16 @@ class Orbit(Simulation):
         self._intervals["interceptor_limit"] = np.multiply(GRAVITY, interceptor.max_g)
 
     def start(self, which: Integers, seeds: Integers) -> None:
-        flight.start(self.runs, self.observations, which, seeds, self._intervals)
+        flight.start(*self.arrays, which, seeds, self._intervals)
 
     def fly(self, action: Doubles | None, until: int, recognition: float | None = None) -> Halt:
         if action is None:
-            action = _HOLD
-        is_over, decision_due = flight.fly(self.runs, self.observations, 0, action, until)
+            action = NO_ACTION
+        is_over, decision_due = flight.fly(*self.arrays, 0, action, until)
         return Halt(is_over, decision_due, needs_picture=False)
 
     def step(self, actions: Doubles) -> None:
-        flight.step(self.runs, self.observations, actions)
+        flight.step(*self.arrays, actions)
 
     def report(self, world: WorldState, index: int = 0) -> None:
         run = self.runs[index]

@@ -5,6 +5,7 @@ import numpy as np
 from evadebench_configs.orbit import OrbitScenario
 from evadebench_configs.support.compiled import compiled
 from evadebench_decision.orbit import flight, tracking
+from evadebench_decision.orbit.observations import TIME_INDEX
 from evadebench_decision.orbit.simulation import Orbit
 from evadebench_decision.simulation import FLYING, Doubles, Floats, Integers, Policy, Records
 from evadebench_proto.module import THE_END
@@ -12,9 +13,10 @@ from evadebench_proto.module import THE_END
 HOLD = 0.1  # [s] between the decisions of a network that is fed the track
 
 
-def decisions_held(scenario: OrbitScenario) -> int:
-    """Return how many of a `scenario`'s decisions one of the network's lasts."""
-    return max(round(HOLD / scenario.decision_period), 1)
+def ticks_held(scenario: OrbitScenario) -> int:
+    """Return for how many ticks of a `scenario` the network's action holds: whole decisions."""
+    decisions = max(round(HOLD / scenario.decision_period), 1)
+    return decisions * scenario.ticks_in(scenario.decision_period)
 
 
 class Tracked:
@@ -25,32 +27,36 @@ class Tracked:
         self._network = network
         self._filter = tracking.new_filter(scenario)
         self._track = np.empty(len(tracking.TRACK_NAMES), np.float32)
-        self._held = decisions_held(scenario)
-        self._decisions = 0
+        self._held = ticks_held(scenario)
+        self._step = scenario.step
+        self._next_tick = 0  # at which to ask, by the clock, since decisions can be missed
 
     def __call__(self, observation: Floats) -> Doubles:
         tracking.update(self._filter, observation, True, self._track)
-        if self._decisions % self._held == 0:
+        tick = round(observation.item(TIME_INDEX) / self._step)
+        if tick >= self._next_tick:
             self._action = np.asarray(self._network(self._track), np.float64)
-        self._decisions += 1
+            self._next_tick = tick + self._held
         return self._action
 
 
 @compiled
 def _fly_tracked(
     runs: Records,
+    histories: Doubles,
     observations: Floats,
     filters: Records,
     tracks: Floats,
     actions: Doubles,
     held: int,
 ) -> None:
-    """Hold each run's action for so many decisions, and filter the observation of each."""
+    """Hold each run's action for so many ticks, and filter the observation of each decision."""
     for index in range(len(runs)):
-        for _ in range(held):
-            if runs[index].outcome == FLYING:
-                flight.fly(runs, observations, index, actions[index], THE_END)
-                tracking.update(filters[index], observations[index], True, tracks[index])
+        run = runs[index]
+        end = run.tick + held
+        while run.outcome == FLYING and run.tick < end:
+            flight.fly(runs, histories, observations, index, actions[index], THE_END)
+            tracking.update(filters[index], observations[index], True, tracks[index])
 
 
 class TrackedOrbit(Orbit):
@@ -59,7 +65,7 @@ class TrackedOrbit(Orbit):
     def __init__(self, scenario: OrbitScenario, size: int = 1) -> None:
         """Make room for a batch of `size` runs of a `scenario`, each with its own filter."""
         super().__init__(scenario, size)
-        self._held = decisions_held(scenario)
+        self._held = ticks_held(scenario)
         self._fresh = tracking.new_filter(scenario)
         self._filters = np.tile(self._fresh, (size, 1))
         self._tracks = np.empty((size, len(tracking.TRACK_NAMES)), np.float32)
@@ -77,4 +83,4 @@ class TrackedOrbit(Orbit):
             )
 
     def step(self, actions: Doubles) -> None:
-        _fly_tracked(self.runs, self.observations, self._filters, self._tracks, actions, self._held)
+        _fly_tracked(*self.arrays, self._filters, self._tracks, actions, self._held)
