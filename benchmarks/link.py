@@ -19,6 +19,7 @@ from evadebench.core.loop import Loop
 from evadebench.core.tick import Watcher
 from evadebench.links.network import NetworkLink
 from evadebench.links.port import Port
+from evadebench.links.processes import OwnProcess
 from evadebench_decision.scenarios import load_scenario
 from evadebench_proto import host
 from evadebench_proto.bench_pb2 import Body, Envelope, Ready, Recognition, Setup, WorldState
@@ -63,7 +64,8 @@ def ours(stack, size):
     for role in ROLES:
         environment = os.environ | {TOKEN_VARIABLE: port.issue_token(role)}
         arguments = (__name__, "ours", role, size, port.local_address)
-        link.expect(role, child(stack, *arguments, env=environment, stdin=subprocess.PIPE))
+        process = child(stack, *arguments, env=environment, stdin=subprocess.PIPE)
+        link.expect(role, partial(OwnProcess, process))
 
     def timer():
         link.prepare(ROLES, Setup(), 60)

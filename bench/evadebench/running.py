@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from evadebench.console.broadcast import Broadcast
@@ -11,10 +12,12 @@ from evadebench.core.flight import Flight
 from evadebench.core.pacer import check_pace
 from evadebench.core.result import RunResult
 from evadebench.core.tick import Tick, Watcher
-from evadebench.links import launcher
+from evadebench.core.timings import measured_latencies
+from evadebench.links import launcher, processes
 from evadebench.links.link import Link
 from evadebench.links.local import Models
 from evadebench.links.network import NetworkLink
+from evadebench.links.placement import Placement
 from evadebench.links.port import Port
 from evadebench.progress import Report, progress_bar, tell
 from evadebench_configs.fields import check_seed
@@ -23,7 +26,7 @@ from evadebench_configs.support.errors import BenchError, InputError
 from evadebench_configs.support.generators import keeping_generators
 from evadebench_configs.support.interrupts import keeping_interrupts
 from evadebench_configs.support.outputs import PathLike, claim
-from evadebench_decision.policies.sources import PolicyLike, find_policy
+from evadebench_decision.policies.sources import PolicyLike
 from evadebench_decision.scenarios import SCENARIOS, ScenarioSource, load_scenario, scenario_name
 from evadebench_proto.keys import key_files
 
@@ -51,6 +54,8 @@ def run(
     force: bool = False,
     progress: bool = False,
     wait_for_console: bool = False,
+    lab: PathLike | None = None,
+    latencies: str | None = None,
 ) -> RunResult:
     """Fly one run, as `evadebench run` does.
 
@@ -69,32 +74,35 @@ def run(
         picture: The PNG, PDF or SVG file to draw the run in.
         console: Whether to open a window that shows and controls the run.
         listen: The HOST:PORT at which to admit remote modules and consoles. It needs `keys`.
-        remote: The roles of the modules that will connect there: "decision", "scene", "detector".
+        remote: The roles of the modules that will connect there: "decision", "scene", "detector",
+            or "all".
         keys: The folder that `evadebench keys` made.
         force: Whether `record` and `picture` may replace files that exist.
         progress: Whether to show a bar on standard error.
         wait_for_console: With `listen`: whether to hold the first tick until a console has joined.
+        lab: A lab file, which says on which machines to start the modules.
+        latencies: FILE:NUMBER, of a campaign's run whose measured latencies to charge again.
 
     Raises:
         InputError: For bad input.
         BenchError: If a module or the policy fails.
     """
-    resolved, policy = _load_with_policy(scenario, settings, policy)
-    models = Models(policy, detector, device)
+    resolved = load_scenario(scenario, settings)
+    shipped, models = Models(policy or None, detector, device).split_shipped()
+    if shipped:
+        resolved = load_scenario(resolved, {"policy": shipped})
     if callable(policy):
         in_process = True
-    if isinstance(remote, str):
-        remote = [remote]
-    placement = launcher.Placement(listen, remote, _path(keys), models.options())
+    placement = replace(Placement.of_options(listen, remote, keys, lab), models=models)
     if pace is None and console:
         pace = 1.0
     record = _path(record)
     picture = _path(picture)
 
     # Refuse all bad input before anything starts.
-    if in_process and (console or listen or remote):
+    if in_process and (console or placement.has_port):
         raise InputError(
-            "A run in one process has no port, so it takes no console and no --listen."
+            "A run in one process has no port, so it takes no console, --listen or --lab."
         )
     models.check(resolved)
     if wait_for_console and not listen:
@@ -103,6 +111,7 @@ def run(
     check_pace(pace)
     if seed is not None:
         seed = check_seed(seed)
+    charged = _given_latencies(latencies, resolved, seed)
     if record and picture and record.resolve() == picture.resolve():
         raise InputError(f"{record}: cannot be both the recording and the picture.")
     if console:
@@ -113,6 +122,7 @@ def run(
     with ExitStack() as stack:
         if record or picture:
             inputs = [*SCENARIOS.files(scenario), *models.files(), *key_files(keys)]
+            inputs += [Path(file) for file in (lab, (latencies or "").rpartition(":")[0]) if file]
             stack.enter_context(_claim_outputs(record, picture, force, inputs))
         consoles = None
         if in_process:
@@ -123,9 +133,18 @@ def run(
             if console or listen:
                 consoles = _Consoles(link, port, open_window=console, wait=wait_for_console)
                 stack.callback(consoles.close_window)
-        flight = Flight(link, scenario_name(scenario), resolved, seed)
+        flight = Flight(link, scenario_name(scenario), resolved, seed, latencies=charged)
         flight.header.pace = pace or 0
+        override = ""
+        if not models.policy and (shipped or "policy" in (settings or {})):
+            override = flight.override_note(resolved.policy)
+        if override:
+            tell(override)
         result = _fly_and_show(flight, pace, consoles, record, picture, progress)
+    for note in result.notes:
+        tell(note)
+    if override:
+        result.notes.append(override)
     return result
 
 
@@ -133,19 +152,12 @@ def _path(given: PathLike | None) -> Path | None:
     return Path(given) if given else None
 
 
-def _load_with_policy(
-    scenario: ScenarioSource, settings: Mapping[str, object] | None, policy: PolicyLike | None
-) -> tuple[Scenario, PolicyLike | None]:
-    """Return the scenario, and any policy that it cannot name itself.
-
-    A shipped policy's name goes into the scenario, and so reaches a remote decision module too.
-    """
-    resolved = load_scenario(scenario, settings)
-    if policy:
-        source = find_policy(policy)
-        if source.is_shipped and not source.sha256:
-            return load_scenario(resolved, {"policy": source.name}), None
-    return resolved, policy
+def _given_latencies(source: str | None, scenario: Scenario, seed: int | None) -> Sequence[float]:
+    if not source:
+        return ()
+    if not scenario.measures_latency:
+        raise InputError('--latencies needs a scenario with decision_latency = "measured".')
+    return measured_latencies(source, scenario.seed if seed is None else seed)
 
 
 @contextmanager
@@ -175,17 +187,17 @@ class _Consoles:
     def begin(self, flight: Flight) -> Broadcast:
         """Serve them a run, and return once any console that is expected has joined."""
         broadcast = Broadcast(self._link, self._port, flight.header)
-        broadcast.wait_for_console(lambda: self._wait or launcher.is_alive(self._window))
+        broadcast.wait_for_console(lambda: self._wait or processes.is_alive(self._window))
         return broadcast
 
     def stay_while_watched(self) -> None:
         """A person at a terminal closes the window when they are done. A script has no one to."""
-        while launcher.is_alive(self._window) and sys.stdin is not None and sys.stdin.isatty():
+        while processes.is_alive(self._window) and sys.stdin is not None and sys.stdin.isatty():
             self._link.idle(WINDOW_CHECK_PERIOD)
 
     def close_window(self) -> None:
         if self._window:
-            launcher.stop(self._window)
+            processes.stop(self._window)
 
 
 def _fly_and_show(

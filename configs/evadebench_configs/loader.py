@@ -175,7 +175,7 @@ class Catalogue:
                 raise InputError(f'{path}: "extends" leads back to this file.')
             if len(lineage) > MAX_EXTENDS:
                 raise InputError(f'{source}: "extends" goes more than {MAX_EXTENDS} files deep.')
-            lineage[path] = _parse(path)
+            lineage[path] = read_toml(path)
             parent = lineage[path].pop("extends", None)
             if parent is None:
                 return lineage
@@ -192,7 +192,8 @@ def _copy_tables(table: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _parse(path: Path) -> dict[str, Any]:
+def read_toml(path: Path) -> dict[str, Any]:
+    """Return the values in the file at a `path`, or raise InputError."""
     try:
         with path.open("rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)

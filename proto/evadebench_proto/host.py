@@ -6,7 +6,6 @@ import threading
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
-from typing import NoReturn
 
 from evadebench_configs.support.errors import InputError
 from evadebench_proto import wire
@@ -42,8 +41,10 @@ def serve(
     keys: Path | None,
     token: str = "",
     notify: Callable[[str], None] = print,
-) -> NoReturn:
+) -> None:
     """Answer a bench's requests until the process is stopped, or the bench refuses it for good.
+
+    A token admits one connection, so a module that has one also ends when that is lost.
 
     Args:
         module: What answers the requests.
@@ -59,9 +60,12 @@ def serve(
     ):
         notify(f"The {role} module is looking for the bench at {address}. Ctrl-C stops it.")
         refused_connection = None
+        joined_connection = None
         while True:
             raise_if_interrupted()
             request = _next_request(client)
+            if token and client.connections and not client.connected:
+                return
             if request is None:
                 continue
             kind = request.envelope.WhichOneof("body")
@@ -73,8 +77,9 @@ def serve(
                 if refused_connection != client.connections:
                     notify(f"{refusal} Waiting for a run that needs it.")
                 refused_connection = client.connections
-            if kind == "setup":
+            if kind == "setup" and joined_connection != client.connections:
                 notify(f"Joined a run of the bench at {address}.")
+                joined_connection = client.connections
             if kind in ("setup", EXCHANGES[role].request):
                 client.admitted = True
                 reply = answer(module, request)

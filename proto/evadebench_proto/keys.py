@@ -129,14 +129,20 @@ class Doorkeeper:
     """Answers ZeroMQ's question of whether to admit a key. CURVE alone would admit any.
 
     Args:
-        folder: Holds the bench's secret key and each role's public one.
+        folder: Holds the bench's secret key and each role's public one. Without it, the bench
+            has a new key, and knows only those that it issues.
         notify: Takes a line for the user about each key that is refused.
     """
 
-    def __init__(self, folder: Path, notify: Callable[[str], None]) -> None:
-        self._secret = read_key(folder, "bench.secret")
+    def __init__(self, folder: Path | None, notify: Callable[[str], None]) -> None:
         self._notify = notify
-        self._roles = {z85.decode(read_key(folder, f"{role}.public")): role for role in CLIENTS}
+        self._roles: dict[bytes, str] = {}  # by public key
+        self._issued: dict[str, bytes] = {}  # the last public key of each role
+        _, self._secret = zmq.curve_keypair()
+        if folder:
+            self._secret = read_key(folder, "bench.secret")
+            for role in CLIENTS:
+                self._roles[z85.decode(read_key(folder, f"{role}.public"))] = role
         self._stamp = secrets.token_hex(16)
         self._socket = open_socket(zmq.REP)
         try:
@@ -154,6 +160,15 @@ class Doorkeeper:
         socket.curve_server = True
         socket.zap_domain = b"evadebench"
         socket.setsockopt(zmq.ZAP_ENFORCE_DOMAIN, 1)  # With no doorkeeper, nobody gets in.
+
+    def issue(self, role: str) -> dict[str, str]:
+        """Return, by their files' names, new keys for a `role`. Any issued before is now void."""
+        public, secret = zmq.curve_keypair()
+        self._roles.pop(self._issued.get(role, b""), None)
+        self._issued[role] = z85.decode(public)
+        self._roles[self._issued[role]] = role
+        keys = (secret, zmq.curve_public(self._secret))
+        return {name: key.decode() for name, key in zip(files_for(role), keys, strict=True)}
 
     def role_of(self, frame: zmq.Frame) -> str:
         """Return the role whose key a message came under, given its last `frame`; or "" for no key.

@@ -11,7 +11,7 @@ from PIL import Image
 
 import evadebench
 from evadebench.checks import timing
-from evadebench.core.result import Durations
+from evadebench.core.durations import Durations
 from evadebench_decision.thinned import Thinned
 from support import SHORT, all_gone, as_json, command, wait_until
 

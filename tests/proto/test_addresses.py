@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from evadebench.checks.doctor import check_link
-from evadebench.links.launcher import Placement
+from evadebench.links.placement import Placement
 from evadebench.links.port import Port
 from evadebench_configs.support.errors import InputError
 from evadebench_decision.scenarios import load_scenario

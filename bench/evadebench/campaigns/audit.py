@@ -7,9 +7,9 @@ from itertools import chain
 from typing import NamedTuple
 
 from evadebench.campaigns.dispatch import Dispatcher
+from evadebench.campaigns.flown import ERROR, Flown
 from evadebench.campaigns.plan import Cell, Plan
 from evadebench.campaigns.store import Store
-from evadebench.campaigns.worker import ERROR, Flown
 from evadebench_configs.support.errors import InputError
 
 RUNS_BEFORE = 32  # of each cell with a Python policy, before a campaign goes on
@@ -26,6 +26,15 @@ class Mismatch(NamedTuple):
     now: Flown
 
 
+def _can_repeat(cell: Cell, flown: Flown) -> bool:
+    """Return whether a saved run has an outcome, and nothing of wall time is missing for it."""
+    if flown.outcome == ERROR:
+        return False
+    if not flown.timing:
+        return not cell.scenario.measures_latency
+    return not (flown.timing.stale_ticks and cell.scenario.on_deadline == "stale")
+
+
 def _sample(store: Store, plan: Plan, counts: Sequence[int]) -> dict[int, Flown]:
     """Return, by number, so many finished runs of each cell, spread from its first to its last."""
     runs = math.ceil(store.saved / len(plan.cells))
@@ -33,14 +42,16 @@ def _sample(store: Store, plan: Plan, counts: Sequence[int]) -> dict[int, Flown]
     sample = {}
     for number, flown in enumerate(store.read()):
         run, index = divmod(number, len(plan.cells))
-        if counts[index] and flown.outcome != ERROR and run >= math.floor(next_run[index]):
+        is_due = counts[index] and run >= math.floor(next_run[index])
+        if is_due and _can_repeat(plan.cells[index], flown):
             sample[number] = flown
             next_run[index] += max((runs - 1) / max(counts[index] - 1, 1), 1)
     return sample
 
 
 def _mismatches(dispatcher: Dispatcher, saved: Mapping[int, Flown]) -> list[Mismatch]:
-    again = chain.from_iterable(dispatcher.fly(list(saved)))
+    latencies = {number: one.timing.measured if one.timing else () for number, one in saved.items()}
+    again = chain.from_iterable(dispatcher.fly(list(saved), latencies))
     return [
         Mismatch(number, flown, now)
         for (number, flown), now in zip(saved.items(), again, strict=True)
@@ -102,7 +113,8 @@ def check_saved_runs(store: Store, plan: Plan, dispatcher: Dispatcher) -> set[in
     """
     unrepeatable = set()
     for index, mismatches in _findings(store, plan, dispatcher, RUNS_BEFORE, 2).items():
-        if _mismatches(dispatcher, {one.number: one.now for one in mismatches}):
+        latest = {one.number: one.now._replace(timing=one.saved.timing) for one in mismatches}
+        if _mismatches(dispatcher, latest):
             unrepeatable.add(index)
             continue
         cell, run = plan.locate(mismatches[0].number)

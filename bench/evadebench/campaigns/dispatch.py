@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 from evadebench.campaigns.computers import check_version
 from evadebench.campaigns.engines import Engine
+from evadebench.campaigns.flown import Again, Batch, Flown, this_maker
 from evadebench.campaigns.plan import Plan
-from evadebench.campaigns.worker import Batch, Flown, this_maker
 
 BATCH_SECONDS = 0.25
 TRIAL_RUNS = 5  # A cell whose policy hangs or dies in so many first runs is flown no further.
@@ -23,17 +23,18 @@ class Dispatcher:
         self._stops: Counter[int] = Counter()  # in the trial runs, by cell
         self.made_by = [this_maker()]  # and any other platform that a cluster has used
 
-    def fly(self, numbers: Sequence[int]) -> Iterator[list[Flown]]:
-        """Yield the runs with some rising numbers, a batch at a time."""
+    def fly(self, numbers: Sequence[int], again: Again | None = None) -> Iterator[list[Flown]]:
+        """Yield the runs with some rising `numbers`, a batch at a time. Some are flown `again`."""
+        again = again or {}
         cells = len(self._plan.cells)
         trials = bisect_left(numbers, TRIAL_RUNS * cells) if self._plan.has_own_policy else 0
         trial_numbers = iter(numbers[:trials])
-        for runs in self._in_order(numbers[:trials]):
+        for runs in self._in_order(numbers[:trials], again):
             for flown, number in zip(runs, trial_numbers, strict=False):
                 if flown.stopped:
                     self._stops[number % cells] += 1
             yield runs
-        yield from self._in_order(numbers[trials:])
+        yield from self._in_order(numbers[trials:], again)
 
     def _excuse(self, number: int) -> str:
         """Return why a run is not worth trying, or nothing. Each hang costs a whole limit."""
@@ -45,7 +46,7 @@ class Dispatcher:
             )
         return cell.identity.fault
 
-    def _in_order(self, numbers: Sequence[int]) -> Iterator[list[Flown]]:
+    def _in_order(self, numbers: Sequence[int], again: Again) -> Iterator[list[Flown]]:
         """Keep a bounded number of batches under way, each about BATCH_SECONDS long."""
         pending: deque[Callable[[], Batch]] = deque()
         size = 1
@@ -55,7 +56,7 @@ class Dispatcher:
             while sent < len(numbers) and len(pending) < 4 * width:
                 share = (len(numbers) - sent) // (2 * width) + 1  # So that workers end together.
                 count = min(size, share)
-                pending.append(self._submit(numbers[sent : sent + count]))
+                pending.append(self._submit(numbers[sent : sent + count], again))
                 sent += count
             batch = pending.popleft()()
             self._note(batch.made_by)
@@ -63,10 +64,11 @@ class Dispatcher:
             size = max(1, min(2 * size, fitting))
             yield batch.runs
 
-    def _submit(self, numbers: Sequence[int]) -> Callable[[], Batch]:
+    def _submit(self, numbers: Sequence[int], again: Again) -> Callable[[], Batch]:
         excuses = [self._excuse(number) for number in numbers]
         wanted = [number for number, excuse in zip(numbers, excuses, strict=True) if not excuse]
-        wait = self._engine.submit(wanted)
+        own = {number: again[number] for number in wanted if number in again}
+        wait = self._engine.submit(wanted, own)
 
         def with_excused() -> Batch:
             batch = wait()

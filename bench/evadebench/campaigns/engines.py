@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from functools import partial
 
 from evadebench.campaigns.computers import connect, count_workers, result_of
+from evadebench.campaigns.flown import Again, Batch, Flown, this_maker
 from evadebench.campaigns.plan import Plan
-from evadebench.campaigns.worker import Batch, Flown, Worker, adopt, fly_adopted, this_maker
+from evadebench.campaigns.worker import Worker, adopt, fly_adopted
 from evadebench.supervision.parent import Stopped, Supervisor
 from evadebench_configs.support.errors import BenchError
 
@@ -24,7 +25,7 @@ GO_ON = "The same command goes on from the runs saved."
 class Engine:
     """Flies runs, given by their numbers."""
 
-    submit: Callable[[Sequence[int]], Callable[[], Batch]]  # returns a function that waits for them
+    submit: Callable[[Sequence[int], Again], Callable[[], Batch]]  # returns what waits for them
     width: Callable[[], int]  # how many batches it can fly at once
 
 
@@ -36,14 +37,14 @@ class SupervisedWorker:
         self._plan = plan
         self._supervisor = Supervisor(partial(adopt, plan))
 
-    def fly(self, numbers: Sequence[int]) -> Batch:
-        """Fly the runs with these numbers."""
+    def fly(self, numbers: Sequence[int], again: Again) -> Batch:
+        """Fly the runs with these `numbers`, of which some may be flown `again`."""
         started = time.perf_counter()
         flown: dict[int, Flown] = {}
         suspects: set[int] = set()  # A process can be killed from outside, so a run gets two tries.
         while left := [number for number in numbers if number not in flown]:
             try:
-                batch = self._supervisor.call(partial(fly_adopted, left))
+                batch = self._supervisor.call(partial(fly_adopted, left, again))
             except Stopped as stop:
                 if stop.hung or stop.job in suspects:
                     flown[stop.job] = self._blame(stop)
@@ -73,14 +74,14 @@ def local_engine(plan: Plan, workers: int | None) -> Iterator[Engine]:
     count = count_workers(workers)
     if count == 1 and not plan.has_own_policy:
         worker = Worker(plan)
-        yield Engine(lambda numbers: partial(worker.fly, numbers), lambda: 1)
+        yield Engine(lambda *work: partial(worker.fly, *work), lambda: 1)
         return
     idle: queue.LifoQueue[SupervisedWorker] = queue.LifoQueue()
 
-    def fly(numbers: Sequence[int]) -> Batch:
+    def fly(numbers: Sequence[int], again: Again) -> Batch:
         worker = idle.get()
         try:
-            return worker.fly(numbers)
+            return worker.fly(numbers, again)
         finally:
             idle.put(worker)
 
@@ -89,14 +90,14 @@ def local_engine(plan: Plan, workers: int | None) -> Iterator[Engine]:
         stack.callback(threads.shutdown, cancel_futures=True)
         for _ in range(count):
             idle.put(stack.enter_context(closing(SupervisedWorker(plan))))
-        yield Engine(lambda numbers: threads.submit(fly, numbers).result, lambda: count)
+        yield Engine(lambda *work: threads.submit(fly, *work).result, lambda: count)
 
 
 _adopted: dict[str, Worker | SupervisedWorker] = {}  # in a cluster's process, the latest used last
 _turn = threading.Lock()  # Such a process may have many threads, and flies one batch at a time.
 
 
-def _fly_on_cluster(key: str, numbers: Sequence[int], plan: Plan) -> Batch:
+def _fly_on_cluster(key: str, numbers: Sequence[int], again: Again, plan: Plan) -> Batch:
     with _turn:
         worker = _adopted.pop(key, None)
         if worker is None:
@@ -106,7 +107,7 @@ def _fly_on_cluster(key: str, numbers: Sequence[int], plan: Plan) -> Batch:
             oldest = _adopted.pop(next(iter(_adopted)))
             if isinstance(oldest, SupervisedWorker):
                 oldest.close()
-        return worker.fly(numbers)
+        return worker.fly(numbers, again)
 
 
 def _same(plan: Plan) -> Plan:
@@ -126,8 +127,8 @@ def cluster_engine(plan: Plan, address: str, notify: Callable[[str], None]) -> I
     with connect(address, notify) as client:
         shared = client.submit(_same, plan, pure=False)  # A task, so that it outlives any worker.
 
-        def submit(numbers: Sequence[int]) -> Callable[[], Batch]:
-            future = client.submit(_fly_on_cluster, key, tuple(numbers), shared, pure=False)
+        def submit(numbers: Sequence[int], again: Again) -> Callable[[], Batch]:
+            future = client.submit(_fly_on_cluster, key, tuple(numbers), again, shared, pure=False)
             return partial(result_of, future, GO_ON)
 
         yield Engine(submit, lambda: max(len(client.nthreads()), 1))

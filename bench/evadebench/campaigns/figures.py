@@ -19,7 +19,7 @@ from evadebench_configs.writing import as_toml
 _ROW_COLUMNS = (
     *("scenario", "point", "policy", "runs", "escaped", "timeouts", "errors", "escape_rate"),
     *("escape_ci95_low", "escape_ci95_high", "mean_flares", "mean_miss_m", "kills", "opponent"),
-    *("digest", "repeats"),
+    *("digest", "repeats", "missed_decisions"),
 )
 DIFFERENCE_COLUMNS = ("place", "first", "second", "pairs", "difference", "ci95_low", "ci95_high")
 
@@ -49,8 +49,8 @@ def difference_values(one: Difference) -> list[object]:
     ]
 
 
-def _in_percent(estimates: Sequence[tuple[Any, Any]]) -> tuple[Any, Any]:
-    """Return values, and how far their intervals reach below and above them."""
+def in_percent(estimates: Sequence[tuple[Any, Any]]) -> tuple[Any, Any]:
+    """Return the values of some `estimates`, and how far their intervals reach to either side."""
     values = 100 * np.array([value for value, _ in estimates])
     ends = 100 * np.array([interval for _, interval in estimates]).T
     return values, np.abs(ends - values)
@@ -64,7 +64,7 @@ def _forest(
     text_lines = max(label.count("\n") + 1 for label in labels)
     figure, (axes,) = panels([""], 0.5 + (0.1 + 0.15 * text_lines) * len(labels))
     figure.set_figwidth(4 + width_of(labels))
-    values, errors = _in_percent(estimates)
+    values, errors = in_percent(estimates)
     axes.errorbar(values, range(len(labels)), xerr=errors, fmt="o", capsize=3)
     axes.set_yticks(range(len(labels)), labels)
     axes.set_ylim(len(labels) - 0.5, -0.5)
@@ -102,7 +102,7 @@ def _curve(
         places = [value(row) for row in rows]
     else:
         places = [wrapped(as_toml(value(row)), 14) for row in rows]
-    rates, errors = _in_percent([(row.escape_rate, row.escape_ci95) for row in rows])
+    rates, errors = in_percent([(row.escape_rate, row.escape_ci95) for row in rows])
     return axes.errorbar(places, rates, errors, capsize=2, markersize=4, **style)
 
 

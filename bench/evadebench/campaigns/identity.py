@@ -1,14 +1,16 @@
 """What decides a cell's runs, beside its scenario and its seeds."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple, Protocol, Self
 
+from evadebench.campaigns.entrants import Entrant
 from evadebench.core.opponent import name_opponent
 from evadebench.supervision import child
 from evadebench.supervision.parent import Stopped, Supervisor
 from evadebench_configs.scenario import Scenario
+from evadebench_configs.support.errors import BenchError
 from evadebench_configs.support.models import ModelFile
 from evadebench_decision.policies.loading import load_policy
 from evadebench_decision.policies.sources import PolicySource
@@ -26,6 +28,17 @@ class Identity(NamedTuple):
     retired_as: str = ""  # NAME@HASH, if the policy is one that only an earlier release shipped
     fault: str = ""  # how the policy hung or died as it was loaded, if it did
     decision_period: float | None = None  # [s] that the policy's file carries
+    note: str = ""  # what a reader of its rows must know besides
+
+
+class Identifier(Protocol):
+    """Finds out what will really fly."""
+
+    def begin(self, scenarios: Sequence[Scenario], entrants: Sequence[Entrant]) -> None:
+        """Get ready for all of a campaign's `scenarios` and `entrants`."""
+
+    def identify(self, scenario: Scenario, entrant: Entrant) -> tuple[Entrant, Identity]:
+        """Return what flies for an `entrant` in a `scenario`, or raise InputError."""
 
 
 class _Opened(NamedTuple):
@@ -55,6 +68,16 @@ def models_of(scenario: Scenario, modules: Mapping[str, Ready]) -> dict[str, str
     return models
 
 
+def refuse_other_models(who: str, own: Mapping[str, str], wanted: Mapping[str, str]) -> None:
+    """Raise unless the `own` models of `who`, such as "A worker", are those that are `wanted`."""
+    for key in wanted:
+        if own.get(key) != wanted[key]:
+            raise BenchError(
+                f"{who} has another {key}: {own.get(key, 'none'):.60}, where the campaign has "
+                f"{wanted[key]:.60}. Install the same versions on every machine."
+            )
+
+
 def _open_policy(source: PolicySource, scenario: Scenario) -> _Opened:
     engagement = engagement_of(scenario)
     child.pulse.begin(0, scenario.answer_limit)
@@ -76,8 +99,12 @@ class Inspector:
         self._supervisor = Supervisor()
         self._policies: dict[tuple[object, ...], _Opened] = {}
 
-    def identify(self, scenario: Scenario, source: PolicySource) -> Identity:
-        """Return the identity of a policy's `source` in a `scenario`, or raise InputError."""
+    def begin(self, scenarios: Sequence[Scenario], entrants: Sequence[Entrant]) -> None:
+        """Do nothing: each model is opened when it is first asked for."""
+
+    def identify(self, scenario: Scenario, entrant: Entrant) -> tuple[Entrant, Identity]:
+        """Return an `entrant` with its identity in a `scenario`, or raise InputError."""
+        source = entrant.source
         key = (scenario.engagement, *source.key)
         if key not in self._policies:
             self._policies[key] = self._open(source, scenario.model_copy(update={"events": ()}))
@@ -91,7 +118,7 @@ class Inspector:
             modules["detector"] = self._detector_ready
         retired_as = policy.name if source.is_shipped and policy.name != source.name else ""
         models = models_of(scenario, modules)
-        return Identity(
+        return entrant, Identity(
             models, policy.imports_sha256, retired_as, policy.fault, policy.decision_period
         )
 

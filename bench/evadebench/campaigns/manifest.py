@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from evadebench.campaigns.flown import MISSED
 from evadebench_configs.events import Event
 from evadebench_configs.support.errors import InputError
 from evadebench_configs.support.models import ModelFile
@@ -81,7 +82,9 @@ class Manifest:
                 events=numbers[id(cell.scenario.events)],
             )
             cells.append(stored)
-        figures = (figure.name for cell in plan.cells for figure in cell.engagement.figures)
+        figures = [figure.name for cell in plan.cells for figure in cell.engagement.figures]
+        if any(cell.scenario.has_latency for cell in plan.cells):
+            figures.append(MISSED)
         return cls(cells, events, list(dict.fromkeys(figures)), runs, made_by=[])
 
     @classmethod

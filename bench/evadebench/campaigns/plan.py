@@ -3,15 +3,17 @@
 import os
 import shlex
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from evadebench.campaigns.entrants import Entrant, Policies, find_entrants, refuse_twins
-from evadebench.campaigns.identity import Identity, Inspector
+from evadebench.campaigns.identity import Identifier, Identity, Inspector
 from evadebench.campaigns.manifest import Manifest, StoredCell
 from evadebench.campaigns.sweeps import points_of
+from evadebench.core.timings import Timing
 from evadebench.links.local import Models
 from evadebench_configs.fields import check_seed
 from evadebench_configs.scenario import Scenario
@@ -65,11 +67,18 @@ class Cell:
         """The scenario for modules in the worker's process. Events are the loop's business."""
         return self.scenario.model_dump_json(exclude={"events"})
 
-    def command(self, run: int) -> str:
-        """Return the command that flies one of its runs alone."""
+    @property
+    def flown_scenario(self) -> Scenario:
+        """Its scenario, with any decision period that its policy brings."""
+        return self.scenario.deciding_every(self.identity.decision_period)
+
+    def command(self, run: int, timing: Timing | None) -> str:
+        """Return the command that flies a `run` alone, under any latencies in its `timing`."""
         words = ["evadebench", "run", *self.arguments]
         for key, value in self.settings.items():
             words += ["--set", f"{key}={as_toml(value)}"]
+        if timing and timing.measured:
+            words += ["--latencies", timing.source]
         return shlex.join((*words, "--seed", str(self.seed + run)))
 
 
@@ -135,51 +144,76 @@ def _with_stored_model(entrant: Entrant, stored: StoredCell) -> Entrant:
     return entrant
 
 
-def make_plan(request: Request, stored: Manifest | None = None) -> Plan:
+class _Draft(NamedTuple):
+    """A cell whose models have not been opened."""
+
+    source: ScenarioSource
+    name: str
+    point: dict[str, Any]
+    entrant: Entrant
+    scenario: Scenario
+    earlier: dict[str, object]  # the settings that an earlier release had as defaults
+
+
+def _drafts(request: Request, entrants: Sequence[Entrant], stored: Manifest | None) -> list[_Draft]:
+    names = _names(request.scenarios)
+    points = _points(request.sweep, len(names) * max(len(entrants), 1))
+    stored_cells = iter(stored.cells if stored else ())
+    check = not (stored and stored.is_from_another_release)  # That may have accepted more.
+    drafts = []
+    for source, name in zip(request.scenarios, names, strict=True):
+        scenarios = load_points(source, request.settings, points, check)
+        for point, scenario in zip(points, scenarios, strict=True):
+            Models(None, request.detector, request.device).check(scenario)
+            for entrant in entrants or find_entrants([scenario.policy]):
+                earlier: dict[str, object] = {}
+                if stored_cell := next(stored_cells, None):
+                    earlier = _earlier_defaults(scenario, stored_cell)
+                    entrant = _with_stored_model(entrant, stored_cell)
+                flown = scenario.model_copy(update=earlier)
+                drafts.append(_Draft(source, name, point, entrant, flown, earlier))
+    return drafts
+
+
+def _cell_of(draft: _Draft, request: Request, identifier: Identifier) -> Cell:
+    entrant, identity = identifier.identify(draft.scenario, draft.entrant)
+    if identity.retired_as:
+        entrant = replace(entrant, typed=identity.retired_as)
+    return Cell(
+        name=draft.name,
+        point=draft.point,
+        label=entrant.label,
+        policy=entrant.source,
+        scenario=draft.scenario,
+        seed=draft.scenario.seed if request.seed is None else check_seed(request.seed),
+        arguments=_arguments(draft.source, entrant, request),
+        settings={**request.settings, **draft.point, **draft.earlier},
+        identity=identity,
+    )
+
+
+def make_plan(
+    request: Request, stored: Manifest | None = None, identifier: Identifier | None = None
+) -> Plan:
     """Resolve and check everything, down to opening each model, before any run is flown.
 
     Args:
         request: What the user asked for.
         stored: The campaign to go on with, if any. Its shipped models and its defaults are kept,
             although this release may have others.
+        identifier: Opens the models; by default, on this machine.
     """
-    names = _names(request.scenarios)
     entrants = find_entrants(request.policies)
-    points = _points(request.sweep, len(names) * max(len(entrants), 1))
+    drafts = _drafts(request, entrants, stored)
     detector = ModelFile.read(request.detector) if request.detector else None
     inputs = [path for entrant in entrants for path in entrant.source.files()]
     inputs += detector.paths if detector else ()
-    stored_cells = iter(stored.cells if stored else ())
-    check = not (stored and stored.is_from_another_release)  # That may have accepted more.
-    cells = []
-    with Inspector(detector, request.device) as inspector:
-        for source, name in zip(request.scenarios, names, strict=True):
-            inputs += SCENARIOS.files(source)
-            scenarios = load_points(source, request.settings, points, check)
-            for point, scenario in zip(points, scenarios, strict=True):
-                Models(None, request.detector, request.device).check(scenario)
-                for entrant in entrants or find_entrants([scenario.policy]):
-                    earlier: dict[str, object] = {}
-                    if stored_cell := next(stored_cells, None):
-                        earlier = _earlier_defaults(scenario, stored_cell)
-                        entrant = _with_stored_model(entrant, stored_cell)
-                    flown = scenario.model_copy(update=earlier)
-                    identity = inspector.identify(flown, entrant.source)
-                    if identity.retired_as:
-                        entrant = replace(entrant, typed=identity.retired_as)
-                    cell = Cell(
-                        name=name,
-                        point=point,
-                        label=entrant.label,
-                        policy=entrant.source,
-                        scenario=flown,
-                        seed=scenario.seed if request.seed is None else check_seed(request.seed),
-                        arguments=_arguments(source, entrant, request),
-                        settings={**request.settings, **point, **earlier},
-                        identity=identity,
-                    )
-                    cells.append(cell)
-    return Plan(tuple(cells), detector, request.device, tuple(inputs))
+    inputs += [path for source in request.scenarios for path in SCENARIOS.files(source)]
+    with ExitStack() as stack:
+        identifier = identifier or stack.enter_context(Inspector(detector, request.device))
+        identifier.begin([one.scenario for one in drafts], [one.entrant for one in drafts])
+        cells = tuple(_cell_of(draft, request, identifier) for draft in drafts)
+    return Plan(cells, detector, request.device, tuple(inputs))
 
 
 def _arguments(source: ScenarioSource, entrant: Entrant, request: Request) -> tuple[str, ...]:

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from evadebench.campaigns import figures
+from evadebench.campaigns import figures, latency_figures
 from evadebench.campaigns.rows import Difference, Row, figures_in_tables, mean_in_table, success_of
 from evadebench.campaigns.store import sweep_figure
-from evadebench.campaigns.summary import Summary
+from evadebench.campaigns.summary import LATENCY, Summary
 from evadebench.drawing.page import Page, percent
 from evadebench.drawing.style import styled
 from evadebench.drawing.tables import write_csv
@@ -16,19 +16,25 @@ from evadebench_configs.writing import as_toml
 MOST_LINES = 60
 MOST_PANELS = 12
 MOST_FAILURES = 200
+MOST_DISTRIBUTIONS = 12
 
 
 def table_of(rows: Sequence[Row]) -> tuple[list[str], list[list[object]]]:
     """Return the headings and the lines of a table of some `rows`, for a page or a terminal."""
     shown = figures_in_tables(rows)
     headings = ["scenario", "policy", "runs", f"{success_of(rows)} (95%)", "timeouts", "errors"]
-    headings += [*(figure.label for figure in shown), "opponent"]
+    headings += [figure.label for figure in shown]
+    has_missed = any(row.missed_decisions for row in rows)
+    if has_missed:
+        headings.append("missed decisions")
+    headings.append("opponent")
     lines = []
     for row in rows:
         rate = percent(row.escape_rate, row.escape_ci95)
         means = [mean_in_table(row, figure) for figure in shown]
         counts = [row.runs, rate, row.timeouts, row.errors]
-        lines.append([row.place, row.policy, *counts, *means, row.opponent])
+        missed = [row.missed_decisions] if has_missed else []
+        lines.append([row.place, row.policy, *counts, *means, *missed, row.opponent])
     return headings, lines
 
 
@@ -37,7 +43,42 @@ def results_table(page: Page, rows: Sequence[Row]) -> None:
     page.table(*table_of([row for group in rows for row in (group, *group.members)]))
 
 
-def _sweeps(page: Page, rows: Sequence[Row]) -> None:
+def _latency_sweep(page: Page, summary: Summary) -> None:
+    rows = summary.rows
+    caption = (
+        f"{success_of(rows).capitalize()} against {LATENCY}. A policy's prompt rate is its own at "
+        "the least latency. It is below that where the whole 95% interval of the paired difference "
+        "is."
+    )
+    figure = latency_figures.against_latency(rows, summary.losses)
+    page.figure(sweep_figure(LATENCY), caption, figure, *figures.numbers_of(rows))
+    falls = latency_figures.first_falls(summary.losses)
+    for fall in falls:
+        page.text(
+            f"{fall.first.place}: {fall.first.policy} falls below its prompt result, from "
+            f"{percent(fall.second.escape_rate)} to {percent(fall.first.escape_rate)}."
+        )
+    if not falls:
+        page.text("At none of these latencies is a policy surely below its prompt result.")
+
+
+def _latencies(page: Page, summary: Summary) -> None:
+    pairs = zip(summary.rows, summary.timings, strict=True)
+    timed = [(row, timing) for row, timing in pairs if timing.durations]
+    if not timed:
+        return
+    page.heading("Latencies")
+    page.text(
+        "The policy's budget is the time between its decisions, and each other part's is a tick, "
+        "at the pace or in real time. timings.jsonl has each run's."
+    )
+    latency_figures.latency_table(page, timed)
+    if len(timed) <= MOST_DISTRIBUTIONS:
+        latency_figures.latency_distributions(page, timed)
+
+
+def _sweeps(page: Page, summary: Summary) -> None:
+    rows = summary.rows
     for key in rows[0].point:
 
         def line(row: Row, key: str = key) -> str:
@@ -45,7 +86,11 @@ def _sweeps(page: Page, rows: Sequence[Row]) -> None:
             return ", ".join((row.policy, *others))
 
         across = (key, lambda row, key=key: row.point[key])
-        if len(set(map(line, rows))) <= MOST_LINES:
+        if len(set(map(line, rows))) > MOST_LINES:
+            continue
+        if key == LATENCY and summary.losses:
+            _latency_sweep(page, summary)
+        else:
             caption = f"{success_of(rows).capitalize()} against {key}."
             figures.escape_curves(page, sweep_figure(key), caption, rows, across, line)
 
@@ -73,7 +118,7 @@ def _figures(page: Page, summary: Summary) -> None:
         figures.miss_distances(page, *zip(*missed, strict=True))
     if rows[0].point:
         page.heading("Sweeps")
-        _sweeps(page, rows)
+        _sweeps(page, summary)
 
 
 def _differences(page: Page, differences: Sequence[Difference]) -> None:
@@ -107,6 +152,7 @@ def write_report(folder: Path, summary: Summary) -> Path:
     results_table(page, rows)
     with styled():
         _figures(page, summary)
+        _latencies(page, summary)
         if summary.differences:
             _differences(page, summary.differences)
     if summary.failures:

@@ -37,6 +37,8 @@ class Row:
     digest: str
     members: list["Row"] = field(default_factory=list, repr=False)
     repeats: bool = True  # False if a seed that was flown again gave another run
+    missed_decisions: int = 0  # in all of its runs
+    latency_ms: dict[str, dict[str, float]] | None = field(default=None, repr=False)  # if timed
 
     def to_dict(self) -> dict[str, Any]:
         """Return plain values, as JSON takes them."""

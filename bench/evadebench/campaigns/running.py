@@ -3,7 +3,10 @@
 import numbers
 import os
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -12,11 +15,17 @@ from evadebench.campaigns import audit
 from evadebench.campaigns.computers import refuse_both
 from evadebench.campaigns.dispatch import Dispatcher
 from evadebench.campaigns.engines import cluster_engine, local_engine
+from evadebench.campaigns.flown import Flown
+from evadebench.campaigns.hardware import Hardware
 from evadebench.campaigns.manifest import Manifest
 from evadebench.campaigns.plan import MAX_RUNS, Plan, Request, make_plan
 from evadebench.campaigns.rows import Row
 from evadebench.campaigns.store import Store, open_store
 from evadebench.campaigns.summary import Summary
+from evadebench.core.lateness import MAKE_IT_COUNT
+from evadebench.core.pacer import check_pace
+from evadebench.links.local import Models
+from evadebench.links.placement import Placement
 from evadebench.progress import Report, progress_bar, tell
 from evadebench_configs.fields import check_seed
 from evadebench_configs.scenario import Scenario
@@ -39,9 +48,20 @@ class CampaignResult(list[Row]):
         self.report = folder / "report.html"
 
 
-def plan_for(request: Request, folder: Path, force: bool) -> Plan:
-    """Return a request's plan, as a folder's campaign began it, unless `force` replaces that."""
-    return make_plan(request, None if force else Manifest.read(folder))
+def plan_for(request: Request, folder: Path, force: bool, hardware: Hardware | None = None) -> Plan:
+    """Return a request's plan, as a folder's campaign began it, unless `force` replaces that.
+
+    With `hardware`, the models are opened there.
+    """
+    return make_plan(request, None if force else Manifest.read(folder), hardware)
+
+
+def _check_runs(runs: object, cells: int) -> int:
+    if not isinstance(runs, numbers.Integral):
+        raise InputError(f"--runs is {runs!r}, but must be a whole number.")
+    if not 1 <= int(runs) * cells <= MAX_RUNS:
+        raise InputError(f"--runs is {runs}, but a campaign has from 1 to {MAX_RUNS} runs in all.")
+    return int(runs)
 
 
 def fly_plan(
@@ -53,6 +73,7 @@ def fly_plan(
     cluster: str | None = None,
     force: bool = False,
     publish: Callable[[Path, Summary], object] | None = None,
+    hardware: Hardware | None = None,
 ) -> Summary:
     """Fly whichever of a plan's first runs a folder lacks, and sum them all.
 
@@ -65,21 +86,23 @@ def fly_plan(
         cluster: The address of a Dask scheduler to use instead.
         force: Whether to replace the campaign that the folder holds.
         publish: Writes files of the summary, while the folder is still locked.
+        hardware: With which the plan was made, to fly it in place of workers.
     """
-    if not isinstance(runs, numbers.Integral):
-        raise InputError(f"--runs is {runs!r}, but must be a whole number.")
-    runs = int(runs)
+    runs = _check_runs(runs, len(plan.cells))
     total = runs * len(plan.cells)
-    if not 1 <= total <= MAX_RUNS:
-        raise InputError(f"--runs is {runs}, but a campaign has from 1 to {MAX_RUNS} runs in all.")
     refuse_both(workers, cluster)
     check_seed(max(cell.seed for cell in plan.cells) + runs - 1)
-    engine = cluster_engine(plan, cluster, tell) if cluster else local_engine(plan, workers)
+    if hardware:
+        engine = hardware.engine(plan)
+    elif cluster:
+        engine = cluster_engine(plan, cluster, tell)
+    else:
+        engine = local_engine(plan, workers)
     with engine as started, open_store(folder, plan, runs, force) as store:
         dispatcher = Dispatcher(plan, started)
         unrepeatable = audit.check_saved_runs(store, plan, dispatcher)
         failed = _worth_retrying(store, plan, total, unrepeatable)
-        if _fly_missing(store, dispatcher, failed, total, report):
+        if _fly_missing(store, plan, dispatcher, failed, total, report):
             unrepeatable |= audit.find_unrepeatable(store, plan, dispatcher)
         summary = Summary(plan, store.read(total), unrepeatable)
         if publish:
@@ -97,7 +120,12 @@ def _worth_retrying(store: Store, plan: Plan, total: int, unrepeatable: set[int]
 
 
 def _fly_missing(
-    store: Store, dispatcher: Dispatcher, failed: Sequence[int], total: int, report: Report
+    store: Store,
+    plan: Plan,
+    dispatcher: Dispatcher,
+    failed: Sequence[int],
+    total: int,
+    report: Report,
 ) -> bool:
     """Fly some failed runs again, and then the new ones. Return whether there were any."""
     store.begin_writing(dispatcher.made_by)
@@ -108,11 +136,23 @@ def _fly_missing(
     if failed:
         tell(f"Flying again the {len(failed)} runs that failed.")
         store.replace(failed, chain.from_iterable(dispatcher.fly(failed)))
+    waited_for: Counter[str] = Counter()  # runs, by policy
     for runs in dispatcher.fly(new):
+        waited_for.update(_late_policies(plan, store.saved, runs))
         store.begin_writing(dispatcher.made_by)
         store.append(runs)
         report(store.saved, total, f"{store.saved} of {total} runs")
+    for policy, count in waited_for.items():
+        tell(f'The world waited for the policy "{policy}" in {count} of its runs. {MAKE_IT_COUNT}')
     return bool(failed or new)
+
+
+def _late_policies(plan: Plan, first: int, runs: Sequence[Flown]) -> Iterator[str]:
+    """Yield the policy of each run, from a first number on, that kept the world waiting."""
+    for number, flown in enumerate(runs, start=first):
+        if flown.was_waited_for:
+            cell, _ = plan.locate(number)
+            yield cell.policy.name
 
 
 def _listed(given: Any) -> Any:
@@ -138,6 +178,11 @@ def campaign(
     cluster: str | None = None,
     force: bool = False,
     progress: bool = False,
+    pace: float | None = None,
+    listen: str | None = None,
+    remote: Sequence[str] = (),
+    keys: PathLike | None = None,
+    lab: PathLike | None = None,
 ) -> CampaignResult:
     """Fly every scenario, sweep point and policy `runs` times, and write the folder `out`.
 
@@ -158,6 +203,11 @@ def campaign(
         cluster: The address of a Dask scheduler to use instead.
         force: Whether to replace the campaign that `out` holds.
         progress: Whether to show a progress bar.
+        pace: Simulated seconds for each second of wall time. None is as fast as it can.
+        listen: The HOST:PORT at which to admit remote modules. It needs `keys`.
+        remote: The roles of the modules that will connect there, or "all".
+        keys: The folder that `evadebench keys` made.
+        lab: A lab file, which says on which machines to start the modules.
     """
     from evadebench.campaigns.report import write_report
 
@@ -165,9 +215,25 @@ def campaign(
         _listed(scenarios), _listed(policy), seed, settings or {}, sweep or {}, detector, device
     )
     folder = Path(out)
-    plan = plan_for(request, folder, force)
-    with progress_bar("Campaign", progress) as report:
-        summary = fly_plan(plan, runs, folder, report, workers, cluster, force, write_report)
+    placement = Placement.of_options(listen, remote, keys, lab)
+    _check_runs(runs, cells=1)  # Before any module is waited for.
+    check_pace(pace)
+    with ExitStack() as stack:
+        hardware = None
+        if placement.has_port or pace:
+            if workers or cluster:
+                raise InputError(
+                    "With --lab, --listen or --pace, runs are timed one by one. So leave out "
+                    "--workers and --cluster."
+                )
+            placement = replace(placement, models=Models(None, detector, device))
+            is_policy_given = bool(request.policies) or "policy" in request.settings
+            hardware = stack.enter_context(Hardware(placement, pace, is_policy_given))
+        plan = plan_for(request, folder, force, hardware)
+        report = stack.enter_context(progress_bar("Campaign", progress))
+        summary = fly_plan(
+            plan, runs, folder, report, workers, cluster, force, write_report, hardware
+        )
     for note in summary.notes:
         tell(note)
     return CampaignResult(folder, summary)

@@ -8,16 +8,20 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
+from typing import TextIO
 
-from evadebench.campaigns import manifest
+from evadebench.campaigns import manifest, timing_store
+from evadebench.campaigns.flown import ERROR, Flown
 from evadebench.campaigns.manifest import Manifest
 from evadebench.campaigns.plan import Cell, Plan
-from evadebench.campaigns.worker import ERROR, Flown
 from evadebench.drawing.tables import ENCODING, csv_text, write_csv
 from evadebench_configs.support.errors import BenchError, InputError
-from evadebench_configs.support.outputs import claim_folder
+from evadebench_configs.support.outputs import claim_folder, replacing
 
-_FIGURES = ("escape-rates", "escape-against-flares", "miss-distances", "paired-differences")
+_FIGURES = (
+    *("escape-rates", "escape-against-flares", "miss-distances", "paired-differences"),
+    *("latencies", "latency-distributions"),
+)
 _ELSEWHERE = "Choose another folder, or pass --force to replace it."
 
 
@@ -28,7 +32,7 @@ def sweep_figure(key: str) -> str:
 
 def _outputs(folder: Path, plan: Plan) -> Iterator[str]:
     """Yield the names of the files that this campaign writes, and that a stored one wrote."""
-    yield from (manifest.FILE, "runs.csv", "summary.csv", "report.html")
+    yield from (manifest.FILE, "runs.csv", "summary.csv", "report.html", timing_store.FILE)
     keys = set(plan.cells[0].point)
     try:
         stored = Manifest.read(folder)
@@ -86,6 +90,7 @@ class Store:
         self.folder = folder
         self.path = folder / "runs.csv"
         self._plan = plan
+        self._timings = timing_store.TimingStore(folder, plan)
         self._manifest = described
         self._is_written = False
         self.stored_format = stored.format if stored else manifest.FORMAT
@@ -106,7 +111,7 @@ class Store:
         self._header = [*names, "seed", "outcome", *self._figures, "digest", "error"]
         self.saved = 0
         self.failed = array("q")  # the numbers of the runs that were errors when this was opened
-        for flown in self.read():
+        for flown in self._read_outcomes():
             if flown.outcome == ERROR:
                 self.failed.append(self.saved)
             self.saved += 1
@@ -125,13 +130,17 @@ class Store:
             return
         self._manifest.made_by += new_makers
         self._manifest.write(self.folder)
+        self._timings.keep_first(self.saved)
         self._is_written = True
         if self.path.exists():
             with self.path.open("r+b") as file:
                 file.truncate(sum(len(line) for line in file if line.endswith(b"\n")))
 
     def read(self, limit: int | None = None) -> Iterator[Flown]:
-        """Yield the runs saved, in order, up to any `limit`."""
+        """Yield the runs saved, in order, up to any `limit`, with any timings."""
+        return self._timings.joined_to(self._read_outcomes(limit))
+
+    def _read_outcomes(self, limit: int | None = None) -> Iterator[Flown]:
         if not self.path.exists():
             return
         with self.path.open(encoding=ENCODING, errors="replace", newline="") as file:
@@ -178,14 +187,17 @@ class Store:
         rows: list[Sequence[object]] = [
             self._row(number, flown) for number, flown in enumerate(runs, start=self.saved)
         ]
+        path = self._timings.path
         try:
+            self._timings.append(self.saved, runs)  # First, so that no saved run lacks its own.
+            path = self.path
             with self.path.open("a", encoding=ENCODING, newline="") as file:
                 if os.fstat(file.fileno()).st_size == 0:
                     rows.insert(0, self._header)
                 file.write(csv_text(rows))
         except OSError as error:
             raise BenchError(
-                f"{self.path}: cannot be written: {error.strerror}. "
+                f"{path}: cannot be written: {error.strerror}. "
                 f"The same command goes on from the {self.saved} runs saved."
             ) from None
         self.saved += len(runs)
@@ -194,13 +206,21 @@ class Store:
         """Write the file again, with some `runs` in place of those with these rising `numbers`."""
         replaced = set(numbers)
 
-        def rows() -> Iterator[list[object]]:
+        def rows(timings: TextIO) -> Iterator[list[object]]:
             for number, flown in enumerate(self.read()):
                 if number in replaced:
                     flown = next(runs)
+                timings.write(self._timings.line(number, flown))
                 yield self._row(number, flown)
+            timings.flush()
 
-        write_csv(self.path, self._header, rows())
+        with (
+            replacing(self._timings.path) as draft,
+            draft.open("w", encoding="utf-8", newline="") as timings,
+        ):
+            write_csv(self.path, self._header, rows(timings))
+        if self._timings.path.stat().st_size == 0:
+            self._timings.path.unlink()
 
 
 def _number(text: str) -> float:

@@ -8,12 +8,16 @@ from itertools import combinations, islice
 
 import numpy as np
 
+from evadebench.campaigns.flown import ERROR, MISSED, Flown
 from evadebench.campaigns.plan import Cell, Plan
+from evadebench.campaigns.pooling import PooledTiming
 from evadebench.campaigns.rows import Difference, Failure, Row
 from evadebench.campaigns.statistics import margin_of_mean, paired_interval, wilson
-from evadebench.campaigns.worker import ERROR, Flown
+from evadebench.core.durations import latency_ms
+from evadebench.core.opponent import varied
 from evadebench_configs.writing import as_toml
 
+LATENCY = "decision_latency"
 MISS_BINS_PER_DECADE = 20
 LEAST_MISS = 0.1  # [m]
 FAILURES_KEPT = 3  # of each kind, for each cell
@@ -32,6 +36,8 @@ class _Sums:
         self.totals: dict[str, float] = defaultdict(float)  # of each figure
         self.misses: Counter[int] = Counter()  # a histogram of the miss distance's logarithm
         self.failures: list[Failure] = []
+        self.timing = PooledTiming(cell.flown_scenario)
+        self.group_timing: PooledTiming | None = None  # that it shares with its row's other cells
         self._successes = cell.engagement.successes
 
     def add(self, flown: Flown) -> bool:
@@ -44,11 +50,16 @@ class _Sums:
             self.totals[name] += value
         if (miss := flown.figures.get("miss_distance_m")) is not None:
             self.misses[math.floor(MISS_BINS_PER_DECADE * math.log10(max(miss, LEAST_MISS)))] += 1
+        if flown.timing:
+            self.timing.add(flown.timing)
+            if self.group_timing:
+                self.group_timing.add(flown.timing)
         if flown.outcome in self._successes:
             return True
         if self.outcomes[flown.outcome] <= FAILURES_KEPT:
             why = flown.error or flown.outcome
-            self.failures.append(Failure(self.cell.command(run), why, flown.outcome == ERROR))
+            command = self.cell.command(run, flown.timing)
+            self.failures.append(Failure(command, why, flown.outcome == ERROR))
         return False
 
     def notes(self) -> Iterator[str]:
@@ -61,9 +72,10 @@ class _Sums:
             )
         if self.cell.identity.retired_as:
             yield f'"{self.cell.label}" is an earlier release\'s: {self.cell.identity.retired_as}.'
-        scenario = self.cell.scenario
-        flown = scenario.deciding_every(self.cell.identity.decision_period).seconds_per_decision
-        if flown != scenario.seconds_per_decision:
+        if self.cell.identity.note:
+            yield self.cell.identity.note
+        flown = self.cell.flown_scenario.seconds_per_decision
+        if flown != self.cell.scenario.seconds_per_decision:
             yield (
                 f'"{self.cell.label}" decides every {flown:g} s, by its file, and not by the '
                 'scenario\'s "decision_period".'
@@ -74,13 +86,20 @@ def _margin_across(members: Sequence[Row]) -> float:
     return margin_of_mean([member.escape_rate for member in members])
 
 
+def _timing_of(parts: Sequence[_Sums]) -> PooledTiming:
+    if len(parts) == 1:
+        return parts[0].timing
+    assert parts[0].group_timing
+    return parts[0].group_timing
+
+
 def _row(label: str, parts: Sequence[_Sums]) -> Row:
     """Return the row of one cell, or of a group's cells."""
     cell = parts[0].cell
     outcomes = sum((part.outcomes for part in parts), Counter())
     counts = sum((part.counts for part in parts), Counter())
     totals = {name: sum(part.totals[name] for part in parts) for name in counts}
-    means = {name: totals[name] / counts[name] for name in counts}
+    means = {name: totals[name] / counts[name] for name in counts if name != MISSED}
     runs = outcomes.total()
     escaped = sum(outcomes[name] for name in cell.engagement.successes)
     rate = escaped / runs
@@ -90,6 +109,10 @@ def _row(label: str, parts: Sequence[_Sums]) -> Row:
     # Members share their seeds, so together they are no surer of the seeds than one is.
     low, high = wilson(escaped / len(parts), runs / len(parts))
     across = _margin_across(members)
+    timing = _timing_of(parts)
+    opponent = cell.identity.models["opponent"]
+    if timing.stale_ticks and cell.scenario.on_deadline == "stale":
+        opponent = varied(opponent, ["stale ticks"])
     return Row(
         scenario=cell.name,
         engagement=cell.engagement.name,
@@ -105,10 +128,12 @@ def _row(label: str, parts: Sequence[_Sums]) -> Row:
         mean_flares=means.get("flares_used"),
         mean_miss_m=means.get("miss_distance_m"),
         kills=round(totals["interceptor_killed"]) if "interceptor_killed" in totals else None,
-        opponent=cell.identity.models["opponent"],
+        opponent=opponent,
         digest=hashlib.sha256(b"".join(part.digest.digest() for part in parts)).hexdigest()[:32],
         members=members,
         repeats=all(part.repeats for part in parts),
+        missed_decisions=round(totals.get(MISSED, 0)),
+        latency_ms=latency_ms(timing.durations) if timing.runs else None,
     )
 
 
@@ -128,12 +153,28 @@ def _pairs_of_rows(first_cells: Sequence[Cell]) -> list[tuple[int, int]]:
     return [pair for rows in places.values() for pair in combinations(rows, 2)]
 
 
+def _pairs_with_prompt(first_cells: Sequence[Cell]) -> list[tuple[int, int]]:
+    """In a sweep of numbers for the latency, pair each row with its like at the least of them."""
+    if not all(type(cell.point.get(LATENCY)) in (int, float) for cell in first_cells):
+        return []
+    lines: dict[tuple[str, str, str], list[int]] = defaultdict(list)
+    for row, cell in enumerate(first_cells):
+        lines[cell.name, as_toml(cell.point | {LATENCY: 0}), cell.label].append(row)
+    pairs = []
+    for rows in lines.values():
+        prompt = min(rows, key=lambda row: first_cells[row].point[LATENCY])
+        pairs += [(row, prompt) for row in rows if row != prompt]
+    return pairs
+
+
 class Summary:
     """A campaign, summed.
 
     Attributes:
         rows: One for each scenario, sweep point and policy or group.
         differences: Between each two rows that differ only in their policy.
+        losses: In a sweep of the latency, each row less the same policy's most prompt one.
+        timings: For each row.
         misses: For each row, a histogram of the logarithm of its miss distances.
         failures: The first few of each kind in each cell.
         first_errors: One for each policy that has any.
@@ -144,23 +185,34 @@ class Summary:
         """Sum a `plan`'s `runs`, as many of each cell. `unrepeatable` holds indices of cells."""
         sums = [_Sums(cell, index not in unrepeatable) for index, cell in enumerate(plan.cells)]
         cells_of_rows = _cells_of_rows(plan)
-        pairs = _pairs_of_rows([plan.cells[cells[0]] for cells in cells_of_rows])
+        first_cells = [plan.cells[cells[0]] for cells in cells_of_rows]
+        for first, cells in zip(first_cells, cells_of_rows, strict=True):
+            if len(cells) > 1:
+                shared = PooledTiming(first.flown_scenario)
+                for index in cells:
+                    sums[index].group_timing = shared
+        of_policies = _pairs_of_rows(first_cells)
+        pairs = of_policies + _pairs_with_prompt(first_cells)
         gap_sums, gap_squares = _add_all(runs, sums, cells_of_rows, pairs)
 
         self.rows: list[Row] = []
+        self.timings: list[PooledTiming] = []
         self.misses: list[Counter[int]] = []
         for cells in cells_of_rows:
             parts = [sums[index] for index in cells]
             self.rows.append(_row(parts[0].cell.label, parts))
+            self.timings.append(_timing_of(parts))
             self.misses.append(sum((part.misses for part in parts), Counter()))
 
         seeds = sums[0].outcomes.total()
-        self.differences: list[Difference] = []
+        gaps = []
         for pair, total, squares in zip(pairs, gap_sums, gap_squares, strict=True):
-            first, second = (self.rows[index] for index in pair)
-            across = math.hypot(_margin_across(first.members), _margin_across(second.members))
+            one, other = (self.rows[index] for index in pair)
+            across = math.hypot(_margin_across(one.members), _margin_across(other.members))
             interval = paired_interval(total, squares, seeds, across)
-            self.differences.append(Difference(first, second, seeds, total / seeds, interval))
+            gaps.append(Difference(one, other, seeds, total / seeds, interval))
+        self.differences = gaps[: len(of_policies)]
+        self.losses = gaps[len(of_policies) :]
 
         self.failures = [failure for part in sums for failure in part.failures]
         first_errors: dict[str, Failure] = {}
@@ -170,6 +222,8 @@ class Summary:
                     first_errors.setdefault(part.cell.policy.name, failure)
         self.first_errors = list(first_errors.values())
         self.notes = list(dict.fromkeys(note for part in sums for note in part.notes()))
+        for row, timing in zip(self.rows, self.timings, strict=True):
+            self.notes += timing.notes(f"{row.place}, {row.policy}")
 
 
 def _add_all(

@@ -3,49 +3,19 @@
 import time
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
 
-from evadebench.campaigns.identity import models_of
+from evadebench.campaigns.flown import Again, Batch, Flown, fly_run, this_maker
+from evadebench.campaigns.identity import models_of, refuse_other_models
 from evadebench.campaigns.plan import Cell, Plan
 from evadebench.core.flight import Flight
 from evadebench.links.local import LocalLink
 from evadebench.supervision import child
-from evadebench_configs.support.errors import BenchError, EvadebenchError, printable
+from evadebench_configs.support.errors import BenchError, EvadebenchError
 from evadebench_decision.module import DecisionModule
 from evadebench_proto.bench_pb2 import Setup
-from evadebench_proto.module import Module, this_platform, this_version
+from evadebench_proto.module import Module
 
-ERROR = "error"  # in place of an outcome
 SLOW_LOADING = 0.03  # [s]; copying the process for each run costs less than this
-
-
-class Flown(NamedTuple):
-    """One run."""
-
-    outcome: str
-    figures: dict[str, float]  # those that apply
-    digest: str = ""
-    error: str = ""
-    stopped: bool = False  # Its policy hung, or ended its process.
-
-    @classmethod
-    def failure(cls, error: str, stopped: bool = False) -> "Flown":
-        """Return a run that ended in an `error`, or in which the policy `stopped` its process."""
-        line = printable(" ".join(error.split()))
-        return cls(ERROR, {}, error=line, stopped=stopped)
-
-
-class Batch(NamedTuple):
-    """Some runs, how long they took [s], and what flew them."""
-
-    runs: list[Flown]
-    seconds: float
-    made_by: dict[str, str]
-
-
-def this_maker() -> dict[str, str]:
-    """Return the version and the platform of this process, as a manifest records them."""
-    return {"version": this_version(), "platform": this_platform()}
 
 
 class Worker:
@@ -58,26 +28,26 @@ class Worker:
         self._decisions: dict[tuple[object, ...], DecisionModule] = {}
         self._checked: set[int] = set()  # the identities of cells whose models are the plan's
 
-    def fly(self, numbers: Sequence[int]) -> Batch:
-        """Fly the runs with these numbers."""
+    def fly(self, numbers: Sequence[int], again: Again) -> Batch:
+        """Fly the runs with these `numbers`, of which some may be flown `again`."""
         started = time.perf_counter()
         flown = {}
         # Cell by cell, so that the modules seldom change their scenario.
         for number in sorted(numbers, key=lambda number: number % len(self._plan.cells)):
             cell, run = self._plan.locate(number)
             child.pulse.begin(number, cell.scenario.answer_limit)
-            flown[number] = self._fly_afresh(cell, cell.seed + run)
+            flown[number] = self._fly_afresh(cell, cell.seed + run, again.get(number, ()))
         runs = [flown[number] for number in numbers]
         return Batch(runs, time.perf_counter() - started, this_maker())
 
-    def _fly_afresh(self, cell: Cell, seed: int) -> Flown:
+    def _fly_afresh(self, cell: Cell, seed: int, latencies: Sequence[float]) -> Flown:
         """A policy's file is loaded for each run. If that is slow, a copy of the process flies."""
         if cell.policy.key not in self._decisions:
             self._decisions[cell.policy.key] = DecisionModule(cell.policy, child.pulse)
         decision = self._decisions[cell.policy.key]
         file = decision.loaded.file if decision.loaded else None
         if not file or file.reload_seconds < SLOW_LOADING:
-            return self._fly(decision, cell, seed)
+            return self._fly(decision, cell, seed, latencies)
         child.pulse.loading()
         try:
             file.preload()
@@ -89,20 +59,23 @@ class Worker:
         others = [role for role in cell.scenario.roles if role != "decision"]
         self._link(decision).prepare(others, setup, cell.scenario.answer_limit)
         if child.can_fork():
-            return child.in_fork(partial(self._fly, decision, cell, seed))
-        return self._fly(decision, cell, seed)
+            return child.in_fork(partial(self._fly, decision, cell, seed, latencies))
+        return self._fly(decision, cell, seed, latencies)
 
     def _link(self, decision: DecisionModule) -> LocalLink:
         link = LocalLink(None, self._plan.detector, self._plan.device, self._shared)
         link.modules["decision"] = decision
         return link
 
-    def _fly(self, decision: DecisionModule, cell: Cell, seed: int) -> Flown:
+    def _fly(
+        self, decision: DecisionModule, cell: Cell, seed: int, latencies: Sequence[float]
+    ) -> Flown:
         try:
-            flight = Flight(self._link(decision), cell.name, cell.scenario, seed, cell.setup_json)
-            ending = flight.fly_unwatched()
+            link = self._link(decision)
+            flight = Flight(link, cell.name, cell.scenario, seed, cell.setup_json, latencies)
         except EvadebenchError as error:
             return Flown.failure(str(error))
+        flown = fly_run(flight, is_timed=cell.scenario.measures_latency)
         file = decision.loaded.file if decision.loaded else None
         if file and file.neighbours_sha256 != cell.identity.imports_sha256:
             raise BenchError(
@@ -110,18 +83,10 @@ class Worker:
                 "campaign began. Put it back, and the same command goes on from the runs saved."
             )
         if id(cell) not in self._checked:
-            _refuse_other_models(models_of(cell.scenario, flight.modules), cell.identity.models)
+            own = models_of(cell.scenario, flight.modules)
+            refuse_other_models("A worker", own, cell.identity.models)
             self._checked.add(id(cell))
-        return Flown(ending.outcome, cell.engagement.typed_figures(ending.figures), ending.digest)
-
-
-def _refuse_other_models(own: dict[str, str], wanted: dict[str, str]) -> None:
-    for key in wanted:
-        if own.get(key) != wanted[key]:
-            raise BenchError(
-                f"A worker has another {key}: {own.get(key, 'none'):.60}, where the campaign has "
-                f"{wanted[key]:.60}. Install the same versions on every machine."
-            )
+        return flown
 
 
 _worker: Worker | None = None  # of a supervised process
@@ -133,7 +98,7 @@ def adopt(plan: Plan) -> None:
     _worker = Worker(plan)
 
 
-def fly_adopted(numbers: Sequence[int]) -> Batch:
-    """Fly the runs with these `numbers`, of the plan that this process has adopted."""
+def fly_adopted(numbers: Sequence[int], again: Again) -> Batch:
+    """Fly the runs with these `numbers`, some `again`, of the plan that this process adopted."""
     assert _worker
-    return _worker.fly(numbers)
+    return _worker.fly(numbers, again)

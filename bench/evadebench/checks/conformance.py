@@ -8,6 +8,7 @@ from evadebench.core.flight import Flight
 from evadebench.links import launcher
 from evadebench.links.link import Link
 from evadebench.links.local import LocalLink
+from evadebench.links.placement import Placement
 from evadebench.progress import tell
 from evadebench.replay.differences import EXACT, mismatches
 from evadebench_configs.support.errors import EvadebenchError
@@ -79,7 +80,7 @@ def _answers_alike(remote: Link, role: str, request: Packet, earlier_reply: Pack
     return reply is not None and not any(mismatches(earlier_reply, reply, EXACT))
 
 
-def check_conformance(role: str, placement: launcher.Placement) -> Iterator[Finding]:
+def check_conformance(role: str, placement: Placement) -> Iterator[Finding]:
     """Wait for a module, fly two runs with it, and yield each finding.
 
     Args:

@@ -1,25 +1,22 @@
 """`evadebench test`: many scenarios against their [expect]."""
 
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+from collections.abc import Generator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
-from evadebench.core.flight import Flight
+from evadebench.checks.flyers import on_hardware, supervised
+from evadebench.core.pacer import check_pace
 from evadebench.core.result import RunResult
-from evadebench.links.local import LocalLink, Models
-from evadebench.supervision import child
-from evadebench.supervision.parent import Stopped, Supervisor
+from evadebench.links.local import Models
+from evadebench.links.placement import Placement
 from evadebench_configs.scenario import Scenario
-from evadebench_configs.support.errors import BenchError, EvadebenchError, InputError, printable
-from evadebench_configs.support.models import ModelFile
+from evadebench_configs.support.errors import EvadebenchError, InputError, printable
 from evadebench_configs.support.outputs import write_text
-from evadebench_decision.module import DecisionModule
-from evadebench_decision.policies.sources import PolicySource
 from evadebench_decision.scenarios import SCENARIOS, load_scenario
+from evadebench_proto.module import ROLES
 
 
 @dataclass(frozen=True)
@@ -28,7 +25,7 @@ class Case:
 
     name: str
     verdict: str
-    notes: Sequence[str]  # why, for any verdict but passed
+    notes: Sequence[str]  # why it did not pass, and what else its run had to say
     seconds: float  # of wall time
     exit_status: int = 0
 
@@ -65,32 +62,6 @@ def files_of(sources: Sequence[str]) -> list[Path]:
     return files
 
 
-_link: LocalLink | None = None  # of the process that flies the cases
-
-
-def _adopt(policy: PolicySource | None, detector: ModelFile | None) -> None:
-    global _link
-    _link = LocalLink(policy, detector)
-    _link.modules["decision"] = DecisionModule(policy, child.pulse)
-
-
-def _fly(name: str, scenario: Scenario) -> RunResult:
-    assert _link
-    child.pulse.begin(0, scenario.answer_limit)
-    return Flight(_link, name, scenario).fly()
-
-
-def _fly_supervised(
-    supervisor: Supervisor, name: str, scenario: Scenario, policy: PolicySource | None
-) -> RunResult:
-    """Fly in the supervisor's process, and blame the policy if that hangs or dies."""
-    try:
-        return supervisor.call(partial(_fly, name, scenario))
-    except Stopped as stop:
-        flown = policy.name if policy else scenario.policy
-        raise BenchError(f'The policy "{flown}", on seed {scenario.seed}, {stop}.') from None
-
-
 def _judge(scenario: Scenario, result: RunResult) -> tuple[str, Sequence[str], int]:
     """Return a verdict, its notes and its exit status."""
     if not scenario.expect or not scenario.expect.model_dump(exclude_none=True):
@@ -100,28 +71,44 @@ def _judge(scenario: Scenario, result: RunResult) -> tuple[str, Sequence[str], i
     return "passed", [], 0
 
 
-def fly_cases(sources: Sequence[str], models: Models) -> Iterator[Case]:
+def fly_cases(
+    sources: Sequence[str], models: Models, placement: Placement, pace: float | None
+) -> Generator[Case, None, None]:
     """Fly each scenario. One that is broken, or whose policy hangs or dies, stops no other.
 
     Args:
         sources: Shipped names and files.
         models: The user's own policy and detector, for every one of them.
+        placement: Where the modules are.
+        pace: Simulated seconds for each second of wall time; None is as fast as it can.
     """
-    policy = models.find_policy()
-    detector = models.read_detector()
-    with closing(Supervisor(partial(_adopt, policy, detector))) as supervisor:
+    check_pace(pace)
+    flyer = supervised(models)
+    if placement.has_port or pace:
+        flyer = on_hardware(_roles_of(sources), models, placement, pace)
+    with flyer as fly:
         for source in sources:
             name = printable(source)
             started = time.perf_counter()
             try:
                 scenario = load_scenario(source)
-                result = _fly_supervised(supervisor, name, scenario, policy)
+                result = fly(name, scenario)
                 verdict, notes, status = _judge(scenario, result)
+                notes = [*notes, *result.notes]
             except EvadebenchError as error:
                 verdict = "error"
                 notes = str(error).splitlines()
                 status = error.exit_status
             yield Case(name, verdict, notes, time.perf_counter() - started, status)
+
+
+def _roles_of(sources: Sequence[str]) -> list[str]:
+    """Return the modules that any of some scenarios needs."""
+    needed = {"decision"}
+    for source in sources:
+        with suppress(InputError):  # Its own case reports that.
+            needed.update(load_scenario(source).roles)
+    return [role for role in ROLES if role in needed]
 
 
 def _legal(text: str) -> str:

@@ -2,7 +2,7 @@
 
 import _thread
 import signal
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Annotated
 
@@ -27,10 +27,12 @@ def run(
     ] = None,
     console: Annotated[bool, Option("--console", help="Watch and control it in a window.")] = False,
     listen: options.Listen = None,
-    remote: Annotated[
-        list[str] | None, Option(metavar="MODULE", help="Wait for decision, scene or detector.")
-    ] = None,
+    remote: options.Remote = None,
     keys: options.Keys = None,
+    lab: options.Lab = None,
+    latencies: Annotated[
+        str | None, Option(metavar="FILE:N", help="Charge the times measured in a campaign's run.")
+    ] = None,
     wait_for_console: Annotated[
         bool, Option("--wait-for-console", help="With --listen: start once a console has joined.")
     ] = False,
@@ -63,6 +65,8 @@ def run(
         force=force,
         progress=not (json or is_for_console),
         wait_for_console=wait_for_console,
+        lab=lab,
+        latencies=latencies,
     )
     if json:
         results.json(result.to_dict())
@@ -84,20 +88,29 @@ def test(
     junit: Annotated[Path | None, Option(metavar="FILE", help="Also write JUnit XML.")] = None,
     policy: options.Policy = None,
     detector: options.Detector = None,
+    pace: options.Pace = None,
+    listen: options.Listen = None,
+    remote: options.Remote = None,
+    keys: options.Keys = None,
+    lab: options.Lab = None,
     force: options.Force = False,
 ) -> None:
     """Fly scenarios, and hold each to its [expect]."""
     from evadebench.checks.testing import files_of, find_scenarios, fly_cases, write_junit
     from evadebench.links.local import Models
+    from evadebench.links.placement import Placement
     from evadebench_configs.support.outputs import claim
+    from evadebench_proto.keys import key_files
 
     sources = find_scenarios(scenarios or ())
     models = Models(policy, detector)
+    placement = Placement.of_options(listen, remote, keys, lab)
     cases = []
     with ExitStack() as stack:
         if junit:
-            stack.enter_context(claim(junit, force, (), [*files_of(sources), *models.files()]))
-        for case in fly_cases(sources, models):
+            inputs = [*files_of(sources), *models.files(), *key_files(keys), *filter(None, [lab])]
+            stack.enter_context(claim(junit, force, (), inputs))
+        for case in stack.enter_context(closing(fly_cases(sources, models, placement, pace))):
             cases.append(case)
             notes = (f"        {note}" for note in case.notes)
             results.lines(f"{case.verdict.upper():<8}{case.name}", *notes)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from evadebench.cli import options
 from evadebench.cli.options import results, settings_of
@@ -20,32 +20,47 @@ def _check_role(role: str) -> None:
 
 
 def module(
-    role: RoleArgument,
+    roles: Annotated[list[str], Argument(metavar="decision|scene|detector|all...")],
     connect: Annotated[str, Option(metavar="HOST:PORT", help="The bench's address.")],
     keys: options.Keys = None,
     policy: options.Policy = None,
     detector: options.Detector = None,
     device: options.Device = "auto",
+    offer: Annotated[list[str] | None, Option(hidden=True)] = None,  # by a campaign that starts it
 ) -> None:
-    """Serve one module to a bench, run after run."""
-    from evadebench.progress import tell
+    """Serve one module or several to a bench, run after run."""
     from evadebench_proto import host
     from evadebench_proto.interruption import heeding_interrupts
+    from evadebench_proto.module import ROLES
 
     token = host.take_token()
-    _check_role(role)
-    if policy and role != "decision":
+    if "all" in roles:
+        roles = [*ROLES, *(role for role in roles if role != "all")]
+    roles = list(dict.fromkeys(roles))
+    for role in roles:
+        _check_role(role)
+    if policy and "decision" not in roles:
         raise InputError("--policy belongs to the decision module.")
-    if detector and role != "detector":
+    if detector and "detector" not in roles:
         raise InputError("--detector belongs to the detector module.")
     with heeding_interrupts():
+        from evadebench.links import serving
         from evadebench.links.local import Models
 
-        served = Models(policy, detector, device).local_link().build(role)
-    if token:  # The bench that started this process speaks for it.
-        host.serve(served, role, connect, keys, token, notify=lambda _: None)
-    else:
-        host.serve(served, role, connect, keys, notify=tell)
+        models = Models(policy, detector, device)
+        if len(roles) > 1:
+            raise Exit(serving.serve_several(roles, models, connect, keys))
+        serving.serve_one(roles[0], models, offer or (), connect, keys, token)
+
+
+def lab_module() -> None:
+    """Serve the module that a bench with --lab orders on standard input."""
+    from importlib.metadata import version
+
+    results.lines(f"evadebench {version('evadebench')}")  # First, since the rest is slow to import.
+    from evadebench.links.keeper import keep_module
+
+    raise Exit(keep_module())
 
 
 def keys(folder: Annotated[Path, Argument(metavar="DIR")], force: options.Force = False) -> None:
@@ -87,19 +102,25 @@ def doctor(
         str | None, Option(metavar="HOST:PORT", help="Also test the link to a waiting bench.")
     ] = None,
     keys: options.Keys = None,
+    lab: Annotated[
+        Path | None, Option(metavar="FILE", help="Also start and test the modules of a lab.")
+    ] = None,
     scenario: Annotated[str, Option(help="Whose needs to test against.")] = "head-on",
     set_: options.Set = None,
     pace: Annotated[float, Option(metavar="FACTOR", min=0.001)] = 1.0,
 ) -> None:
-    """Check this installation, and its link to a bench."""
+    """Check this installation, and its link to a bench or a lab."""
     from itertools import chain
 
     from evadebench.checks.doctor import check_installation, check_link
+    from evadebench.checks.lab import check_lab
+    from evadebench.links.placement import Placement
     from evadebench_decision.scenarios import load_scenario
 
     resolved = load_scenario(scenario, settings_of(set_))
     link = check_link(connect, keys, resolved, pace) if connect else ()
-    results.findings(chain(check_installation(), link))
+    in_lab = check_lab(Placement.of_options(None, (), None, lab), resolved, pace) if lab else ()
+    results.findings(chain(in_lab, check_installation(), link))
 
 
 def check_module(
@@ -109,7 +130,7 @@ def check_module(
 ) -> None:
     """Test anyone's module against the protocol."""
     from evadebench.checks.conformance import check_conformance
-    from evadebench.links.launcher import Placement
+    from evadebench.links.placement import Placement
 
     _check_role(role)
     results.findings(check_conformance(role, Placement(listen, [role], keys)))

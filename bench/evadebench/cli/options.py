@@ -34,6 +34,12 @@ Pace = Annotated[
 Listen = Annotated[
     str | None, Option(metavar="HOST:PORT", help="Admit remote modules and consoles. Needs --keys.")
 ]
+Remote = Annotated[
+    list[str] | None, Option(metavar="MODULE", help="Wait for decision, scene, detector or all.")
+]
+Lab = Annotated[
+    Path | None, Option(metavar="FILE", help="Start the modules on the machines that it lists.")
+]
 Connect = Annotated[str | None, Option(metavar="HOST:PORT", help="The bench's address.")]
 Keys = Annotated[Path | None, Option(metavar="DIR", help="Made by `evadebench keys`.")]
 Out = Annotated[Path, Option(metavar="DIR", help="The folder to write, or to go on with.")]
@@ -41,6 +47,11 @@ Workers = Annotated[int | None, Option(metavar="N", help="Local processes. Defau
 Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to send work to.")]
 Force = Annotated[bool, Option("--force", help="Overwrite what is there.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else.")]
+
+
+def _rounded(number: float) -> str:
+    """Return three digits of a number, or all of a larger one's whole part."""
+    return f"{number:.0f}" if number >= 100 else f"{number:.3g}"
 
 
 class Results:
@@ -84,24 +95,31 @@ class Results:
 
     def run(self, result: "RunResult") -> None:
         """Print the outcome and the timing in a run's `result`."""
+        from evadebench.core.lateness import in_words
+
         speed = result.sim_time_s / max(result.loop_wall_s, 1e-9)
         counts = {
+            "missed decisions": result.missed_decisions,
             "overruns": result.overruns,
             "stale": result.stale_ticks,
             "late replies": result.dropped_replies,
         }
         trouble = "".join(f", {count} {name}" for name, count in counts.items() if count)
-        medians = ", ".join(
-            f"{name} {times['p50']:.3g}" for name, times in result.latency_ms.items()
-        )
         lines = [
             result.title,
             result.verdict,
             f"{result.ticks} ticks in {result.loop_wall_s:.2f} s ({speed:.3g}x real time){trouble}",
-            f"Median ms: {medians}",
         ]
         if result.decision_period_s:
             lines[-1] += f"; a decision every {result.decision_period_s:g} s"
+        for title, statistic in (("Median", "p50"), ("p99", "p99"), ("Worst", "max")):
+            times = (f"{name} {_rounded(ms[statistic])}" for name, ms in result.latency_ms.items())
+            lines.append(f"{title} ms: {', '.join(times)}")
+        for culprit, late in result.late.items():
+            line = f"Late: {in_words(culprit)} caused {late['overruns']} of the overruns"
+            if late["worst_ms"]:
+                line += f", and was {_rounded(late['worst_ms'])} ms late at worst"
+            lines.append(line)
         if result.complete:
             lines.append(f"Digest {result.digest}")
         self.lines(*lines)

@@ -33,8 +33,8 @@ def replay(
     json: options.Json = False,
 ) -> None:
     """Play a recording back, verify it, or try a module on it."""
-    from evadebench.links.launcher import Placement
     from evadebench.links.local import Models
+    from evadebench.links.placement import Placement
     from evadebench.progress import progress_bar, tell
     from evadebench.recording.reader import Reader
     from evadebench.replay import replaying
@@ -64,6 +64,8 @@ def replay(
         results.json(values)
     else:
         results.run(result)
+    for note in result.notes:
+        tell(note)
     if not comparison:
         return
     failed = verify and comparison.first is not None
@@ -106,6 +108,7 @@ def console(
     screenshot: Annotated[
         Path | None, Option(metavar="PNG", help="Save the window at the end, and exit.")
     ] = None,
+    lab: options.Lab = None,
     force: options.Force = False,
 ) -> None:
     """Start, watch or replay runs in a window."""
@@ -117,6 +120,10 @@ def console(
         raise InputError("Give a recording or --connect, not both.")
     if screenshot and not (file or connect):
         raise InputError("--screenshot needs a recording or --connect.")
+    if lab:
+        from evadebench.links.placement import read_lab
+
+        read_lab(lab)
     token = take_token()
     with ExitStack() as stack:
         if screenshot:
@@ -124,4 +131,4 @@ def console(
         require_display()
         from evadebench.console.application import show
 
-        show(file, connect, keys, token, screenshot)
+        show(file, connect, keys, token, screenshot, lab)

@@ -58,6 +58,11 @@ def campaign(
     device: options.Device = "auto",
     workers: options.Workers = None,
     cluster: options.Cluster = None,
+    pace: options.Pace = None,
+    listen: options.Listen = None,
+    remote: options.Remote = None,
+    keys: options.Keys = None,
+    lab: options.Lab = None,
     force: options.Force = False,
     json: options.Json = False,
 ) -> None:
@@ -79,6 +84,11 @@ def campaign(
         cluster=cluster,
         force=force,
         progress=True,
+        pace=pace,
+        listen=listen,
+        remote=remote or (),
+        keys=keys,
+        lab=lab,
     )
     if json:
         results.json([row.to_dict() for row in rows])

@@ -72,7 +72,12 @@ class _Lookout:
 
 
 def show(
-    file: Path | None, address: str | None, keys: Path | None, token: str, screenshot: Path | None
+    file: Path | None,
+    address: str | None,
+    keys: Path | None,
+    token: str,
+    screenshot: Path | None,
+    lab: Path | None,
 ) -> None:
     """Show a recording, a bench, or a choice of what to fly, until the window is closed.
 
@@ -82,10 +87,12 @@ def show(
         keys: The folder of keys for that bench.
         token: What a bench that started this console gave it in place of keys; or "".
         screenshot: A claimed file for a picture of the window, which then closes at the run's end.
+        lab: The file of the lab in which to fly new runs.
     """
     source = _source(file, address, keys, token)
     application = QApplication(sys.argv[:1])
     window, controls = open_window(source)
+    window.lab = lab
     if not source:
         controls.choose_run()
     if screenshot and isinstance(source, ReplaySource):

@@ -71,7 +71,7 @@ class Controls(QObject):
         dialog = StartDialog(self._window)
 
         def start() -> None:
-            self._window.watch(OwnBench(*dialog.choice))
+            self._window.watch(OwnBench(*dialog.choice, self._window.lab))
 
         dialog.accepted.connect(lambda: self._attempt(start))
         dialog.open()

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from evadebench.console.sources import LiveSource
-from evadebench.links import launcher
+from evadebench.links import processes
 from evadebench_configs.scenario import Scenario
 from evadebench_configs.writing import scenario_text
 from evadebench_proto.client import Client
@@ -20,13 +20,14 @@ MOST_LOG_CHARACTERS = 500  # that are shown of a bench that ended without a resu
 class OwnBench(LiveSource):
     """Flies a scenario in real time, under keys of its own, and always records it."""
 
-    def __init__(self, name: str, scenario: Scenario, policy: str) -> None:
+    def __init__(self, name: str, scenario: Scenario, policy: str, lab: Path | None = None) -> None:
         """Start the bench.
 
         Args:
             name: What the result calls the scenario; or its file, whose stem is used.
             scenario: With its seed.
             policy: As `--policy` takes it.
+            lab: The file of the lab in which to fly it.
         """
         self.choice = (name, scenario, policy)
         self._folder = tempfile.TemporaryDirectory(prefix="evadebench-", ignore_cleanup_errors=True)
@@ -38,7 +39,7 @@ class OwnBench(LiveSource):
         with socket.create_server(("127.0.0.1", 0)) as probe:
             address = f"127.0.0.1:{probe.getsockname()[1]}"
         self.recording = folder / "run.mcap"
-        arguments = (
+        arguments = [
             "run",
             str(file),
             f"--policy={policy}",
@@ -47,9 +48,11 @@ class OwnBench(LiveSource):
             f"--listen={address}",
             f"--keys={folder}",
             "--wait-for-console",
-        )
+        ]
+        if lab:
+            arguments.append(f"--lab={lab}")
         with self._log.open("wb") as log:
-            self._process = launcher.spawn(arguments, "console", log)
+            self._process = processes.spawn(arguments, "console", log)
         super().__init__(Client("operator", address, folder))
         self.trouble = "Starting the modules."
 
@@ -64,5 +67,5 @@ class OwnBench(LiveSource):
         super().close()
         with suppress(subprocess.TimeoutExpired):
             self._process.communicate(timeout=STOP_LIMIT)  # This closes its input, which ends it.
-        launcher.stop(self._process)
+        processes.stop(self._process)
         self._folder.cleanup()

@@ -34,7 +34,7 @@ class Steering:
             choice = self._source.choice
         else:
             choice = run_again(self._window.shown_trace())
-        self._window.watch(OwnBench(*choice))
+        self._window.watch(OwnBench(*choice, self._window.lab))
 
     def toggle_pause(self) -> None:
         """Pause, or resume."""

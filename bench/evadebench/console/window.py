@@ -1,6 +1,7 @@
 """The console's window: its docks, and what it draws of a source, thirty times a second."""
 
 from itertools import cycle
+from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QSettings, QSignalBlocker, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent
@@ -43,6 +44,7 @@ class Window(QMainWindow):
         source: Of the run on show.
         overlay: A second run, which is drawn in dotted lines.
         failure: What ended the source, if anything did.
+        lab: The file of the lab in which new runs are flown, if any.
         redraws: How many ticks have been drawn.
     """
 
@@ -57,6 +59,7 @@ class Window(QMainWindow):
         self.source: Source | None = None
         self.overlay: Source | None = None
         self.failure: EvadebenchError | None = None
+        self.lab: Path | None = None
         self.redraws = 0
 
         self.missile = ImageView()

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from evadebench.core.loop import Loop, Operator
+from evadebench.core.loop import Detail, Loop, Operator
 from evadebench.core.opponent import name_opponent
 from evadebench.core.result import RunResult, Tally
 from evadebench.core.tick import Watcher
 from evadebench.links.link import Link
 from evadebench_configs.scenario import Scenario
-from evadebench_proto.bench_pb2 import Ending, Setup
+from evadebench_configs.support.errors import InputError, printable
+from evadebench_proto.bench_pb2 import Setup, WorldState
 from evadebench_proto.journal_pb2 import RunHeader
 from evadebench_proto.module import this_version
 
@@ -30,6 +31,8 @@ class Flight:
         scenario: Scenario,
         seed: int | None = None,
         scenario_json: str = "",
+        latencies: Sequence[float] = (),
+        offer: int = 0,
     ) -> None:
         """Set the modules up.
 
@@ -39,6 +42,8 @@ class Flight:
             scenario: What to fly.
             seed: In place of the scenario's.
             scenario_json: The scenario as the modules are to get it, if that is at hand already.
+            latencies: Under a measured latency, what to charge the first decisions instead [s].
+            offer: Which of the policies that the decision module was offered, from 1; 0 is none.
         """
         self._link = link
         self._name = name
@@ -46,9 +51,16 @@ class Flight:
         self.setup = Setup(
             scenario_json=scenario_json or scenario.model_dump_json(),
             seed=scenario.seed if seed is None else seed,
+            latencies_s=latencies,
+            offer=offer,
         )
         self._members = link.prepare(scenario.roles, self.setup, scenario.answer_limit)
         self.modules = {role: member.ready for role, member in self._members.items()}
+        if scenario.counts_time and not self.modules["decision"].counts_time:
+            raise InputError(
+                f"The decision module on {self._members['decision'].host} does not say that it "
+                'obeys "decision_latency" and "observation_delay", which this scenario sets.'
+            )
 
     @cached_property
     def header(self) -> RunHeader:
@@ -71,6 +83,7 @@ class Flight:
         watchers: Sequence[Watcher] = (),
         pace: float | None = None,
         operator: Operator | None = None,
+        detail: Detail = Detail.EVERY_FRAME,
     ) -> RunResult:
         """Fly every tick, and return the result.
 
@@ -78,11 +91,23 @@ class Flight:
             watchers: Each is shown each tick.
             pace: Simulated seconds for each second of wall time; None is as fast as it can.
             operator: May hold the run, add events to it, or stop it.
+            detail: Whether with every frame.
         """
         everyone = [self.tally, *watchers]
-        Loop(self._link, self.scenario, self.setup.seed, everyone, pace, operator).fly()
+        Loop(self._link, self.scenario, self.setup.seed, everyone, pace, operator, detail).fly()
         return self.tally.result()
 
-    def fly_unwatched(self) -> Ending:
-        """Fly to the same ending far sooner, by rendering only the frames that can change it."""
-        return Loop(self._link, self.scenario, self.setup.seed).fly().ending
+    def fly_quickly(self, watchers: Sequence[Watcher] = ()) -> WorldState:
+        """Reach the same last state far sooner. `watchers` see only the ticks that decide it."""
+        seed = self.setup.seed
+        return Loop(self._link, self.scenario, seed, watchers, detail=Detail.NEEDED_FRAMES).fly()
+
+    def override_note(self, asked: str) -> str:
+        """Say so if the decision module flies its own policy, and not the one that was `asked`."""
+        flown = self.modules["decision"].model.name
+        if flown == asked:
+            return ""
+        return (
+            f"The decision module on {self._members['decision'].host} flies its own policy "
+            f'"{printable(flown)}", in place of "{asked}".'
+        )

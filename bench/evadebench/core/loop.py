@@ -7,22 +7,31 @@ impairment, and delivers a delayed message. Wall time is the pacer's business.
 import math
 import time
 from collections.abc import Generator, Sequence
+from enum import Enum, auto
 from typing import cast
 
 import simpy
 
+from evadebench.core.lateness import LINK, Blame, in_words
 from evadebench.core.pacer import Pacer
-from evadebench.core.relay import Relay
+from evadebench.core.relay import Deadlines, Relay
 from evadebench.core.script import Script, as_command
 from evadebench.core.tick import Tick, Watcher
 from evadebench.links.link import Link, ModuleFault
 from evadebench_configs.events import SENSOR_ACTIONS, Event
 from evadebench_configs.scenario import Scenario
-from evadebench_configs.support.errors import BenchError
 from evadebench_decision.registry import engagement_of
 from evadebench_proto.bench_pb2 import Advance, Envelope, WorldState
 from evadebench_proto.journal_pb2 import TickReport
-from evadebench_proto.module import THE_END, Packet
+from evadebench_proto.module import ROLES, THE_END, Packet
+
+
+class Detail(Enum):
+    """How much of a run is flown where the watchers see it. The result is the same."""
+
+    EVERY_FRAME = auto()
+    EVERY_TICK = auto()  # with the first frame, and those that the seeker needs
+    NEEDED_FRAMES = auto()  # The decision module flies on past all other ticks.
 
 
 class Operator:
@@ -39,9 +48,6 @@ class Operator:
 class Loop:
     """One run of prepared modules, in lockstep under a SimPy clock that counts ticks.
 
-    With no watcher and no events, nobody could see a tick whose picture the seeker does not
-    need, so the decision module is let fly past those. The result is the same.
-
     Args:
         link: Reaches the modules.
         scenario: What they were prepared for.
@@ -49,6 +55,7 @@ class Loop:
         watchers: Each is shown each tick.
         pace: Simulated seconds for each second of wall time; None is as fast as it can.
         operator: May hold the run, add events to it, or stop it.
+        detail: How much to fly. A run with events or a pace has every frame.
     """
 
     def __init__(
@@ -59,6 +66,7 @@ class Loop:
         watchers: Sequence[Watcher] = (),
         pace: float | None = None,
         operator: Operator | None = None,
+        detail: Detail = Detail.EVERY_FRAME,
     ) -> None:
         self._link = link
         self._scenario = scenario
@@ -69,7 +77,10 @@ class Loop:
         self._clock = simpy.Environment()
         self._script = Script(self._clock, scenario)
         self._relay = Relay(self._clock, link, scenario, seed)
-        self._every_tick = bool(watchers or scenario.events)
+        self._blame = Blame()
+        self._dropped_before = link.dropped_replies  # in earlier runs
+        self._every_frame = detail is Detail.EVERY_FRAME or bool(scenario.events or pace)
+        self._every_tick = self._every_frame or detail is Detail.EVERY_TICK
 
     def fly(self) -> WorldState:
         """Return the last state, which has an ending unless the operator stopped the run."""
@@ -77,11 +88,9 @@ class Loop:
         while flight.is_alive:  # `run` would raise a copy of an error, without its details.
             self._clock.step()
         outcome = cast("WorldState | BaseException", flight.value)
-        if isinstance(outcome, ModuleFault):
-            when = ""
-            if self._every_tick:  # Otherwise the module may have flown on since.
-                when = f" at tick {self._tick} ({self._tick * self._scenario.tick:.2f} s)"
-            raise BenchError(outcome.describe(when))
+        # Unless every tick is reported, the module may have flown on since.
+        if isinstance(outcome, ModuleFault) and self._every_tick:
+            outcome.when = f" at tick {self._tick} ({self._tick * self._scenario.tick:.2f} s)"
         if isinstance(outcome, BaseException):
             raise outcome
         return outcome
@@ -92,7 +101,8 @@ class Loop:
         while True:
             world = state.envelope.world
             self._tick = world.tick
-            report = TickReport(tick=world.tick, dropped_replies=self._link.dropped_replies)
+            dropped = self._link.dropped_replies - self._dropped_before
+            report = TickReport(tick=world.tick, dropped_replies=dropped)
             tick = Tick(world, report)
             ordered = None  # by the operator; None makes this the last tick
             if not world.HasField("ending"):
@@ -102,13 +112,14 @@ class Loop:
             tick.report.wall_s = began - origin
             if ordered is not None:
                 state = self._fly_tick(tick, state, ordered)
-                self._report_times(tick.report, began, lateness)
+                self._report_times(tick, began, lateness)
             for watcher in self._watchers:
                 watcher.tick(tick)
             if ordered is None:
                 return world
             if tick.report.overrun and self._scenario.on_deadline == "abort":
-                raise ModuleFault("The run", "missed its deadline", 'on_deadline is "abort"')
+                detail = f'it was {1000 * report.late_s:.1f} ms late, and on_deadline is "abort"'
+                raise ModuleFault(in_words(report.late).capitalize(), "missed its deadline", detail)
             yield self._clock.timeout(state.envelope.world.tick - world.tick)
 
     def _fly_tick(self, tick: Tick, state: Packet, ordered: Sequence[Event]) -> Packet:
@@ -121,7 +132,7 @@ class Loop:
             self._fire(event, tick.report, advance, by_operator=False)
         for event in ordered:
             self._fire(event, tick.report, advance, by_operator=True)
-        if self._scenario.uses_images and (self._every_tick or world.needs_recognition):
+        if self._scenario.uses_images and self._wants_frame(world):
             advance.recognition = self._recognise(tick, state)
         state = self._advance(advance)
         reached = state.envelope.world.tick
@@ -129,6 +140,10 @@ class Loop:
             raise ModuleFault("The decision module", "lost count", f"it went on to tick {reached}")
         tick.report.latency_s["decision"] = state.envelope.compute_s
         return state
+
+    def _wants_frame(self, world: WorldState) -> bool:
+        is_first = self._every_tick and world.tick == 0  # So that each module is timed.
+        return self._every_frame or world.needs_recognition or is_first
 
     def _fire(self, event: Event, report: TickReport, advance: Advance, by_operator: bool) -> None:
         """Log an event, and pass it to the relay or to the decision module."""
@@ -146,10 +161,12 @@ class Loop:
 
     def _recognise(self, tick: Tick, state: Packet) -> float:
         """Relay a state through scene and detector. Return the newest probability that came."""
-        deadline = self._pacer.deadline
-        if self._scenario.on_deadline == "wait":
-            deadline = math.inf
-        self._relay.exchange(tick, state, deadline)
+        deadlines = Deadlines()
+        if self._scenario.on_deadline == "stale":
+            # However late another has made the run, the image loop has a whole tick's time.
+            own = time.perf_counter() + self._pacer.budget
+            deadlines = Deadlines(fresh=own, behind=self._pacer.deadline)
+        self._relay.exchange(tick, state, deadlines)
         latest = self._relay.recognition
         return latest.probability if latest else 0.0
 
@@ -163,12 +180,17 @@ class Loop:
                 raise ModuleFault("The decision module", "sent a bad message", fault)
         return reply
 
-    def _report_times(self, report: TickReport, began: float, lateness: float | None) -> None:
+    def _report_times(self, tick: Tick, began: float, lateness: float | None) -> None:
         """Note how long a tick took. No duration spans two machines, so no clocks must agree."""
         now = time.perf_counter()
-        latencies = report.latency_s
-        latencies["link"] = max(now - began - sum(latencies.values()), 0)
+        if self._scenario.uses_images and not self._wants_frame(tick.world):
+            return  # It was only a part of a tick.
+        latencies = tick.report.latency_s
+        waited = self._relay.waited
+        latencies[LINK] = max(now - began - sum(latencies.values()) - sum(waited.values()), 0)
         latencies["tick"] = now - began
-        report.overrun = now > self._pacer.deadline
         if lateness is not None:
             latencies["jitter"] = lateness
+            parts = {name: latencies[name] for name in (*ROLES, LINK) if name in latencies}
+            overshoot = now - self._pacer.deadline
+            self._blame.judge(tick.report, parts | waited, self._pacer.budget, overshoot)

@@ -36,6 +36,13 @@ class Pacer:
         self.pace = pace
         self.deadline = math.inf
 
+    @property
+    def budget(self) -> float:
+        """The wall time [s] that a tick has."""
+        if self.pace is None:
+            return math.inf
+        return self._tick / self.pace
+
     def begin_tick(self, idle: Callable[[float], None]) -> float | None:
         """Wait until the last tick's time is up, and return how late [s] this one then starts.
 
@@ -53,5 +60,5 @@ class Pacer:
             now = time.perf_counter()
         lateness = now - due
         start = now if lateness > CATCH_UP_LIMIT else due
-        self.deadline = start + self._tick / self.pace
+        self.deadline = start + self.budget
         return lateness

@@ -1,6 +1,9 @@
 """Carry a tick from decision through scene and detector, with any impairment on the way."""
 
+import math
+import time
 from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
 import simpy
@@ -15,6 +18,13 @@ from evadebench_proto.module import Packet
 # Each use of random numbers has a stream of its own. Recorded runs depend on these values.
 _DROP_STREAMS = {"decision": 100, "scene": 101, "detector": 102}
 _NOISE_STREAM = 103
+
+
+class Deadlines(NamedTuple):
+    """When to stop waiting for the image loop [s], on the clock of `time.perf_counter`."""
+
+    fresh: float = math.inf  # for a module that is asked in this tick
+    behind: float = math.inf  # for one that is late already
 
 
 class Relay:
@@ -42,6 +52,7 @@ class Relay:
         self._newest_sent: dict[str, float] = {}  # by role; the tick in which the newest one left
         self._last_frame: Packet | None = None
         self.recognition: Recognition | None = None  # The last to reach the decision module.
+        self.waited: dict[str, float] = {}  # [s] in vain, in the last exchange; by role
 
     def impair(self, event: Event) -> None:
         """Begin a sensor or link event, and lift it when its time is up."""
@@ -52,18 +63,19 @@ class Relay:
             lifted = self._clock.timeout(max(self._scenario.ticks_in(event.duration), 1))
             lifted.callbacks.append(lambda _: in_force.pop(key))  # type: ignore[arg-type]
 
-    def exchange(self, tick: Tick, world: Packet, deadline: float) -> None:
+    def exchange(self, tick: Tick, world: Packet, deadlines: Deadlines) -> None:
         """Pass a world state to the scene, its frame to the detector, and the recognition back.
 
         Args:
             tick: Gets the frames, the recognition and their latencies, as far as they come in time.
             world: The decision module's last reply.
-            deadline: When to stop waiting [s], on the clock of `time.perf_counter`.
+            deadlines: When to stop waiting.
         """
+        self.waited = {}
         latencies = tick.report.latency_s
         request = self._carry("scene", world)
         if request:
-            tick.frame = self._link.request("scene", request, deadline)
+            tick.frame = self._ask("scene", request, deadlines)
 
         impaired = None
         if tick.frame:
@@ -73,7 +85,7 @@ class Relay:
 
         reply = None
         if tick.seen:
-            reply = self._link.request("detector", tick.seen, deadline)
+            reply = self._ask("detector", tick.seen, deadlines)
         if reply:
             latencies["detector"] = reply.envelope.compute_s
             tick.recognition = reply.envelope.recognition
@@ -82,6 +94,14 @@ class Relay:
         if delivered:
             self.recognition = delivered.envelope.recognition
         tick.report.stale = not self.recognition or self.recognition.tick != tick.world.tick
+
+    def _ask(self, role: str, request: Packet, deadlines: Deadlines) -> Packet | None:
+        deadline = deadlines.behind if self._link.is_behind(role) else deadlines.fresh
+        asked = time.perf_counter()
+        reply = self._link.request(role, request, deadline)
+        if not reply:
+            self.waited[role] = time.perf_counter() - asked
+        return reply
 
     def _impairment(self, action: str, role: str | None = None) -> Event | None:
         """Return the newest event in force with an action: on a module's link, or on the sensor."""

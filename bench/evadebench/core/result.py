@@ -1,14 +1,15 @@
 """The summary of one run, and the watcher that gathers it."""
 
-import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from pydantic import ValidationError
 
+from evadebench.core.durations import Durations, latency_ms
 from evadebench.core.expectations import check_expectations
+from evadebench.core.lateness import Waits
 from evadebench.core.opponent import impairments, varied
 from evadebench.core.tick import Tick, Watcher
 from evadebench_configs.events import Event
@@ -16,9 +17,6 @@ from evadebench_decision.registry import engagement_of, find_engagement
 from evadebench_decision.scenarios import scenario_from_json
 from evadebench_proto.bench_pb2 import WorldState
 from evadebench_proto.journal_pb2 import Member, RunHeader, TickReport
-
-BINS_PER_E = 100  # Durations are counted in bins of their logarithm, each 1% wide.
-SHORTEST = 1e-9  # [s]; any shorter duration is counted as this
 
 
 @dataclass(frozen=True)
@@ -51,6 +49,10 @@ class RunResult:
     modules: dict[str, dict[str, Any]] = field(repr=False)
     missed_expectations: list[str] = field(default_factory=list)
     decision_period_s: float | None = None  # as flown: a policy's own wins over the scenario's
+    missed_decisions: int = 0
+    # By who was late in a paced run: the `overruns` that it caused, and by how much at `worst_ms`.
+    late: dict[str, dict[str, float]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)  # what its reader must know besides
 
     def to_dict(self) -> dict[str, Any]:
         """Return plain values, as JSON takes them."""
@@ -72,50 +74,24 @@ class RunResult:
         return f"{self.outcome.capitalize()}: {how}."
 
 
-class Durations:
-    """Percentiles to within 1%, in memory that does not grow with the run."""
-
-    def __init__(self) -> None:
-        self._counts: Counter[int] = Counter()  # by bin
-        self._longest = 0.0  # [s]
-
-    def add(self, seconds: float) -> None:
-        """Count one duration of so many `seconds`."""
-        self._counts[round(BINS_PER_E * math.log(max(seconds, SHORTEST)))] += 1
-        self._longest = max(self._longest, seconds)
-
-    def in_milliseconds(self) -> dict[str, float]:
-        """Return the median, the 99th percentile and the longest."""
-        seconds = {
-            "p50": self._percentile(0.5),
-            "p99": self._percentile(0.99),
-            "max": self._longest,
-        }
-        return {name: round(1000 * value, 4) for name, value in seconds.items()}
-
-    def _percentile(self, share: float) -> float:
-        """Return the duration [s] that a share of all, from 0 to 1, do not exceed."""
-        wanted = share * self._counts.total()
-        seen = 0
-        for number in sorted(self._counts):
-            seen += self._counts[number]
-            if seen >= wanted:
-                return min(math.exp(number / BINS_PER_E), self._longest)
-        return self._longest
-
-
 class Tally(Watcher):
     """Gathers a result from ticks, so a replay gives the same one as the run did.
 
     Args:
         header: Says how the run is flown.
+
+    Attributes:
+        world: The last state.
+        durations: So far, keyed as a result's `latency_ms`.
     """
 
     def __init__(self, header: RunHeader) -> None:
         self._header = header
         self._scenario = scenario_from_json(header.setup.scenario_json)
-        self._world = WorldState()
-        self._durations: dict[str, Durations] = defaultdict(Durations)
+        self.world = WorldState()
+        self.durations: dict[str, Durations] = defaultdict(Durations)
+        self._waits = Waits(self._scenario)
+        self._late: dict[str, dict[str, float]] = {}
         self._overruns = 0
         self._stale = 0
         self._dropped = 0
@@ -124,11 +100,13 @@ class Tally(Watcher):
 
     def tick(self, tick: Tick) -> None:
         report = tick.report
-        self._world = tick.world
+        self.world = tick.world
         self._wall = report.wall_s
         self._dropped = report.dropped_replies
         if report.overrun:
             self._overruns += 1
+        if culprit := tick.culprit:
+            self._note_late(culprit, report)
         if report.stale:
             self._stale += 1
             if self._scenario.on_deadline != "wait":
@@ -136,9 +114,16 @@ class Tally(Watcher):
         if report.events:
             self._note_orders(report)
         for name, seconds in report.latency_s.items():
-            self._durations[name].add(seconds)
+            self.durations[name].add(seconds)
         for seconds in tick.world.policy_s:
-            self._durations["policy"].add(seconds)
+            self.durations["policy"].add(seconds)
+        self._waits.tick(tick)
+
+    def _note_late(self, culprit: str, report: TickReport) -> None:
+        late = self._late.setdefault(culprit, {"overruns": 0, "worst_ms": 0.0})
+        if report.overrun:
+            late["overruns"] += 1
+        late["worst_ms"] = max(late["worst_ms"], round(1000 * report.late_s, 4))
 
     def _note_orders(self, report: TickReport) -> None:
         """Note how an operator has impaired the opponent."""
@@ -151,12 +136,12 @@ class Tally(Watcher):
     @property
     def has_ticks(self) -> bool:
         """Whether any tick has been flown."""
-        return bool(self._world.bodies)
+        return bool(self.world.bodies)
 
     def result(self) -> RunResult:
         """Return the result so far."""
         header = self._header
-        ending = self._world.ending
+        ending = self.world.ending
         scenario = self._scenario
         figures: dict[str, Any] = engagement_of(scenario).typed_figures(ending.figures)
         decision = header.modules["decision"].ready
@@ -173,20 +158,22 @@ class Tally(Watcher):
             flares_used=figures.get("flares_used"),
             defender_miss_m=figures.get("defender_miss_m"),
             interceptor_killed=figures.get("interceptor_killed"),
-            ticks=self._world.tick,
-            sim_time_s=round(self._world.tick * scenario.tick, 6),
+            ticks=self.world.tick,
+            sim_time_s=round(self.world.tick * scenario.tick, 6),
             loop_wall_s=self._wall,
             overruns=self._overruns,
             stale_ticks=self._stale,
             dropped_replies=self._dropped,
             digest=ending.digest or None,
             complete=bool(ending.outcome),
-            latency_ms={
-                name: one.in_milliseconds() for name, one in sorted(self._durations.items())
-            },
+            latency_ms=latency_ms(self.durations),
             modules={role: _describe(member) for role, member in sorted(header.modules.items())},
             decision_period_s=round(decision.decision_period, 9) or None,
+            missed_decisions=self.world.missed_decisions,
+            late={name: dict(late) for name, late in sorted(self._late.items())},
         )
+        if note := self._waits.note(result.policy):
+            result.notes.append(note)
         if scenario.expect:
             result.missed_expectations.extend(check_expectations(scenario.expect, result.to_dict()))
         return result

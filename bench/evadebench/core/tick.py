@@ -19,11 +19,19 @@ class Tick:
     advance: Advance | None = None
 
     @property
+    def culprit(self) -> str:
+        """Who was late, if any was. The first release noted none, so there it is the slowest."""
+        report = self.report
+        if report.overrun and not report.late:
+            return max(ROLES, key=lambda role: report.latency_s.get(role, 0))
+        return report.late
+
+    @property
     def overran(self) -> tuple[str, ...]:
-        """Nothing; or for an overrun, "tick" and the module that took the longest in it."""
+        """Nothing; or for an overrun, "tick" and its culprit."""
         if not self.report.overrun:
             return ()
-        return "tick", max(ROLES, key=lambda role: self.report.latency_s.get(role, 0))
+        return "tick", self.culprit
 
 
 class Watcher:

@@ -86,15 +86,18 @@ def width_of(labels: Iterable[str]) -> float:
     return 1.1 * widest / _POINTS_PER_INCH  # A viewer's font may be a little wider.
 
 
-def panels(titles: list[str], height: float = 3.0, **options: object) -> tuple[Figure, list[Axes]]:
+def panels(
+    titles: list[str], height: float = 3.0, columns: int = 3, **options: object
+) -> tuple[Figure, list[Axes]]:
     """Return a figure with a grid of panels, and their axes.
 
     Args:
         titles: One for each panel.
         height: Of a panel [inches].
+        columns: How many panels to put in a row, up to 3. Four always make a square.
         options: For `Figure.add_subplot`, such as a `projection`.
     """
-    columns = 2 if len(titles) == 4 else min(len(titles), 3)
+    columns = 2 if len(titles) == 4 else min(len(titles), columns, 3)
     rows = math.ceil(len(titles) / columns)
     width = _FIGURE_WIDTHS[columns]
     titles = [wrapped(title, int(_LETTERS_PER_INCH * width / columns)) for title in titles]

@@ -24,14 +24,28 @@ class ModuleFault(BenchError):
         self.who = who
         self.what = what
         self.detail = detail
-        super().__init__(self.describe(""))
+        self.when = ""  # a phrase such as " at tick 3"
+        super().__init__()
 
-    def describe(self, when: str) -> str:
-        """Return the message, saying `when` it happened with a phrase such as " at tick 3"."""
-        sentence = f"{self.who} {self.what}{when}"
+    def __str__(self) -> str:
+        sentence = f"{self.who} {self.what}{self.when}"
         if self.detail:
             sentence += f": {self.detail.rstrip('.')}"
         return f"{sentence}."
+
+
+class ModuleLost(ModuleFault):
+    """A module is not there to answer.
+
+    Attributes:
+        role: The module's.
+        hung: Whether it is still there, but silent.
+        is_final: Whether it is of no use to start it again, or to wait for it.
+    """
+
+    role = ""
+    hung = False
+    is_final = False
 
 
 def unless_failed(who: str, reply: Packet) -> Packet:
@@ -76,6 +90,10 @@ class Link(ABC):
             packet: The request.
             deadline: When to stop waiting [s], on the clock of `time.perf_counter`.
         """
+
+    def is_behind(self, role: str) -> bool:
+        """Return whether the module of a `role` is away, or at work on an earlier request."""
+        return False
 
     def idle(self, seconds: float) -> None:
         """Let so many `seconds` of wall time pass."""

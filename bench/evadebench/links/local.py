@@ -4,7 +4,7 @@ import math
 import os
 import socket
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from evadebench.links.link import Link, unless_failed
@@ -116,13 +116,23 @@ class Models:
             files += ModelFile.read(self.detector).paths
         return files
 
-    def options(self) -> dict[str, list[str]]:
-        """Return the command line of each module that the bench starts."""
-        options: dict[str, list[str]] = {"decision": [], "detector": []}
-        if self.policy and not callable(self.policy):
-            options["decision"].append(f"--policy={os.fspath(self.policy)}")
-        if self.detector:
-            options["detector"].append(f"--detector={os.fspath(self.detector)}")
-        if self.device != "auto":
-            options["detector"].append(f"--device={self.device}")
+    def options(self, role: str) -> list[str]:
+        """Return those that belong to the module of a `role`, as its command line takes them."""
+        options = []
+        if role == "decision" and self.policy and not callable(self.policy):
+            options.append(f"--policy={os.fspath(self.policy)}")
+        if role == "detector" and self.detector:
+            options.append(f"--detector={os.fspath(self.detector)}")
+        if role == "detector" and self.device != "auto":
+            options.append(f"--device={self.device}")
         return options
+
+    def split_shipped(self) -> tuple[str | None, "Models"]:
+        """Return any policy that a scenario can name, and the models without it.
+
+        In the scenario, the name reaches a standing decision module too.
+        """
+        source = self.find_policy()
+        if source and source.is_shipped and not source.sha256:
+            return source.name, replace(self, policy=None)
+        return None, self

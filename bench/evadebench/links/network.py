@@ -3,13 +3,14 @@
 import math
 import time
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
-from subprocess import Popen
 
 import zmq
 
-from evadebench.links.link import Link, ModuleFault, unless_failed
+from evadebench.links.link import Link, ModuleFault, ModuleLost, unless_failed
 from evadebench.links.port import Notify, Peer, Port
+from evadebench.links.processes import ModuleProcess
 from evadebench_proto import wire
 from evadebench_proto.bench_pb2 import Envelope, Ready, Setup
 from evadebench_proto.journal_pb2 import Member
@@ -19,6 +20,7 @@ CHECK_PERIOD = 0.1  # [s] between looks at whether each module is still there
 SOCKET_RESOLUTION = 0.001  # [s]; a socket waits in whole milliseconds
 SLOW_START = 5.0  # [s] after which the user is told why a module takes so long
 SETUP_LIMIT = 300.0  # [s]; a first start compiles, which takes a small board minutes
+LAST_WORDS = 2.0  # [s] for a process whose connection has closed to say how it ended
 
 
 @dataclass
@@ -26,7 +28,10 @@ class _Seat:
     """One role, and the request that it owes an answer to."""
 
     role: str
-    process: Popen[bytes] | None = None  # if the bench started it
+    start: Callable[[], ModuleProcess] | None = None  # if the bench starts it
+    process: ModuleProcess | None = None  # what that gave
+    has_joined: bool = False  # at any time
+    has_flown: bool = False  # in any run; until then, a standing module is waited for without end
     peer: Peer | None = None
     who: str = ""  # what messages call the module
     ready: Ready | None = None  # set once the run has begun
@@ -44,6 +49,13 @@ class _Seat:
         self.unsent = None
         self.reply = None
 
+    def loss(self, what: str, detail: str = "", is_final: bool = False) -> ModuleLost:
+        """Return the error that says `what` became of the module, with any `detail`."""
+        error = ModuleLost(self.who, what, detail)
+        error.role = self.role
+        error.is_final = is_final
+        return error
+
 
 class NetworkLink(Link):
     """Requests and replies through a port. A remote scene or detector may leave and come back.
@@ -58,6 +70,7 @@ class NetworkLink(Link):
         self._notify = notify
         self._clock = port.clock
         self._seats: dict[str, _Seat] = {}
+        self._processes: dict[str, ModuleProcess] = {}  # by role, even once their seats are gone
         self._peers: dict[bytes, Peer] = {}
         self._requests = time.time_ns()  # So that no reply from an earlier bench can match.
         self._last_check = 0.0  # [s] on the port's clock
@@ -72,18 +85,45 @@ class NetworkLink(Link):
         seats = self._seats.values()
         return {seat.role: seat.who for seat in seats if not seat.peer and seat.ready is not None}
 
-    def dismiss(self) -> None:
-        """Stop caring whether the modules are there, now that the run is over."""
-        self._seats.clear()
+    def dismiss(self, *roles: str) -> None:
+        """Stop caring whether the modules of some `roles` are there; by default, of all."""
+        for role in roles or list(self._seats):
+            self._seats.pop(role, None)
 
-    def expect(self, role: str, process: Popen[bytes] | None = None) -> None:
+    def expect(self, role: str, start: Callable[[], ModuleProcess] | None = None) -> None:
         """Keep a seat for a module.
 
         Args:
             role: The one that it will claim.
-            process: Its process, if the bench has started it. Otherwise it will connect with keys.
+            start: Starts it, now and in `replace`. Without that, it will connect with keys.
         """
-        self._seats[role] = _Seat(role, process, who=f"The {role} module", since=self._clock.now())
+        seat = _Seat(role, start, who=f"The {role} module", since=self._clock.now())
+        self._seats[role] = seat
+        if start:
+            seat.process = start()
+            self._processes[role] = seat.process
+            if seat.process.place:
+                seat.who += f" on {seat.process.place}"
+
+    def replace(self, role: str) -> None:
+        """Start a lost module of a `role` again. A standing one has to come back by itself."""
+        seat = self._seats[role]
+        if not seat.start:
+            return
+        if seat.peer:
+            del self._peers[seat.peer.identity]
+        self._processes.pop(role).stop()
+        self.expect(role, seat.start)
+
+    def close(self) -> None:
+        """End the modules that were started."""
+        with ExitStack() as stack:
+            for process in self._processes.values():
+                stack.callback(process.stop)
+
+    def is_behind(self, role: str) -> bool:
+        seat = self._seats[role]
+        return bool(seat.owed or not seat.prepared)
 
     def prepare(self, roles: Sequence[str], setup: Setup, answer_limit: float) -> dict[str, Member]:
         self._setup = setup
@@ -99,6 +139,7 @@ class NetworkLink(Link):
             assert seat.reply
             ready = seat.reply.envelope.ready
             seat.ready = ready
+            seat.has_flown = True
             seat.prepared = True
             seat.reply = None
             members[seat.role] = Member(host=seat.peer.host, pid=seat.peer.pid, ready=ready)
@@ -113,7 +154,7 @@ class NetworkLink(Link):
             for seat in waiting:
                 if seat.peer and not seat.owed:
                     self._ask(seat, Packet(Envelope(setup=self._setup)), "ready")
-                if seat.process and self._clock.now() - seat.since > SLOW_START:
+                if seat.process and seat.peer and self._clock.now() - seat.since > SLOW_START:
                     self._port.notify_once(
                         "Still starting: a first run compiles, for about half a minute."
                     )
@@ -155,7 +196,8 @@ class NetworkLink(Link):
     def _resume(self, seat: _Seat, reply: Packet) -> None:
         """Go on with a module that came back, if its Ready is the one that the run began with."""
         if reply.envelope.ready != seat.ready:
-            raise ModuleFault(seat.who, "came back with another model, platform, device or version")
+            what = "came back with another model, platform, device or version"
+            raise seat.loss(what, is_final=True)
         seat.prepared = True
         self._notify(f"{seat.who} is back, and the run goes on.")
 
@@ -217,7 +259,9 @@ class NetworkLink(Link):
             return
         self._peers[peer.identity] = peer
         seat.peer = peer
-        seat.who = f"The {seat.role} module on {peer.host}"
+        seat.has_joined = True
+        place = seat.process.place if seat.process else ""
+        seat.who = f"The {seat.role} module on {place or peer.host}"
         if not seat.process and seat.ready is None:
             self._notify(f"{seat.who} has joined.")
 
@@ -244,8 +288,10 @@ class NetworkLink(Link):
 
     def _check(self, seat: _Seat, waited: float) -> None:
         """Raise if a module has died, or the time [s] that it has been `waited` for is too long."""
-        if seat.process and seat.process.poll() is not None:
-            raise ModuleFault(seat.who, "died", f"exit status {seat.process.returncode}")
+        if seat.process and not seat.has_joined:
+            self._check_start(seat, seat.process, waited)
+        elif seat.process and (ending := seat.process.ending()):
+            raise seat.loss("died", ending)
         if seat.peer and not self._port.is_connected(seat.peer):
             self._lose(seat)
         elif seat.peer and seat.owed:
@@ -253,13 +299,23 @@ class NetworkLink(Link):
             if seat.expected == "ready":
                 limit = max(limit, SETUP_LIMIT)
             if waited > limit:
-                raise ModuleFault(seat.who, "stopped answering", f"nothing came for {limit:g} s")
+                detail = f"nothing came for {limit:g} s"
+                loss = seat.loss("stopped answering", detail, is_final=not seat.process)
+                loss.hung = True
+                raise loss
             if seat.unsent:
                 self._send(seat, seat.unsent)
-        elif not seat.peer and seat.process and waited > SETUP_LIMIT:
-            raise ModuleFault(seat.who, "did not start", f"nothing came for {SETUP_LIMIT:g} s")
-        elif not seat.peer and seat.ready is not None and waited > self._answer_limit:
-            raise ModuleFault(seat.who, "left", f"it was not back within {self._answer_limit:g} s")
+        elif not seat.peer and seat.has_flown and waited > self._answer_limit:
+            detail = f"it was not back within {self._answer_limit:g} s"
+            raise seat.loss("left", detail, is_final=True)
+
+    @staticmethod
+    def _check_start(seat: _Seat, process: ModuleProcess, waited: float) -> None:
+        reason = process.ending() or process.obstacle(waited)
+        if not reason and waited > SETUP_LIMIT:
+            reason = f"nothing came for {SETUP_LIMIT:g} s"
+        if reason:
+            raise seat.loss("did not start", reason, is_final=True)
 
     def _lose(self, seat: _Seat) -> None:
         assert seat.peer
@@ -268,8 +324,8 @@ class NetworkLink(Link):
         seat.reset()
         seat.since = self._clock.now()
         if seat.process:
-            raise ModuleFault(seat.who, "died")
+            raise seat.loss("died", seat.process.ending(LAST_WORDS) or "its connection closed")
         if seat.role == "decision" and seat.ready is not None:  # The run's state went with it.
-            raise ModuleFault(seat.who, "left")
+            raise seat.loss("left")
         tick = self._last_world.envelope.world.tick
         self._notify(f"{seat.who} left at tick {tick}. Waiting for it to come back.")

@@ -51,10 +51,18 @@ class Port:
         notify: Takes each line for the user.
         listen: The HOST:PORT for peers with keys, if any may come.
         keys: The folder with the bench's secret key and each role's public one.
+        lab_address: The HOST:PORT for peers with the keys that this port issues. If `listen` has
+            the same port, that is opened in its place.
     """
 
-    def __init__(self, notify: Notify, listen: str | None = None, keys: Path | None = None) -> None:
-        if listen and not keys:
+    def __init__(
+        self,
+        notify: Notify,
+        listen: str | None = None,
+        keys: Path | None = None,
+        lab_address: str | None = None,
+    ) -> None:
+        if listen and not (keys or lab_address):
             raise InputError('--listen needs --keys DIR. Make keys with "evadebench keys DIR".')
         self.tokens: dict[str, str] = {}  # by role; each admits one connection, once
         self.clock = ListeningClock()
@@ -74,15 +82,16 @@ class Port:
         try:
             # Each address keeps the options that the socket had when it was bound.
             self.local_address = f"127.0.0.1:{self._socket.bind_to_random_port('tcp://127.0.0.1')}"
-            if listen and keys:
-                self._listen(listen, keys)
+            addresses = map(Address.parse, filter(None, (lab_address, listen)))
+            for address in {address.port: address for address in addresses}.values():
+                self._listen(address, keys)
         except BaseException:
             self.close()
             raise
 
-    def _listen(self, address: str, keys: Path) -> None:
-        resolved = Address.parse(address).resolve_for_listening()
-        self._doorkeeper = Doorkeeper(keys, self.notify_once)
+    def _listen(self, address: Address, keys: Path | None) -> None:
+        resolved = address.resolve_for_listening()
+        self._doorkeeper = self._doorkeeper or Doorkeeper(keys, self.notify_once)
         self._doorkeeper.guard(self._socket)
         wire.detect_lost_machines(self._socket)
         self._socket.setsockopt(zmq.RCVHWM, KEYED_QUEUE)
@@ -96,6 +105,11 @@ class Port:
         """Return a secret by which a process that the bench starts proves its role."""
         self.tokens[role] = secrets.token_hex(16)
         return self.tokens[role]
+
+    def issue_keys(self, role: str) -> dict[str, str]:
+        """Return one-time keys, by their files' names, for the module of a `role` in a lab."""
+        assert self._doorkeeper
+        return self._doorkeeper.issue(role)
 
     def notify_once(self, message: str) -> None:
         """Show the user a `message`, unless a peer that keeps retrying has caused it already."""

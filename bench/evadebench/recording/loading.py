@@ -5,6 +5,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +15,10 @@ from evadebench.core.tick import Tick
 from evadebench.core.trace import Doubles
 from evadebench.recording.reader import Reader
 from evadebench_configs.support.outputs import PathLike
+from evadebench_decision.declaration import TIMED_PARTS
 from evadebench_decision.registry import engagement_of
 from evadebench_proto.bench_pb2 import Box
-from evadebench_proto.module import Pixels
+from evadebench_proto.module import ROLES, Pixels
 
 
 class _Contents(NamedTuple):
@@ -42,7 +44,8 @@ class Recording(Reader):
         """Yield each tick with its numbers by column name. NaN stands for one that it lacks."""
         names = [series.name for series in self.header.modules["decision"].ready.layout.series]
         numbered = self._numbered_kinds
-        for tick in self.ticks(pictures=False):
+        for tick, following in pairwise(chain(self.ticks(pictures=False), [None])):
+            assert tick
             world = tick.world
             report = tick.report
             row = {"tick": world.tick, "time_s": round(world.tick * self.scenario.tick, 9)}
@@ -61,7 +64,18 @@ class Recording(Reader):
                 "overrun": int(report.overrun),
                 "wall_s": report.wall_s,
             }
-            yield tick, row
+            yield tick, row | self._latencies(tick, following)
+
+    def _latencies(self, tick: Tick, following: Tick | None) -> dict[str, float]:
+        """Return a tick's times [ms]. Those of its decision are reported in the following one."""
+        seconds = dict(tick.report.latency_s)
+        if following and following.world.policy_s:
+            seconds["policy"] = following.world.policy_s[0]
+        if following and following.world.charged_s:
+            seconds["charged"] = following.world.charged_s[0]
+        parts = [part for part in TIMED_PARTS if part not in ROLES or part in self.scenario.roles]
+        row = {f"{part}_latency_ms": 1000 * seconds.get(part, math.nan) for part in parts}
+        return row | {"missed_decisions": tick.world.missed_decisions}
 
     @cached_property
     def _contents(self) -> _Contents:

@@ -8,6 +8,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -233,6 +234,16 @@ def _note_changes(
     return notes, tolerance
 
 
+def _setup_of(reader: Reader) -> Setup:
+    """Return the recorded set-up, with the latencies that were measured, as inputs."""
+    setup = copy(reader.header.setup)
+    if reader.scenario.measures_latency:
+        setup.ClearField("latencies_s")
+        for tick in reader.ticks(pictures=False):
+            setup.latencies_s.extend(tick.world.charged_s)
+    return setup
+
+
 def compare(
     reader: Reader,
     real: Link,
@@ -252,7 +263,7 @@ def compare(
     reader.require_frames()
     header = reader.header
     scenario = reader.scenario
-    members = real.prepare(roles, header.setup, scenario.answer_limit)
+    members = real.prepare(roles, _setup_of(reader), scenario.answer_limit)
     notes, tolerance = _note_changes(header, members, doubt_runtime)
     report = Comparison(list(roles), notes)
 

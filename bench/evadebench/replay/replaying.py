@@ -10,6 +10,7 @@ from evadebench.core.pacer import Pacer
 from evadebench.core.result import RunResult, Tally
 from evadebench.links import launcher
 from evadebench.links.local import Models
+from evadebench.links.placement import Placement
 from evadebench.progress import Report, tell
 from evadebench.recording.reader import Reader
 from evadebench.replay.comparison import Comparison, compare
@@ -25,9 +26,7 @@ OPEN_LOOP = (
 PROGRESS_TICKS = 500  # between moves of the bar, in a replay without a pace
 
 
-def play(
-    reader: Reader, pace: float | None, placement: launcher.Placement, report: Report
-) -> RunResult:
+def play(reader: Reader, pace: float | None, placement: Placement, report: Report) -> RunResult:
     """Go through a recording's ticks, with no module and no model, and return its result.
 
     Args:
@@ -109,9 +108,7 @@ def verify(reader: Reader, models: Models) -> Comparison:
     return comparison
 
 
-def try_live(
-    reader: Reader, role: str, models: Models, placement: launcher.Placement
-) -> Comparison:
+def try_live(reader: Reader, role: str, models: Models, placement: Placement) -> Comparison:
     """Run one real module against the others' recorded messages.
 
     Args:
@@ -128,7 +125,7 @@ def try_live(
         )
     with ExitStack() as stack:
         if placement.listen:
-            remote = launcher.Placement(placement.listen, [role], placement.keys, models.options())
+            remote = Placement(placement.listen, [role], placement.keys, models=models)
             link, _ = stack.enter_context(launcher.connect([role], remote, tell))
             report = compare(reader, link, [role], stop_at_first=False)
         else:

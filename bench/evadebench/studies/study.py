@@ -247,8 +247,8 @@ def _seconds_per_seed(plan: Plan) -> float:
     """Return how long one core takes to fly each cell of a plan once [s], by trying it."""
     cells = len(plan.cells)
     with local_engine(plan, 1) as engine:
-        engine.submit(range(cells))()  # This one loads the models.
-        batch = engine.submit(range(cells, 2 * cells))()
+        engine.submit(range(cells), {})()  # This one loads the models.
+        batch = engine.submit(range(cells, 2 * cells), {})()
     return batch.seconds
 
 

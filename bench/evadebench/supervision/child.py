@@ -12,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO, NoReturn, TypeVar
 
+from evadebench.links.processes import kill_with_descendants
 from evadebench.supervision.pulse import Pulse
 from evadebench_configs.support.errors import BenchError, EvadebenchError
 from evadebench_decision.policies.python_file import release_finished
@@ -69,15 +70,6 @@ def _end_as(status: int) -> NoReturn:
             signal.signal(-status, signal.SIG_DFL)
         os.kill(os.getpid(), -status)
     os._exit(status)
-
-
-def kill_with_descendants(process_id: int) -> None:
-    """Kill the supervised process with this `process_id`, and whatever it has started."""
-    with suppress(OSError):  # It has ended already.
-        if sys.platform == "win32":
-            os.kill(process_id, signal.SIGTERM)
-        else:
-            os.killpg(process_id, signal.SIGKILL)
 
 
 def _flush() -> None:

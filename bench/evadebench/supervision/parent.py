@@ -4,7 +4,6 @@ import math
 import os
 import pickle
 import queue
-import signal
 import subprocess
 import sys
 import tempfile
@@ -17,7 +16,12 @@ from typing import IO, Any, TypeVar
 
 import cloudpickle
 
-from evadebench.links.launcher import CHILD_ENVIRONMENT, ONE_THREAD
+from evadebench.links.processes import (
+    CHILD_ENVIRONMENT,
+    ONE_THREAD,
+    describe_status,
+    kill_with_descendants,
+)
 from evadebench.supervision import child, pulse
 from evadebench_configs.support.errors import BenchError
 
@@ -84,7 +88,7 @@ class _Child:
                 return self._answers.get(timeout=POLL)
             job = int(values[pulse.JOB])
             if (status := self._process.poll()) is not None:
-                raise Stopped(f"ended its process ({_describe_status(status)})", job, hung=False)
+                raise Stopped(f"ended its process ({describe_status(status)})", job, hung=False)
             if values[pulse.BEATS] == last_beat:
                 silence += POLL
             else:
@@ -97,19 +101,13 @@ class _Child:
         if self._is_killed:
             return  # Its number may be another's by now.
         self._is_killed = True
-        child.kill_with_descendants(self._process.pid)
+        kill_with_descendants(self._process.pid)
         self._process.wait()
         with suppress(OSError):
             assert self._process.stdin
             self._process.stdin.close()
         with suppress(OSError):
             self._file.unlink()
-
-
-def _describe_status(status: int) -> str:
-    if -status in set(signal.Signals):
-        return f"signal {signal.Signals(-status).name}"
-    return f"exit status {status}"
 
 
 class Supervisor:

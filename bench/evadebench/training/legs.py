@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from evadebench.campaigns.worker import this_maker
+from evadebench.campaigns.flown import this_maker
 from evadebench.training.process import borrowing_the_process
 from evadebench_configs.scenario import Scenario
 from evadebench_decision.learning.training import CHECKPOINT, Recipe, Training

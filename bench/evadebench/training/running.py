@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from evadebench.campaigns.worker import this_maker
+from evadebench.campaigns.flown import this_maker
 from evadebench.progress import Report, progress_bar
 from evadebench.training.folder import (
     CARD,

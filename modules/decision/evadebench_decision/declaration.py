@@ -17,7 +17,11 @@ TAKEN_BY_FIGURES = (
     "is_success",  # in an environment's info
     *Expect.model_fields,
 )
-TAKEN_BY_SERIES = ("tick", "time_s", "stale", "overrun", "wall_s", "events")  # in an export
+TIMED_PARTS = ("policy", "charged", "decision", "scene", "detector", "link", "tick", "jitter")
+TAKEN_BY_SERIES = (  # in an export
+    *("tick", "time_s", "stale", "overrun", "wall_s", "missed_decisions", "events"),
+    *(f"{part}_latency_ms" for part in TIMED_PARTS),
+)
 
 
 def check_declaration(engagement: Engagement) -> None:

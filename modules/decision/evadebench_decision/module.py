@@ -19,10 +19,9 @@ from evadebench_decision.registry import engagement_of
 from evadebench_decision.scenarios import scenario_from_json
 from evadebench_decision.simulation import Doubles, Halt
 from evadebench_proto.bench_pb2 import Advance, Envelope, Model, Ready, Setup, WorldState
-from evadebench_proto.module import THE_END, Packet
+from evadebench_proto.module import MICROSECONDS, THE_END, Packet
 
 _FIRST = np.zeros(1, np.int64)
-MICROSECONDS = 1e6  # in a second; a measured latency is a whole number of them
 
 
 class PolicyWatch:

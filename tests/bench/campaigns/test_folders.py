@@ -147,5 +147,5 @@ def test_a_sweep_holds_one_copy_of_its_events_its_policy_and_its_detector(monkey
     many = plan_of(20)
     assert len(pickle.dumps(many)) - len(pickle.dumps(one)) < 19 * 3000  # The events are 60 kB.
     opened.clear()
-    assert {run.outcome for run in Worker(many).fly(range(20)).runs} == {"timeout"}
+    assert {run.outcome for run in Worker(many).fly(range(20), {}).runs} == {"timeout"}
     assert sorted(opened) == ["flares-learned.onnx", "standard"]

@@ -14,8 +14,9 @@ import zmq
 import evadebench
 from evadebench.checks import doctor
 from evadebench.console import sources
-from evadebench.links import launcher
+from evadebench.links import launcher, processes
 from evadebench.links.network import NetworkLink
+from evadebench.links.placement import Placement
 from evadebench.links.port import KEYED_QUEUE, Port
 from evadebench.recording.recorder import Recorder
 from evadebench_configs.support.errors import InputError
@@ -259,7 +260,7 @@ def test_a_ctrl_c_in_a_finaliser_ends_a_bench():
             signal.raise_signal(signal.SIGINT)
 
     def wait():
-        with launcher.connect((), launcher.Placement(), print) as (link, _):
+        with launcher.connect((), Placement(), print) as (link, _):
             Finalised()
             link.idle(10)
 
@@ -270,7 +271,7 @@ def test_a_ctrl_c_in_a_finaliser_ends_a_bench():
 @pytest.mark.usefixtures("_ctrl_c")
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no signal masks")
 def test_a_starting_child_leaves_ctrl_c_to_the_bench(tmp_path):
-    with (tmp_path / "log").open("wb") as log, launcher.spawn(["--version"], "", log) as child:
+    with (tmp_path / "log").open("wb") as log, processes.spawn(["--version"], "", log) as child:
         os.kill(child.pid, signal.SIGINT)
         assert child.wait(60) == 0
     assert signal.SIGINT not in signal.pthread_sigmask(signal.SIG_BLOCK, ())

@@ -27,7 +27,7 @@ TINY = {"hidden": [8], "rounds": 1, "episodes_per_round": 2, "evaluation_runs": 
 @pytest.fixture
 def tiny_study(monkeypatch):
     """Two runs a cell, no trial runs, few timed decisions, and flare runs that start near."""
-    parse = loader._parse
+    parse = loader.read_toml
 
     def parse_with_a_near_start(path):
         values = parse(path)
@@ -36,7 +36,7 @@ def tiny_study(monkeypatch):
             values["aircraft"]["heading"] = 1.5708
         return values
 
-    monkeypatch.setattr(loader, "_parse", parse_with_a_near_start)
+    monkeypatch.setattr(loader, "read_toml", parse_with_a_near_start)
     monkeypatch.setattr(study, "QUICK_SHARE", 0)
     monkeypatch.setattr(study, "QUICK_LEAST", 2)
     monkeypatch.setattr(study, "_seconds_per_seed", lambda plan: 1.0)
