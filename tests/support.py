@@ -1,6 +1,7 @@
 """Real processes, real sockets, and modules that misbehave on purpose."""
 
 import json
+import shlex
 import socket
 import subprocess
 import sys
@@ -13,6 +14,7 @@ import psutil
 
 from evadebench.links.local import LocalLink
 from evadebench_configs.support.errors import InputError
+from evadebench_configs.writing import as_toml
 from evadebench_proto import wire
 from evadebench_proto.client import Client
 from evadebench_proto.module import answer
@@ -20,6 +22,8 @@ from evadebench_proto.module import answer
 ROOT = Path(__file__).parent.parent
 MODELS = ROOT / "modules/decision/evadebench_decision/models"
 EVADEBENCH = (sys.executable, "-P", "-m", "evadebench")
+# A lab's machine on which nothing is found by a relative path.
+ELSEWHERE = {"via": ["env", "-C", "/"], "command": shlex.join(EVADEBENCH)}
 # A run of about 60 ticks in which flares compete with the aircraft, so the pictures decide it.
 SHORT = {
     "aircraft.position": [0, 0, 2000],
@@ -45,6 +49,13 @@ def command(*words, status=0, **options):
 
 def as_json(*words, **options):
     return json.loads(command(*words, "--json", **options).stdout)
+
+
+def write_lab(folder, address, **machines):
+    """Write a lab file with a table of keys for each of some roles."""
+    lines = [f"{role} = {as_toml(keys)}" for role, keys in machines.items()]
+    (folder / "lab.toml").write_text("\n".join((f'listen = "{address}"', *lines)))
+    return folder / "lab.toml"
 
 
 def free_address():

@@ -279,3 +279,12 @@ def test_a_key_with_a_figures_name_is_not_swept_into_a_second_column(cart, tmp_p
 def test_a_table_without_a_docstring_is_written_without_a_comment(cart):
     cart()
     assert "\n\n[track]\nbumps = 0.1\n" in scenario_text(load_scenario("cart"))
+
+
+def test_physics_of_whole_ticks_takes_only_the_latencies_that_it_can_keep(cart):
+    cart()
+    result = evadebench.run("cart", settings={"decision_latency": 0.397}, in_process=True)
+    assert result.missed_decisions == (result.ticks + 2) // 6
+    for latency in (0.35, [0.1, 0.2], "measured"):
+        with pytest.raises(InputError, match=r"whole number of ticks of 0\.1 s, since Cart"):
+            evadebench.run("cart", settings={"decision_latency": latency}, in_process=True)

@@ -42,6 +42,7 @@ class CampaignResult(list[Row]):
         """Take the campaign's `folder`, and the `summary` of its runs."""
         super().__init__(summary.rows)
         self.differences = summary.differences
+        self.losses = summary.losses
         self.failures = summary.failures
         self.first_errors = summary.first_errors
         self.runs_csv = folder / "runs.csv"

@@ -31,6 +31,7 @@ QUEUE = 16  # [messages] held for, or from, one connection; this bounds what a f
 # libzmq aborts if it then finds those heartbeats behind a full queue, so all that came must fit.
 KEYED_QUEUE = 128  # [messages] from one connection
 CLOSING_TIME = 2.0  # [s] within which a connection that closed stops taking messages
+FREEING_TIME = 0.5  # [s]
 LINGER_MS = 200  # for a last reply or refusal to leave a port that closes
 
 
@@ -96,10 +97,16 @@ class Port:
         wire.detect_lost_machines(self._socket)
         self._socket.setsockopt(zmq.RCVHWM, KEYED_QUEUE)
         self._socket.setsockopt(zmq.IPV6, resolved.is_ipv6)
-        try:
-            self._socket.bind(resolved.endpoint)
-        except zmq.ZMQError as error:
-            raise InputError(f"Cannot listen on {address}: {error.strerror}.") from None
+        # ZeroMQ frees the address of a bench that has just closed only a moment later.
+        patience = time.perf_counter() + FREEING_TIME
+        while True:
+            try:
+                self._socket.bind(resolved.endpoint)
+                return
+            except zmq.ZMQError as error:
+                if error.errno != zmq.EADDRINUSE or time.perf_counter() > patience:
+                    raise InputError(f"Cannot listen on {address}: {error.strerror}.") from None
+            time.sleep(FREEING_TIME / 50)
 
     def issue_token(self, role: str) -> str:
         """Return a secret by which a process that the bench starts proves its role."""

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import time
 from contextlib import closing
@@ -25,7 +26,7 @@ from evadebench_decision.palette import GREEN
 from evadebench_decision.scenarios import load_scenario
 from evadebench_proto.client import Client
 from evadebench_proto.journal_pb2 import ConsoleMessage, Order
-from support import command
+from support import EVADEBENCH, command, write_lab
 
 Key = Qt.Key
 RELEASED = Path(__file__).parents[2] / "released/f6290eb"
@@ -385,3 +386,18 @@ def test_no_display_is_one_line(short):
             command(*words, env=bare, status=2).stderr
             == "There is no display to open the console on. Try --picture, or export.\n"
         )
+
+
+def test_a_console_with_a_lab_flies_its_runs_there(person, address, tmp_path):
+    marker = tmp_path / "started"
+    lab = {
+        "via": ["sh", "-c", f'touch {marker}; exec "$@"', "-"],
+        "command": shlex.join(EVADEBENCH),
+    }
+    user = person()
+    user.window.lab = write_lab(tmp_path, address, decision=lab)
+    user.click("New…")
+    user.controls.dialog.scenario.setCurrentText("orbit")
+    user.controls.dialog.start.click()
+    user.until(lambda: user.tick > 0)
+    assert marker.exists()

@@ -308,3 +308,51 @@ def test_check_module_passes_ours_and_catches_one_that_is_not_repeatable(
         "check-module", role, "--listen", address, "--keys", keys, status=int(spoilt)
     ).stdout
     assert ("FAILED  after the same Setup" in findings) == spoilt
+
+
+def slow(seconds, is_at_work):
+    """Hold a reply back: as its module's work, or as the link would."""
+
+    def act(reply):
+        time.sleep(seconds)
+        if is_at_work:
+            reply.envelope.compute_s += seconds
+        return [reply]
+
+    return act
+
+
+def test_a_slow_policy_overruns_but_leaves_the_seeker_fresh(bench, puppet):
+    others(puppet, "decision")
+    puppet("decision", at(1, slow(0.42, is_at_work=True)))
+    settings = {"on_deadline": "stale", "time_limit": 0.3}
+    result = bench(*ROLES, pace=0.25, settings=settings).result(60)
+    assert (result.stale_ticks, result.opponent, list(result.late)) == (0, "flares-1", ["decision"])
+    assert result.late["decision"]["overruns"] == result.overruns >= 1
+    assert result.late["decision"]["worst_ms"] >= 200
+
+
+@pytest.mark.parametrize(("is_at_work", "culprit"), [(True, "scene module"), (False, "link")])
+def test_an_abort_names_who_was_late_and_by_how_much(bench, puppet, is_at_work, culprit):
+    others(puppet, "scene")
+    puppet("scene", at(1, slow(0.8, is_at_work)))
+    said = rf"The {culprit} missed its deadline at tick 1 \(0.05 s\): it was [3-9]\d\d\.\d ms late"
+    with pytest.raises(BenchError, match=said):
+        bench(*ROLES, pace=0.1, settings={"on_deadline": "abort"}).result(60)
+
+
+def test_a_decision_module_that_would_ignore_the_latency_is_refused(bench, puppet):
+    others(puppet, "decision")
+    module = puppet("decision").module
+    prepare = module.prepare
+
+    def prepare_as_released(setup):
+        ready = prepare(setup)
+        ready.counts_time = False
+        return ready
+
+    module.prepare = prepare_as_released
+    with pytest.raises(
+        evadebench.InputError, match='does not say that it obeys "decision_latency"'
+    ):
+        bench(*ROLES, settings={"decision_latency": 0.1}).result(60)

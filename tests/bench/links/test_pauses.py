@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, suppress
 
 import pytest
@@ -206,24 +206,20 @@ def test_a_module_waits_out_a_run_that_refuses_it_and_ends_when_refused_for_good
             wait_until(lambda: link.idle(0.05) or len(said) > 1)
             return link.idle(0.5)
 
-    def reopened(act):
-        """ZeroMQ frees an address a moment after it is closed."""
-        time.sleep(0.3)
-        return act()
-
     def refuse_for_good():
         with closing(Port(print, address, keys)) as port:
             port.refuse(port.admit(port.receive(30)), "it speaks protocol 1, and the bench 2.")
+            wait([module], 30)  # A connection that closes takes along what has not been read.
 
     with ThreadPoolExecutor() as pool:
         module = pool.submit(host.serve, Plain(), "scene", address, keys, notify=said.append)
         try:
             bench(starts_its_own=True)
             assert not module.done()
-            assert reopened(lambda: bench(starts_its_own=False)) == "mine"
+            assert bench(starts_its_own=False) == "mine"
         finally:
             if not module.done():
-                reopened(refuse_for_good)
+                refuse_for_good()
         with pytest.raises(InputError, match="protocol 1, and the bench 2"):
             module.result(30)
     assert sum("that role is taken. Waiting" in line for line in said) == 1
