@@ -59,7 +59,7 @@ def latency_distributions(page: Page, timed: Sequence[tuple[Row, PooledTiming]])
             colour = look(number)["color"]
             (line,) = axes.plot(times, 100 * shares, drawstyle="steps-pre", color=colour)
             axes.plot(times[-1], 100 * shares[-1], markersize=3, **look(number))
-            axes.axvline(1000 * pooled.budget(part), **_RULE)
+            axes.axvline(1000 * pooled.budget(part), **_RULE | {"color": colour})
             handles[f"{row.place}: {row.policy}"] = line
             data += [
                 (row.place, row.policy, part, *pair) for pair in zip(times, shares, strict=True)
@@ -67,9 +67,11 @@ def latency_distributions(page: Page, timed: Sequence[tuple[Row, PooledTiming]])
     for axes in all_axes:
         log_axis(axes, "x")
         log_axis(axes, "y")
+        low, high = np.log10(axes.get_xlim())
+        axes.set_xlim(10 ** np.floor(low), 10 ** np.ceil(high))
         axes.set(xlabel="time [ms]", ylabel="took this or longer [%]")
     one_legend(figure, handles | {"budget": Line2D([], [], **_RULE)})
-    caption = "Latencies against the budget. Each curve ends at the worst."
+    caption = "Latencies against the budget. Each curve ends at the worst. Equal budgets overlap."
     columns = ("place", "policy", "part", "time_ms", "share_at_least")
     page.figure("latency-distributions", caption, figure, columns, data)
 

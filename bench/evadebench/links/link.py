@@ -56,9 +56,10 @@ def unless_failed(who: str, reply: Packet) -> Packet:
     if not failure.bad_input:
         raise ModuleFault(who, "failed", failure.message)
     if failure.message.startswith("The set-up: "):  # The bench has accepted that scenario.
+        first_fault, _, _ = failure.message.partition("\n")
         raise InputError(
             f"{who} is of another evadebench version, and cannot read this one's scenario. "
-            f"Install the same version on every machine.\n{failure.message}"
+            f"Install the same version on every machine.\n{first_fault}"
         )
     raise InputError(failure.message)
 
