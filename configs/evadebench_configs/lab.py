@@ -1,5 +1,6 @@
 """A lab file: the machines on which the bench starts its modules. It runs commands."""
 
+import glob
 import shlex
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -8,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from evadebench_configs.fields import FROM_LIST, Settings
 from evadebench_configs.loader import Document, read_toml
-from evadebench_configs.support.errors import InputError
+from evadebench_configs.support.errors import InputError, printable
 from evadebench_configs.support.outputs import PathLike
 
 
@@ -45,12 +46,21 @@ class Machine(Settings):
     """Any other prefix of a command that passes standard input on."""
     command: Annotated[str, AfterValidator(_command_line)] = "evadebench"
     """What evadebench is called there."""
+    files: Annotated[tuple[str, ...], FROM_LIST] = ()
+    """More files to send, as globs from the lab file's folder."""
+
+    @property
+    def place(self) -> str:
+        """What messages call it."""
+        if self.ssh:
+            return printable(self.ssh[-1])
+        return printable(f'"{shlex.join(self.via or [self.command])}"')
 
     @model_validator(mode="after")
     def _has_one_way(self) -> Self:
         if self.ssh and self.via:
             raise ValueError('takes "ssh" or "via", not both. Put the inner one into "command"')
-        if not self.model_fields_set:
+        if not self.model_fields_set - {"files"}:
             raise ValueError('needs "ssh" or "via". Without the table, the module runs here')
         return self
 
@@ -84,4 +94,20 @@ def load_lab(file: PathLike) -> Lab:
         )
     document = Document(str(file))
     document.assign((), values, str(file))
-    return document.validate(Lab)
+    lab = document.validate(Lab)
+    found = {
+        role: machine.model_copy(update={"files": _find_files(machine.files, Path(file))})
+        for role, machine in lab.machines.items()
+    }
+    return lab.model_copy(update=found)
+
+
+def _find_files(globs: tuple[str, ...], lab: Path) -> tuple[str, ...]:
+    files: list[str] = []
+    for pattern in globs:
+        names = glob.glob(pattern, root_dir=lab.parent, recursive=True)  # noqa: PTH207
+        paths = [lab.parent / name for name in sorted(names)]
+        if not any(path.is_file() for path in paths):
+            raise InputError(f'{lab}: "files": no file matches "{printable(pattern)}".')
+        files += [str(path) for path in paths if path.is_file()]
+    return tuple(files)

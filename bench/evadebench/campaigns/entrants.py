@@ -20,7 +20,7 @@ class Entrant:
 
     label: str
     source: PolicySource
-    typed: str  # as `--policy` takes it
+    typed: str  # as `--policy` takes it; empty for a standing module's own
 
 
 def refuse_twins(what: str, names: Sequence[str]) -> None:

@@ -1,7 +1,7 @@
 """A campaign on the hardware: one run after another, through modules at the bench's port."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
@@ -13,6 +13,7 @@ from evadebench.campaigns.flown import Again, Batch, Flown, fly_run, this_maker
 from evadebench.campaigns.identity import Identity, models_of, refuse_other_models
 from evadebench.campaigns.plan import Cell, Plan
 from evadebench.core.flight import Flight
+from evadebench.core.opponent import name_opponent
 from evadebench.links import launcher
 from evadebench.links.link import ModuleLost
 from evadebench.links.placement import Placement
@@ -25,6 +26,7 @@ from evadebench_decision.policies.loading import load_policy
 from evadebench_decision.policies.sources import PolicySource
 from evadebench_decision.registry import engagement_of
 from evadebench_proto.bench_pb2 import Model
+from evadebench_proto.journal_pb2 import Member
 from evadebench_proto.module import ROLES
 
 
@@ -45,10 +47,10 @@ def _own_entrant(model: Model, scenario: Scenario) -> Entrant:
     """Return the policy that a standing module says is its own, of which it gives no file."""
     name = printable(model.name) or "unnamed"
     if name in engagement_of(scenario).policies:
-        return Entrant(name, PolicySource(name), name)
+        return Entrant(name, PolicySource(name), typed="")
     _, _, attribute = name.partition(".py:")
     file = ModelFile(name, b"", sha256=model.sha256)
-    return Entrant(name, PolicySource(name, file, attribute), name)
+    return Entrant(name, PolicySource(name, file, attribute), typed="")
 
 
 class Hardware:
@@ -106,6 +108,37 @@ class Hardware:
                 self._known[key] = f'While the policy "{source.name}" was loaded: {stop}'
         return self._known[key]
 
+    def _can_be_late(self, scenario: Scenario) -> bool:
+        """Return whether a late tick changes a run."""
+        return bool(self._pace) and scenario.on_deadline != "wait"
+
+    def _timed_on(self, scenario: Scenario, members: Mapping[str, Member]) -> str:
+        if not (scenario.measures_latency or self._can_be_late(scenario)):
+            return ""
+        parts = []
+        for role in scenario.roles:
+            if machine := self._placement.machine(role):  # A container's own name does not last.
+                parts.append(f"{role} on {machine.place}")
+            elif self._placement.is_standing(role) and role in members:
+                parts.append(f"{role} on {members[role].host}")
+            else:
+                parts.append(f"{role} here")
+        if self._pace:
+            parts.append(f"pace {self._pace:g}")
+        return ", ".join(parts)
+
+    def _options(self, scenario: Scenario, has_own_models: bool) -> tuple[str, ...]:
+        """A run flies the same anywhere, but for its pace or a standing module's own models."""
+        if self._can_be_late(scenario):
+            return ("--pace", f"{self._pace:g}", *self._placement.as_options(scenario.roles))
+        return self._placement.as_options(scenario.roles) if has_own_models else ()
+
+    def _has_own_opponent(self, scenario: Scenario, flight: Flight) -> bool:
+        """Return whether a standing module makes the opponent another than the scenario's."""
+        return bool(self._placement.remote) and flight.header.opponent != name_opponent(
+            scenario, {}
+        )
+
     def identify(self, scenario: Scenario, entrant: Entrant) -> tuple[Entrant, Identity]:
         """Return what really flies for an `entrant` in a `scenario`, as the modules tell it."""
         source = entrant.source
@@ -114,13 +147,15 @@ class Hardware:
         if isinstance(flight, str):
             assert source.file
             models = models_of(scenario, {}) | {"policy_sha256": source.file.sha256}
-            return entrant, Identity(models, fault=flight)
+            return entrant, Identity(models, fault=flight, timed_on=self._timed_on(scenario, {}))
         self._platforms |= dict.fromkeys(ready.platform for ready in flight.modules.values())
         ready = flight.modules["decision"]
         identity = Identity(
             models_of(scenario, flight.modules),
             ready.model.imports_sha256,
             decision_period=ready.decision_period or None,
+            timed_on=self._timed_on(scenario, flight.header.modules),
+            options=self._options(scenario, self._has_own_opponent(scenario, flight)),
         )
         if not shipped:
             return entrant, identity
@@ -128,7 +163,9 @@ class Hardware:
             if self._is_policy_given and len(self._labels) > 1:
                 raise InputError(f"{override} To compare policies, start it without --policy.")
             note = override if self._is_policy_given else ""
-            return _own_entrant(ready.model, scenario), identity._replace(note=note)
+            return _own_entrant(ready.model, scenario), identity._replace(
+                note=note, options=self._options(scenario, has_own_models=True)
+            )
         if ready.model.sha256 != shipped.sha256:
             raise InputError(
                 f'The decision module has another model under the name "{source.name}". Install '
@@ -172,7 +209,7 @@ class Hardware:
         imports_sha256 = flight.modules["decision"].model.imports_sha256
         own = models_of(cell.scenario, flight.modules) | {"imports_sha256": imports_sha256}
         wanted = cell.identity.models | {"imports_sha256": cell.identity.imports_sha256}
-        refuse_other_models("A module", own, wanted)
+        refuse_other_models("A module", own, wanted, f"Start it as it was. {GO_ON}")
         if latencies is not None:
             return fly_run(flight, is_timed=False)
         return fly_run(flight, is_timed=True, pace=self._pace)

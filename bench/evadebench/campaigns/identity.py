@@ -29,6 +29,8 @@ class Identity(NamedTuple):
     fault: str = ""  # how the policy hung or died as it was loaded, if it did
     decision_period: float | None = None  # [s] that the policy's file carries
     note: str = ""  # what a reader of its rows must know besides
+    timed_on: str = ""  # the machines and the pace, if wall time can change a run
+    options: tuple[str, ...] = ()  # that `evadebench run` needs to reach the same modules
 
 
 class Identifier(Protocol):
@@ -68,13 +70,15 @@ def models_of(scenario: Scenario, modules: Mapping[str, Ready]) -> dict[str, str
     return models
 
 
-def refuse_other_models(who: str, own: Mapping[str, str], wanted: Mapping[str, str]) -> None:
-    """Raise unless the `own` models of `who`, such as "A worker", are those that are `wanted`."""
+def refuse_other_models(
+    who: str, own: Mapping[str, str], wanted: Mapping[str, str], advice: str
+) -> None:
+    """Raise, with some `advice`, unless the `own` models of `who` are those that are `wanted`."""
     for key in wanted:
         if own.get(key) != wanted[key]:
             raise BenchError(
                 f"{who} has another {key}: {own.get(key, 'none'):.60}, where the campaign has "
-                f"{wanted[key]:.60}. Install the same versions on every machine."
+                f"{wanted[key]:.60}. {advice}"
             )
 
 
@@ -117,10 +121,15 @@ class Inspector:
                 self._detector_ready = self._detector.prepare(setup)
             modules["detector"] = self._detector_ready
         retired_as = policy.name if source.is_shipped and policy.name != source.name else ""
-        models = models_of(scenario, modules)
-        return entrant, Identity(
-            models, policy.imports_sha256, retired_as, policy.fault, policy.decision_period
+        identity = Identity(
+            models=models_of(scenario, modules),
+            imports_sha256=policy.imports_sha256,
+            retired_as=retired_as,
+            fault=policy.fault,
+            decision_period=policy.decision_period,
+            timed_on="the campaign's workers" if scenario.measures_latency else "",
         )
+        return entrant, identity
 
     def _open(self, source: PolicySource, scenario: Scenario) -> _Opened:
         if not (source.file and source.attribute):

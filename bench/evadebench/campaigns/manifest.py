@@ -42,6 +42,7 @@ class StoredCell:
     imports_sha256: str | None  # None if the policy could not be loaded
     settings: dict[str, Any]  # the resolved scenario, without its events
     events: int  # which of the manifest's lists of events it has
+    timed_on: str  # as an `Identity` has it
 
 
 @dataclass
@@ -80,6 +81,7 @@ class Manifest:
                 imports_sha256=None if cell.identity.fault else cell.identity.imports_sha256,
                 settings=json.loads(cell.setup_json),
                 events=numbers[id(cell.scenario.events)],
+                timed_on=cell.identity.timed_on,
             )
             cells.append(stored)
         figures = [figure.name for cell in plan.cells for figure in cell.engagement.figures]
@@ -177,6 +179,7 @@ def _read_cell(values: dict[str, Any], origin: str) -> StoredCell:
         imports_sha256=values["imports_sha256"],
         settings=scenario.model_dump(mode="json", exclude={"events"}),
         events=int(values["events"]),
+        timed_on=str(values.get("timed_on", "")),
     )
 
 
@@ -190,6 +193,8 @@ def _differences(
     for key in ("policy", "member"):  # Format 1 did not mark a user's name for a policy.
         if getattr(old, key).removesuffix(OWN_MARK) != getattr(now, key).removesuffix(OWN_MARK):
             yield key
+    if old.timed_on != now.timed_on:
+        yield f"timing (by {old.timed_on or 'no clock'}; now by {now.timed_on or 'no clock'})"
     theirs = old.models.copy()
     ours = now.models.copy()
     if old.imports_sha256 is not None and now.imports_sha256 is not None:

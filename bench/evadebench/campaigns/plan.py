@@ -186,7 +186,7 @@ def _cell_of(draft: _Draft, request: Request, identifier: Identifier) -> Cell:
         policy=entrant.source,
         scenario=draft.scenario,
         seed=draft.scenario.seed if request.seed is None else check_seed(request.seed),
-        arguments=_arguments(draft.source, entrant, request),
+        arguments=(*_arguments(draft.source, entrant, request), *identity.options),
         settings={**request.settings, **draft.point, **draft.earlier},
         identity=identity,
     )
@@ -217,7 +217,9 @@ def make_plan(
 
 
 def _arguments(source: ScenarioSource, entrant: Entrant, request: Request) -> tuple[str, ...]:
-    arguments = [_typed(source), "--policy", entrant.typed]
+    arguments = [_typed(source)]
+    if entrant.typed:
+        arguments += ["--policy", entrant.typed]
     if request.detector:
         arguments += ["--detector", os.fspath(request.detector)]
     if request.device != "auto":

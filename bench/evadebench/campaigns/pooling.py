@@ -45,10 +45,13 @@ class PooledTiming:
             self._worst_ms[culprit] = max(self._worst_ms[culprit], late["worst_ms"])
 
     def budget(self, part: str) -> float:
-        """Return the wall time [s] that a `part` has: a tick's, or the policy a decision's."""
-        scenario = self._scenario
-        seconds = scenario.seconds_per_decision if part == "policy" else scenario.tick
-        return seconds / (self._pace or 1)
+        """Return the wall time [s] that a `part` has: a tick's, at the pace or in real time.
+
+        Without a pace no tick waits for the policy, which has until its next decision.
+        """
+        if part == "policy" and not self._pace:
+            return self._scenario.seconds_per_decision
+        return self._scenario.tick / (self._pace or 1)
 
     def notes(self, row: str) -> Iterator[str]:
         """Yield what a reader of the `row` of this name must know besides."""

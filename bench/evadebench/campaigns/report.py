@@ -69,8 +69,8 @@ def _latencies(page: Page, summary: Summary) -> None:
         return
     page.heading("Latencies")
     page.text(
-        "The policy's budget is the time between its decisions, and each other part's is a tick, "
-        "at the pace or in real time. timings.jsonl has each run's."
+        "A part's budget is a tick, at the pace or in real time. Without a pace, the policy's is "
+        "the time between its decisions. timings.jsonl has each run's latencies."
     )
     latency_figures.latency_table(page, timed)
     if len(timed) <= MOST_DISTRIBUTIONS:

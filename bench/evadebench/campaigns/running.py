@@ -115,9 +115,11 @@ def _worth_retrying(store: Store, plan: Plan, total: int, unrepeatable: set[int]
     """Return the numbers of the failed runs to fly again.
 
     A policy that does not repeat keeps its failures: a second chance for them would raise its rate.
+    So does one that wall time can make fail.
     """
     failed = store.failed[: bisect_left(store.failed, total)]
-    return [number for number in failed if number % len(plan.cells) not in unrepeatable]
+    kept = unrepeatable | {index for index, cell in enumerate(plan.cells) if cell.identity.timed_on}
+    return [number for number in failed if number % len(plan.cells) not in kept]
 
 
 def _fly_missing(
@@ -237,4 +239,8 @@ def campaign(
         )
     for note in summary.notes:
         tell(note)
+    timed = sum(timing.runs for timing in summary.timings)
+    untimed = sum(row.runs - row.errors for row in summary.rows) - timed
+    if hardware and untimed > 0:
+        tell(f"{untimed} of the runs were saved before, untimed. --force flies them all again.")
     return CampaignResult(folder, summary)

@@ -84,7 +84,8 @@ class Worker:
             )
         if id(cell) not in self._checked:
             own = models_of(cell.scenario, flight.modules)
-            refuse_other_models("A worker", own, cell.identity.models)
+            advice = "Install the same versions on every machine."
+            refuse_other_models("A worker", own, cell.identity.models, advice)
             self._checked.add(id(cell))
         return flown
 

@@ -8,7 +8,7 @@ import math
 import time
 from collections.abc import Generator, Sequence
 from enum import Enum, auto
-from typing import cast
+from typing import NoReturn, cast
 
 import simpy
 
@@ -118,9 +118,16 @@ class Loop:
             if ordered is None:
                 return world
             if tick.report.overrun and self._scenario.on_deadline == "abort":
-                detail = f'it was {1000 * report.late_s:.1f} ms late, and on_deadline is "abort"'
-                raise ModuleFault(in_words(report.late).capitalize(), "missed its deadline", detail)
+                self._abort(report, state.envelope.world, time.perf_counter() - origin)
             yield self._clock.timeout(state.envelope.world.tick - world.tick)
+
+    def _abort(self, late: TickReport, world: WorldState, wall_s: float) -> NoReturn:
+        """End a run with the state that a late tick reached, which has its decision's times."""
+        report = TickReport(tick=world.tick, wall_s=wall_s, dropped_replies=late.dropped_replies)
+        for watcher in self._watchers:
+            watcher.tick(Tick(world, report))
+        detail = f'it was {1000 * late.late_s:.1f} ms late, and on_deadline is "abort"'
+        raise ModuleFault(in_words(late.late).capitalize(), "missed its deadline", detail)
 
     def _fly_tick(self, tick: Tick, state: Packet, ordered: Sequence[Event]) -> Packet:
         """Take the world from one `state` to the next, and note in `tick` all that is sent."""

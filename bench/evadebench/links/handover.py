@@ -79,11 +79,14 @@ class Parcel:
     Attributes:
         options: Of that module, which name the files from the working folder.
         folder: The place of the working folder among them.
+        names: Of the files, from the working folder.
         archive: All of them, as a zip file.
     """
 
     def __init__(self, role: str, placement: Placement) -> None:
         self._files: dict[str, Path] = {}  # by place
+        if machine := placement.machine(role):
+            self._add(*map(Path, machine.files))
         models = placement.models
         if role == "decision":
             offers = [self._add_policy(policy) for policy in placement.offers]
@@ -95,6 +98,7 @@ class Parcel:
             models = replace(models, detector=_relative(models.detector))
         self.options = replace(placement, models=models).options(role)
         self.folder = _place_of(Path.cwd())
+        self.names = sorted({_relative(path) for path in self._files.values()})
         self.archive = self._zip(role)
 
     def _add(self, *paths: Path) -> None:

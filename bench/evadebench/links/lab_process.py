@@ -43,14 +43,6 @@ def _command_line(machine: Machine | None, argument: str) -> list[str]:
     return [*(machine.via or ()), *shlex.split(machine.command), argument]
 
 
-def _place_of(machine: Machine | None) -> str:
-    if machine is None:
-        return ""
-    if machine.ssh:
-        return printable(machine.ssh[-1])
-    return printable(f'"{shlex.join(machine.via or [machine.command])}"')
-
-
 class LabProcess(ModuleProcess):
     """A module under a keeper, which ends it when our line to it closes.
 
@@ -61,7 +53,7 @@ class LabProcess(ModuleProcess):
     """
 
     def __init__(self, machine: Machine | None, order: Order, notify: Notify) -> None:
-        self.place = _place_of(machine)
+        self.place = machine.place if machine else ""
         self._machine = machine
         self._role = order.role
         self._notify = notify
@@ -73,7 +65,11 @@ class LabProcess(ModuleProcess):
         try:
             with holding_back_interrupts():
                 self._process = subprocess.Popen(
-                    words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+                    words,
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.STDOUT,
+                    start_new_session=True,  # A kill of our whole group must leave it to clear up.
                 )
         except OSError as error:
             raise BenchError(

@@ -10,7 +10,10 @@ from evadebench.links.network import NetworkLink
 from evadebench.links.placement import Placement, reachable
 from evadebench.links.port import Notify, Port
 from evadebench.links.processes import ModuleProcess, OwnProcess, Process, spawn
+from evadebench_configs.support.errors import printable
 from evadebench_configs.support.interrupts import keeping_interrupts
+
+MOST_NAMES_SHOWN = 10  # of the files that are sent
 
 
 def start(port: Port, role: str, *arguments: str) -> Process:
@@ -55,6 +58,11 @@ def seat(link: NetworkLink, port: Port, role: str, placement: Placement, notify:
         notify(f"Waiting for the {role} module. On its machine, run: {command}")
         return
     parcel = Parcel(role, placement) if placement.machine(role) else None
+    if parcel and parcel.names:
+        names = parcel.names[:MOST_NAMES_SHOWN]
+        if len(parcel.names) > len(names):
+            names.append(f"and {len(parcel.names) - len(names)} more")
+        notify(printable(f"Sending to the {role} module: {', '.join(names)}"))
     link.expect(role, partial(_start_module, port, role, placement, parcel, notify))
 
 

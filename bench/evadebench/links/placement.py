@@ -45,6 +45,7 @@ class Placement:
         lab: The machines on which to start modules.
         models: For the modules that the bench starts.
         offers: Policies, as `--policy` takes them, among which each run chooses.
+        lab_file: Where the lab was read from.
     """
 
     listen: str | None = None
@@ -53,6 +54,7 @@ class Placement:
     lab: Lab | None = None
     models: Models = field(default_factory=Models)
     offers: Sequence[str] = ()
+    lab_file: PathLike | None = None
 
     @classmethod
     def of_options(
@@ -66,8 +68,18 @@ class Placement:
         if isinstance(remote, str):
             remote = [remote]
         return cls(
-            listen, remote or (), Path(keys) if keys else None, read_lab(lab) if lab else None
+            listen=listen,
+            remote=remote or (),
+            keys=Path(keys) if keys else None,
+            lab=read_lab(lab) if lab else None,
+            lab_file=lab,
         )
+
+    def as_options(self, roles: Sequence[str]) -> tuple[str, ...]:
+        """Return the options by which `evadebench run` places modules of some `roles` so."""
+        given = {"--listen": self.listen, "--keys": self.keys, "--lab": self.lab_file}
+        options = [f"{option}={value}" for option, value in given.items() if value]
+        return (*options, *(f"--remote={role}" for role in roles if self.is_standing(role)))
 
     @property
     def has_port(self) -> bool:

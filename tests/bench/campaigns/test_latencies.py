@@ -19,6 +19,7 @@ def policy(seen):
     time.sleep(os.urandom(1)[0] / 255 * 0.03)
     return [0, -1, 0, 1 if seen[7] > 1.5 else -1]
 """
+NAPPING = 'import os, time\npolicy = lambda seen: time.sleep(float(os.environ["NAP"])) or [0, 0]'
 FATAL = """
 import os
 def policy(seen):
@@ -139,3 +140,27 @@ def test_what_the_hardware_cannot_do_is_refused_before_any_module_is_waited_for(
     with pytest.raises(InputError, match=said):
         evadebench.campaign("orbit", 1, tmp_path / "out", **options)
     assert not (tmp_path / "out").exists()
+
+
+def test_runs_that_wall_time_decided_are_neither_tried_again_nor_mixed_with_others(
+    tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "nap.py").write_text(NAPPING)
+    settings = {"decision_latency": "measured", "on_deadline": "abort", "step": 0.5}
+    settings["decision_period"] = 0.5
+
+    def fly(pace):
+        options = {"policy": "nap.py:policy", "settings": settings, "pace": pace}
+        return evadebench.campaign("orbit", 1, "out", **options)
+
+    monkeypatch.setenv("NAP", "0.2")
+    (failure,) = fly(pace=10).failures
+    assert "decision module missed its deadline at tick 0" in failure.why
+    assert "--pace 10 " in failure.command
+    (timing,) = timings_of(tmp_path / "out")
+    assert timing["measured_us"][0] >= 200_000
+    monkeypatch.setenv("NAP", "0")
+    assert fly(pace=10).failures == [failure]
+    with pytest.raises(InputError, match=r"other timing \(by decision here, pace 10; now by the c"):
+        fly(pace=None)

@@ -1,6 +1,8 @@
 """Modules that the bench starts through a prefix. test_machines.py has them through a real sshd."""
 
+import os
 import shutil
+import signal
 import socket
 from contextlib import closing
 from pathlib import Path
@@ -24,7 +26,7 @@ print("loaded from", __file__, file=sys.stderr)
 def policy(seen):
     return [0, -1, 0, 1 if seen[0] < GATE and seen[7] > 0.5 else -1]
 """
-GATE = 'GATE = float(open("data/gate.txt").read())'
+GATE = 'GATE = float(open("data/gate.txt").read()) + float(open("data/" + str(1)).read())'
 STUCK = """
 import pathlib, re, subprocess
 def policy(seen):
@@ -45,9 +47,12 @@ def test_a_lab_gets_the_users_files_and_flies_the_local_run(
 ):
     monkeypatch.chdir(tmp_path)
     write(tmp_path, {"my code/a.py": MINE, "my code/parts/gate.py": GATE, "data/gate.txt": "1500"})
+    write(tmp_path, {"data/1": "10"})
     shutil.copy(shipped_detector().paths[0], "own.onnx")
     models = {"policy": f"{tmp_path}/my code/a.py:policy", "detector": "own.onnx"}
-    lab = write_lab(tmp_path, address, decision=ELSEWHERE, detector=ELSEWHERE)
+    lab = write_lab(
+        tmp_path, address, decision=ELSEWHERE | {"files": ["data/?"]}, detector=ELSEWHERE
+    )
     result = evadebench.run(short, lab=lab, **models)
     (line,) = [line for line in capfd.readouterr().err.splitlines() if "loaded" in line]
     copy = Path(line.removeprefix("[decision] loaded from "))
@@ -74,7 +79,15 @@ def test_a_killed_bench_leaves_no_process_and_no_file_and_no_secret_was_on_a_com
     write(tmp_path, {"stuck.py": STUCK})
     lab = write_lab(tmp_path, address, decision=ELSEWHERE)
     bench = spawn(
-        "run", "orbit", "--policy", "stuck.py:policy", "--lab", lab, "--json", cwd=tmp_path
+        "run",
+        "orbit",
+        "--policy",
+        "stuck.py:policy",
+        "--lab",
+        lab,
+        "--json",
+        cwd=tmp_path,
+        start_new_session=True,
     )
     line = next(line for line in bench.stderr if line.startswith("[decision] stuck in"))
     folder = Path(line.split(maxsplit=3)[3].partition("/files/")[0])
@@ -83,7 +96,7 @@ def test_a_killed_bench_leaves_no_process_and_no_file_and_no_secret_was_on_a_com
     assert "sleep 600" in command_lines
     assert (folder / "keys/decision.secret").read_text() not in command_lines
     assert folder.stat().st_mode & 0o077 == 0
-    bench.kill()
+    os.killpg(bench.pid, signal.SIGKILL)
     assert all_gone(started, 10)
     assert not folder.exists()
 
@@ -144,6 +157,7 @@ def test_a_machine_that_cannot_reach_the_bench_says_so(address, tmp_path):
         ('listen = "a:1"\n[scene]\nssh = "a"\nvia = ["b"]', "not both"),
         ('listen = "a:1"\n[scene]\nssh = ""', "must not be empty"),
         ('listen = "a:1"\n[scene]\ncommand = "it\'s"', "a quotation mark"),
+        ('listen = "a:1"\n[scene]\nssh = "a"\nfiles = ["*.npy"]', "no file matches"),
         ('format = 2\nlisten = "a:1"', "Upgrade it"),
     ],
 )
