@@ -135,10 +135,10 @@ def against_latency(rows: Sequence[Row], losses: Sequence[Difference]) -> Figure
         axes = escape_axes[row.scenario]
         axes.plot(_milliseconds(row), 100 * row.escape_rate, color=colour, **_RING)
         handles["first below its prompt rate"] = Line2D([], [], color="black", **_RING)
-    for axes in flare_axes.values():
-        axes.set_ylabel("mean flares used")
-        axes.set_ylim(bottom=0, top=1.1 * axes.get_ylim()[1])
     for axes in all_axes:
         _latency_axis(axes, rows)
+    for axes in flare_axes.values():
+        _, most = axes.get_ylim()
+        axes.set(ylabel="mean flares used", ylim=(-0.05 * most, 1.05 * most))
     one_legend(figure, handles)
     return figure
