@@ -11,9 +11,10 @@ if TYPE_CHECKING:
     from evadebench.environment import make_env
     from evadebench.recording.loading import load
     from evadebench.running import run
+    from evadebench.scoring.running import score
     from evadebench_configs.support.errors import BenchError, InputError
 
-__all__ = ["BenchError", "InputError", "RunResult", "campaign", "load", "make_env", "run"]
+__all__ = ["BenchError", "InputError", "RunResult", "campaign", "load", "make_env", "run", "score"]
 
 # Imported on first use, so that `--help` and each module's process load only what they need.
 _HOMES = {
@@ -24,6 +25,7 @@ _HOMES = {
     "load": "evadebench.recording.loading",
     "make_env": "evadebench.environment",
     "run": "evadebench.running",
+    "score": "evadebench.scoring.running",
 }
 
 

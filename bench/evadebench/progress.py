@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any, Protocol, TextIO, cast
 
 
@@ -65,6 +65,13 @@ def progress_bar(title: str, shown: bool) -> Iterator[Report]:
         progress.TextColumn("{task.fields[note]}", markup=False),
     )
     console = Console(file=cast("TextIO", _Messages(sys.stderr)))
-    with progress.Progress(*columns, console=console, redirect_stdout=False) as bar:
-        task = bar.add_task(title, total=None, note="")
-        yield lambda done, total, note="": bar.update(task, completed=done, total=total, note=note)
+    bar = progress.Progress(*columns, console=console, redirect_stdout=False)
+    with ExitStack() as stack:
+
+        def report(done: float, total: float, note: str = "") -> None:
+            if not bar.task_ids:  # Only now, so that a job that is refused leaves no bar.
+                bar.add_task(title, note="")
+                stack.enter_context(bar)
+            bar.update(bar.task_ids[0], completed=done, total=total, note=note)
+
+        yield report

@@ -1,7 +1,7 @@
 """Hand a campaign's runs to an engine in batches, and get them back in order."""
 
 from bisect import bisect_left
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 
 from evadebench.campaigns.computers import check_version
@@ -11,6 +11,7 @@ from evadebench.campaigns.plan import Plan
 
 BATCH_SECONDS = 0.25
 TRIAL_RUNS = 5  # A cell whose policy hangs or dies in so many first runs is flown no further.
+EARLY_RUNS = 4  # The same for a whole plan that gives up early.
 
 
 class Dispatcher:
@@ -20,7 +21,7 @@ class Dispatcher:
         """Fly the runs of a `plan` on an `engine`."""
         self._plan = plan
         self._engine = engine
-        self._stops: Counter[int] = Counter()  # in the trial runs, by cell
+        self._stopped: set[int] = set()  # the trial runs in which a policy hung or died
         self.made_by = [this_maker()]  # and any other platform that a cluster has used
 
     def fly(self, numbers: Sequence[int], again: Again | None = None) -> Iterator[list[Flown]]:
@@ -28,22 +29,33 @@ class Dispatcher:
         again = again or {}
         cells = len(self._plan.cells)
         trials = bisect_left(numbers, TRIAL_RUNS * cells) if self._plan.has_own_policy else 0
-        trial_numbers = iter(numbers[:trials])
-        for runs in self._in_order(numbers[:trials], again):
-            for flown, number in zip(runs, trial_numbers, strict=False):
-                if flown.stopped:
-                    self._stops[number % cells] += 1
-            yield runs
+        early = min(bisect_left(numbers, EARLY_RUNS), trials) if self._plan.gives_up_early else 0
+        for stage in (numbers[:early], numbers[early:trials]):
+            stage_numbers = iter(stage)
+            for runs in self._in_order(stage, again):
+                for flown, number in zip(runs, stage_numbers, strict=False):
+                    if flown.stopped:
+                        self._stopped.add(number)
+                yield runs
         yield from self._in_order(numbers[trials:], again)
 
     def _excuse(self, number: int) -> str:
         """Return why a run is not worth trying, or nothing. Each hang costs a whole limit."""
         cell, run = self._plan.locate(number)
-        if run >= TRIAL_RUNS and self._stops[number % len(self._plan.cells)] >= TRIAL_RUNS:
-            return (
-                f'Not flown: the policy "{cell.policy.name}" hung or ended its process in each of '
-                f"its first {TRIAL_RUNS} runs."
-            )
+        if not self._stopped:
+            return cell.identity.fault
+        cells = len(self._plan.cells)
+        trials = []
+        if run >= TRIAL_RUNS:
+            trials.append(range(number % cells, TRIAL_RUNS * cells, cells))
+        if self._plan.gives_up_early and number >= EARLY_RUNS:
+            trials.append(range(EARLY_RUNS))
+        for trial in trials:
+            if self._stopped.issuperset(trial):
+                return (
+                    f'Not flown: the policy "{cell.policy.name}" hung or ended its process in each '
+                    f"of its first {len(trial)} runs."
+                )
         return cell.identity.fault
 
     def _in_order(self, numbers: Sequence[int], again: Again) -> Iterator[list[Flown]]:

@@ -31,6 +31,16 @@ def refuse_twins(what: str, names: Sequence[str]) -> None:
             raise InputError(f'The {what} "{name}" is given twice.{hint}')
 
 
+def find_files(pattern: str) -> list[str]:
+    """Return each policy that a `pattern` matches: a glob of files, and after it any `:NAME`."""
+    stem, python, attribute = pattern.partition(".py:")
+    files = f"{stem}.py" if python else stem
+    found = sorted(glob.glob(os.path.expanduser(files), recursive=True))  # noqa: PTH207, PTH111
+    if not found:
+        raise InputError(f'{pattern}: no file matches "{files}".')
+    return [f"{path}:{attribute}" if python else path for path in found]
+
+
 def _expand(policy: PolicyLike) -> list[Entrant]:
     """Return one entrant without a label, or the members of a LABEL=GLOB."""
     text = "" if callable(policy) else os.fspath(policy)
@@ -38,12 +48,7 @@ def _expand(policy: PolicyLike) -> list[Entrant]:
     is_file = Path(re.sub(r"(?<=\.py):\w+$", "", text)).is_file()  # As in lr=0.1/policy.onnx
     if not equals or is_file:
         return [Entrant("", find_policy(policy).frozen(), text or "FILE.py:NAME")]
-    stem, python, attribute = pattern.partition(".py:")
-    files = f"{stem}.py" if python else stem
-    found = sorted(glob.glob(os.path.expanduser(files), recursive=True))  # noqa: PTH207, PTH111
-    if not found:
-        raise InputError(f'--policy {text}: no file matches "{files}".')
-    paths = [f"{path}:{attribute}" if python else path for path in found]
+    paths = find_files(pattern)
     return [
         Entrant(own_name(label), replace(find_policy(path), name=printable(path)), path)
         for path in paths

@@ -56,16 +56,18 @@ def in_percent(estimates: Sequence[tuple[Any, Any]]) -> tuple[Any, Any]:
     return values, np.abs(ends - values)
 
 
-def _forest(
-    names: Sequence[str], estimates: Sequence[tuple[float, Interval]]
+def forest(
+    names: Sequence[str], estimates: Sequence[tuple[float, Interval]], scale: float = 100
 ) -> tuple[Figure, Axes]:
-    """Return a figure with one named line for each estimate, tall enough for the whole names."""
+    """Return a figure with a line for each of some `names` and `estimates`, times a `scale`."""
     labels = [wrapped(name, 160) for name in names]
     text_lines = max(label.count("\n") + 1 for label in labels)
     figure, (axes,) = panels([""], 0.5 + (0.1 + 0.15 * text_lines) * len(labels))
     figure.set_figwidth(4 + width_of(labels))
     values, errors = in_percent(estimates)
-    axes.errorbar(values, range(len(labels)), xerr=errors, fmt="o", capsize=3)
+    axes.errorbar(
+        values * scale / 100, range(len(labels)), xerr=errors * scale / 100, fmt="o", capsize=3
+    )
     axes.set_yticks(range(len(labels)), labels)
     axes.set_ylim(len(labels) - 0.5, -0.5)
     return figure, axes
@@ -74,7 +76,7 @@ def _forest(
 def escape_rates(page: Page, rows: Sequence[Row]) -> None:
     """Draw on a `page` the escape rate of each of some `rows`, with its interval."""
     names = [f"{row.place}: {row.policy}" for row in rows]
-    figure, axes = _forest(names, [(row.escape_rate, row.escape_ci95) for row in rows])
+    figure, axes = forest(names, [(row.escape_rate, row.escape_ci95) for row in rows])
     axes.set(xlabel=f"{success_of(rows)} [%]", xlim=(-2, 102))
     caption = f"{success_of(rows).capitalize()} rates with 95% intervals."
     page.figure("escape-rates", caption, figure, *numbers_of(rows))
@@ -85,7 +87,7 @@ def paired_differences(page: Page, differences: Sequence[Difference]) -> None:
     names = [
         f"{one.first.place}: {one.first.policy} less {one.second.policy}" for one in differences
     ]
-    figure, axes = _forest(names, [(one.difference, one.ci95) for one in differences])
+    figure, axes = forest(names, [(one.difference, one.ci95) for one in differences])
     axes.axvline(0, color="black", linewidth=0.8)
     axes.set_xlabel(f"difference in {success_of([one.first for one in differences])} [points]")
     caption = "Paired differences with 95% intervals. One that spans 0 shows no difference."

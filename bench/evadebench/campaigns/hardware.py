@@ -10,12 +10,12 @@ from typing import Self
 from evadebench.campaigns.engines import GO_ON, Engine
 from evadebench.campaigns.entrants import Entrant
 from evadebench.campaigns.flown import Again, Batch, Flown, fly_run, this_maker
-from evadebench.campaigns.identity import Identity, models_of, refuse_other_models
+from evadebench.campaigns.identity import BadPolicy, Identity, models_of, refuse_other_models
 from evadebench.campaigns.plan import Cell, Plan
 from evadebench.core.flight import Flight
 from evadebench.core.opponent import name_opponent
 from evadebench.links import launcher
-from evadebench.links.link import ModuleLost
+from evadebench.links.link import ModuleLost, OtherVersion
 from evadebench.links.placement import Placement
 from evadebench.links.recovery import PolicyStopped, outlasting_losses
 from evadebench.progress import tell
@@ -106,6 +106,10 @@ class Hardware:
                 self._known[key] = outlasting_losses(self._link, set_up, source.is_python, tell)
             except PolicyStopped as stop:
                 self._known[key] = f'While the policy "{source.name}" was loaded: {stop}'
+            except OtherVersion:
+                raise
+            except InputError as error:
+                raise BadPolicy(str(error)) from None
         return self._known[key]
 
     def _can_be_late(self, scenario: Scenario) -> bool:

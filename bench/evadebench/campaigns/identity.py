@@ -10,7 +10,7 @@ from evadebench.core.opponent import name_opponent
 from evadebench.supervision import child
 from evadebench.supervision.parent import Stopped, Supervisor
 from evadebench_configs.scenario import Scenario
-from evadebench_configs.support.errors import BenchError
+from evadebench_configs.support.errors import BenchError, InputError
 from evadebench_configs.support.models import ModelFile
 from evadebench_decision.policies.loading import load_policy
 from evadebench_decision.policies.sources import PolicySource
@@ -18,6 +18,10 @@ from evadebench_decision.registry import engagement_of
 from evadebench_detector.module import DetectorModule
 from evadebench_proto.bench_pb2 import Model, Ready, Setup
 from evadebench_proto.module import this_version
+
+
+class BadPolicy(InputError):
+    """A policy cannot be loaded, or does not suit the engagement."""
 
 
 class Identity(NamedTuple):
@@ -111,7 +115,10 @@ class Inspector:
         source = entrant.source
         key = (scenario.engagement, *source.key)
         if key not in self._policies:
-            self._policies[key] = self._open(source, scenario.model_copy(update={"events": ()}))
+            try:
+                self._policies[key] = self._open(source, scenario.model_copy(update={"events": ()}))
+            except InputError as error:
+                raise BadPolicy(str(error)) from None
         policy = self._policies[key]
         model = Model(name=policy.name, sha256=policy.sha256)
         modules = {"decision": Ready(model=model, runtime=policy.runtime, version=this_version())}

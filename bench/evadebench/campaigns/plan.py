@@ -32,7 +32,7 @@ MAX_RUNS = 100_000_000  # in all
 
 @dataclass(frozen=True)
 class Request:
-    """A campaign as its user gave it. The fields are the arguments of `evadebench.campaign`."""
+    """A campaign as its user gave it. Most fields are arguments of `evadebench.campaign`."""
 
     scenarios: Sequence[ScenarioSource]
     policies: Policies | Sequence[Entrant] = ()
@@ -41,6 +41,7 @@ class Request:
     sweep: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     detector: PathLike | None = None
     device: str = "auto"
+    gives_up_early: bool = False  # if the policy hangs or dies in each of the very first runs
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,7 @@ class Plan:
     detector: ModelFile | None
     device: str
     inputs: tuple[Path, ...]  # the files that it was read from
+    gives_up_early: bool  # as a `Request` has it
 
     def locate(self, number: int) -> tuple[Cell, int]:
         """Return the cell of a run's number, and which of that cell's runs it is."""
@@ -213,7 +215,7 @@ def make_plan(
         identifier = identifier or stack.enter_context(Inspector(detector, request.device))
         identifier.begin([one.scenario for one in drafts], [one.entrant for one in drafts])
         cells = tuple(_cell_of(draft, request, identifier) for draft in drafts)
-    return Plan(cells, detector, request.device, tuple(inputs))
+    return Plan(cells, detector, request.device, tuple(inputs), request.gives_up_early)
 
 
 def _arguments(source: ScenarioSource, entrant: Entrant, request: Request) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -75,6 +75,7 @@ def fly_plan(
     force: bool = False,
     publish: Callable[[Path, Summary], object] | None = None,
     hardware: Hardware | None = None,
+    keep: Callable[[Flown], None] | None = None,
 ) -> Summary:
     """Fly whichever of a plan's first runs a folder lacks, and sum them all.
 
@@ -88,6 +89,7 @@ def fly_plan(
         force: Whether to replace the campaign that the folder holds.
         publish: Writes files of the summary, while the folder is still locked.
         hardware: With which the plan was made, to fly it in place of workers.
+        keep: Is given each run, in order, once all are flown.
     """
     runs = _check_runs(runs, len(plan.cells))
     total = runs * len(plan.cells)
@@ -106,6 +108,9 @@ def fly_plan(
         if _fly_missing(store, plan, dispatcher, failed, total, report):
             unrepeatable |= audit.find_unrepeatable(store, plan, dispatcher)
         summary = Summary(plan, store.read(total), unrepeatable)
+        if keep:
+            for flown in store.read(total):
+                keep(flown)
         if publish:
             publish(folder, summary)
     return summary
@@ -158,7 +163,55 @@ def _late_policies(plan: Plan, first: int, runs: Sequence[Flown]) -> Iterator[st
             yield cell.policy.name
 
 
-def _listed(given: Any) -> Any:
+@dataclass(frozen=True)
+class Venue:
+    """Where campaigns are flown. The fields are arguments of `evadebench.campaign`."""
+
+    workers: int | None = None
+    cluster: str | None = None
+    placement: Placement = field(default_factory=Placement)
+    pace: float | None = None
+
+    def __post_init__(self) -> None:
+        check_pace(self.pace)
+        refuse_both(self.workers, self.cluster)
+        if self.is_hardware and (self.workers or self.cluster):
+            raise InputError(
+                "With --lab, --listen or --pace, runs are timed one by one. So leave out "
+                "--workers and --cluster."
+            )
+
+    @property
+    def is_hardware(self) -> bool:
+        """Whether the modules are processes of their own."""
+        return bool(self.placement.has_port or self.pace)
+
+    def fly(
+        self,
+        request: Request,
+        runs: int,
+        folder: Path,
+        force: bool,
+        report: Report,
+        publish: Callable[[Path, Summary], object] | None = None,
+        keep: Callable[[Flown], None] | None = None,
+    ) -> Summary:
+        """Plan a `request`, and do as `fly_plan` does with the other arguments."""
+        _check_runs(runs, cells=1)  # Before any module is waited for.
+        with ExitStack() as stack:
+            hardware = None
+            if self.is_hardware:
+                models = Models(None, request.detector, request.device)
+                is_policy_given = bool(request.policies) or "policy" in request.settings
+                placement = replace(self.placement, models=models)
+                hardware = stack.enter_context(Hardware(placement, self.pace, is_policy_given))
+            plan = plan_for(request, folder, force, hardware)
+            computers = (self.workers, self.cluster)
+            return fly_plan(plan, runs, folder, report, *computers, force, publish, hardware, keep)
+
+
+def listed(given: Any) -> Any:
+    """Return what was `given` as a list, though it be one scenario or policy; or as a mapping."""
     if isinstance(given, Mapping):
         return given
     if isinstance(given, str | os.PathLike | Scenario) or callable(given):
@@ -215,32 +268,16 @@ def campaign(
     from evadebench.campaigns.report import write_report
 
     request = Request(
-        _listed(scenarios), _listed(policy), seed, settings or {}, sweep or {}, detector, device
+        listed(scenarios), listed(policy), seed, settings or {}, sweep or {}, detector, device
     )
     folder = Path(out)
-    placement = Placement.of_options(listen, remote, keys, lab)
-    _check_runs(runs, cells=1)  # Before any module is waited for.
-    check_pace(pace)
-    with ExitStack() as stack:
-        hardware = None
-        if placement.has_port or pace:
-            if workers or cluster:
-                raise InputError(
-                    "With --lab, --listen or --pace, runs are timed one by one. So leave out "
-                    "--workers and --cluster."
-                )
-            placement = replace(placement, models=Models(None, detector, device))
-            is_policy_given = bool(request.policies) or "policy" in request.settings
-            hardware = stack.enter_context(Hardware(placement, pace, is_policy_given))
-        plan = plan_for(request, folder, force, hardware)
-        report = stack.enter_context(progress_bar("Campaign", progress))
-        summary = fly_plan(
-            plan, runs, folder, report, workers, cluster, force, write_report, hardware
-        )
+    venue = Venue(workers, cluster, Placement.of_options(listen, remote, keys, lab), pace)
+    with progress_bar("Campaign", progress) as report:
+        summary = venue.fly(request, runs, folder, force, report, write_report)
     for note in summary.notes:
         tell(note)
     timed = sum(timing.runs for timing in summary.timings)
     untimed = sum(row.runs - row.errors for row in summary.rows) - timed
-    if hardware and untimed > 0:
+    if venue.is_hardware and untimed > 0:
         tell(f"{untimed} of the runs were saved before, untimed. --force flies them all again.")
     return CampaignResult(folder, summary)

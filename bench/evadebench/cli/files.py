@@ -14,12 +14,14 @@ from evadebench_configs.support.errors import InputError
 
 
 def list_() -> None:
-    """Show the shipped scenarios, policies and recipes."""
+    """Show the shipped scenarios, policies, suites and recipes."""
     from evadebench_decision.recipes import RECIPES
     from evadebench_decision.registry import engagements
     from evadebench_decision.scenarios import SCENARIOS
+    from evadebench_decision.suites import SUITES
 
-    for title, catalogue in (("Scenarios", SCENARIOS), ("\nRecipes", RECIPES)):
+    catalogues = {"Scenarios": SCENARIOS, "\nSuites": SUITES, "\nRecipes": RECIPES}
+    for title, catalogue in catalogues.items():
         rows = []
         for name, path in catalogue.shipped.items():
             values = tomllib.loads(path.read_text("utf-8-sig"))

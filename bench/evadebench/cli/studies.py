@@ -103,6 +103,51 @@ def campaign(
         raise Exit(BENCH_FAILED)
 
 
+def score(
+    policies: Annotated[
+        list[str], Argument(metavar="POLICY...", help="As for --policy, or 'class/*.py:policy'.")
+    ],
+    suite: Annotated[str, Option(metavar="flares|orbit|FILE", help="The tasks to score on.")],
+    out: options.Out,
+    quick: Annotated[bool, Option("--quick", help="Few runs, and no image loop.")] = False,
+    reference: Annotated[
+        str | None, Option(metavar="P", help="To compare each with. Default: the first.")
+    ] = None,
+    workers: options.Workers = None,
+    cluster: options.Cluster = None,
+    lab: options.Lab = None,
+    force: options.Force = False,
+    json: options.Json = False,
+) -> None:
+    """Score policies on a frozen suite, and write a leaderboard."""
+    from evadebench.progress import tell
+    from evadebench.scoring import running, tables
+
+    rows = running.score(
+        policies,
+        suite,
+        out,
+        quick=quick,
+        reference=reference,
+        workers=workers,
+        cluster=cluster,
+        lab=lab,
+        force=force,
+        progress=True,
+    )
+    if json:
+        results.json([row.to_dict() for row in rows])
+    else:
+        headings, lines = tables.leaderboard(rows)
+        results.table([headings, *lines])
+        results.lines(f"Suite {rows[0].suite}. Report: {rows.report}")
+    for row in rows:
+        if row.errors:
+            tell(f"{row.policy}: {row.errors} runs failed, and score 0. The first: {row.reason}")
+    if quick:
+        tell(tables.QUICK)
+
+
 def train(
     recipe: Annotated[str, Argument(help="A file, or a name from `evadebench list`.")],
     out: options.Out,

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from evadebench.links.handover import Order
+from evadebench.links.link import OtherVersion
 from evadebench.links.port import Notify
 from evadebench.links.processes import (
     EVADEBENCH,
@@ -121,7 +122,7 @@ class LabProcess(ModuleProcess):
 
     def _check_version(self, version: str) -> None:
         if version != this_version():
-            raise InputError(
+            raise OtherVersion(
                 f"The {self._role} module on {self.place} is evadebench {version}, and the bench "
                 f"{this_version()}. Install the same version on every machine."
             )

@@ -48,6 +48,10 @@ class ModuleLost(ModuleFault):
     is_final = False
 
 
+class OtherVersion(InputError):
+    """A module is of an evadebench that this one cannot work with."""
+
+
 def unless_failed(who: str, reply: Packet) -> Packet:
     """Return a `reply`, or raise the failure that it reports, naming `who` sent it."""
     if not reply.envelope.HasField("failure"):
@@ -57,7 +61,7 @@ def unless_failed(who: str, reply: Packet) -> Packet:
         raise ModuleFault(who, "failed", failure.message)
     if failure.message.startswith("The set-up: "):  # The bench has accepted that scenario.
         first_fault, _, _ = failure.message.partition("\n")
-        raise InputError(
+        raise OtherVersion(
             f"{who} is of another evadebench version, and cannot read this one's scenario. "
             f"Install the same version on every machine.\n{first_fault}"
         )

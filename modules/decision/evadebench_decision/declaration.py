@@ -95,6 +95,8 @@ def _check_files(engagement: Engagement) -> None:
     _check_folder("scenarios", engagement.scenarios)
     if engagement.recipes is not None:
         _check_folder("recipes", engagement.recipes)
+    if engagement.suites is not None:
+        _check_folder("suites", engagement.suites)
     default = engagement.scenarios / f"{engagement.default_scenario}.toml"
     if not default.is_file():
         raise ValueError(f"`default_scenario` names {default}, which does not exist.")

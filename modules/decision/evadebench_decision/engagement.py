@@ -116,6 +116,7 @@ class Engagement:
         adapters: What such a file may ask, by name, to have put between it and the observation.
         views: How a network can see it, by the name that a recipe gives. "plain" is always there.
         recipes: The folder of its shipped recipes.
+        suites: The folder of its shipped suites.
         commands: What an operator can do.
         opponent: Names the opponent of a scenario.
         model_files: The files, by name, that decide a scenario's runs, apart from the policy's.
@@ -141,6 +142,7 @@ class Engagement:
     adapters: Mapping[str, Callable[[Any, "Policy"], "Policy"]] = field(default_factory=dict)
     views: Mapping[str, Callable[[], "View"]] = field(default_factory=dict)
     recipes: Path | None = None
+    suites: Path | None = None
     commands: Sequence[OperatorCommand] = ()
     opponent: Callable[[Any], Opponent] = lambda scenario: Opponent("none")
     model_files: Callable[[Any], Mapping[str, Path]] = lambda scenario: {}

@@ -54,7 +54,7 @@ def load_recipe(
     if isinstance(recipe, DetectorRecipe):
         return recipe
     holder = document.origin("scenarios") or SETTINGS
-    sources = [_locate_scenario(name, holder) for name in scenario_sources(recipe)]
+    sources = [locate_scenario(name, holder) for name in scenario_sources(recipe)]
     if not isinstance(recipe, PolicyRecipe):
         return recipe.model_copy(update={"scenarios": tuple(sources)})
     tables = tuple(
@@ -116,8 +116,8 @@ def _overridden(document: Document, key: str, earlier_key: str) -> str:
     return key
 
 
-def _locate_scenario(name: str, holder: str) -> str:
-    """Return where the scenario is that the recipe file `holder`, or a setting, names."""
+def locate_scenario(name: str, holder: str) -> str:
+    """Return where the scenario is whose `name` is in the file `holder`, or in a setting."""
     if holder == SETTINGS or name in SCENARIOS.shipped:
         return name
     beside = _beside(holder, name)

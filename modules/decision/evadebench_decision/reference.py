@@ -8,6 +8,7 @@ from evadebench_configs.expect import Bounds
 from evadebench_configs.fields import Settings
 from evadebench_configs.recipe import METHODS, PolicyRecipe, Recipe
 from evadebench_configs.scenario import Scenario
+from evadebench_configs.suite import SuiteFile
 from evadebench_configs.validation import tables
 from evadebench_configs.writing import as_toml, description_of, summary_of
 from evadebench_decision.engagement import Engagement
@@ -24,7 +25,7 @@ be given, or come from the file that `extends` names."""
 def _default(field: FieldInfo) -> str:
     if field.is_required():
         return ""
-    if field.default is None:
+    if field.default is None or field.default_factory:
         return "unset"
     return f"`{as_toml(field.default)}`"
 
@@ -73,6 +74,7 @@ def reference() -> str:
     for engagement in engagements():
         if engagement.scenarios.is_relative_to(Path(__file__).parent):
             parts += _engagement(engagement)
+    parts += _section("## Every suite", SuiteFile)
     parts += _section("## Every recipe", Recipe)
     parts += _section("## Policy recipes", PolicyRecipe, Recipe)
     for schema in dict.fromkeys(METHODS.values()):

@@ -152,6 +152,7 @@ FLARES = Engagement(
         "ours": deferred(f"{__package__}.views:SightView"),
     },
     recipes=_FOLDER / "recipes",
+    suites=_FOLDER / "suites",
     commands=(
         OperatorCommand("Release a flare up", "W", partial(_release, 1, 0)),
         OperatorCommand("Release a flare down", "S", partial(_release, -1, 0)),

@@ -144,6 +144,7 @@ ORBIT = Engagement(
         "ours": deferred(f"{__package__}.views:TrackView"),
     },
     recipes=_FOLDER / "recipes",
+    suites=_FOLDER / "suites",
     opponent=_opponent,
     verdict=_verdict,
     status=pursuit.describe_chase,
