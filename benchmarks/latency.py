@@ -8,6 +8,7 @@ from pathlib import Path
 
 import evadebench
 from evadebench.campaigns.latency_figures import against_latency, first_falls
+from evadebench.drawing.looks import Looks
 from evadebench.drawing.style import styled
 from evadebench_configs.fields import EVALUATION_SEEDS
 
@@ -47,7 +48,7 @@ def main(out):
             progress=True,
         )
         with styled():
-            figure = against_latency(rows, rows.losses)
+            figure = against_latency(rows, rows.losses, Looks())
             mark_papers(figure)
             figure.savefig(out / f"latency-{scenario}.png", dpi=110)
         for fall in first_falls(rows.losses):

@@ -1,23 +1,27 @@
-"""Train Stable-Baselines3's SAC, and export it with its normalisation.
+"""Train Stable-Baselines3's PPO, export it with its normalisation, and score it.
 
-python examples/train_sb3.py evadebench/Flares-v0 50000 sac.onnx
-evadebench run head-on --policy sac.onnx
+python examples/train_sb3.py head-on 2000000 ppo.onnx
+evadebench run head-on --policy ppo.onnx
 """
 
 import sys
+from pathlib import Path
 
-import gymnasium
 import torch
-from stable_baselines3 import SAC
-from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
+from stable_baselines3 import PPO
+from stable_baselines3.common.vec_env import VecMonitor, VecNormalize
 
-import evadebench  # noqa: F401 (It registers the environments.)
+import evadebench
+from evadebench.sb3 import EvadebenchVecEnv
 
-name = sys.argv[1]
+scenario = sys.argv[1]
 steps = int(sys.argv[2])
-file = sys.argv[3]
-environment = VecNormalize(DummyVecEnv([lambda: gymnasium.make(name)]), norm_reward=False)
-model = SAC("MlpPolicy", environment, seed=0, device="cpu").learn(steps)
+file = Path(sys.argv[3])
+torch.set_num_threads(1)  # More are slower, for so small a network.
+batch = EvadebenchVecEnv(scenario, num_envs=64)
+environment = VecNormalize(VecMonitor(batch))
+model = PPO("MlpPolicy", environment, n_steps=256, batch_size=2048, learning_rate=1e-3, seed=0)
+model.learn(steps)
 
 
 class Exported(torch.nn.Module):
@@ -25,14 +29,14 @@ class Exported(torch.nn.Module):
 
     def __init__(self):
         super().__init__()
-        self.actor = model.policy.actor
+        self.policy = model.policy.cpu()
         self.mean = torch.tensor(environment.obs_rms.mean).float()
         self.deviation = torch.tensor(environment.obs_rms.var + environment.epsilon).sqrt().float()
 
     def forward(self, observation):
         limit = environment.clip_obs
         scaled = ((observation - self.mean) / self.deviation).clamp(-limit, limit)
-        return self.actor(scaled, deterministic=True)
+        return self.policy.action_net(self.policy.mlp_extractor.forward_actor(scaled)).clamp(-1, 1)
 
 
 torch.onnx.export(
@@ -40,7 +44,7 @@ torch.onnx.export(
 )
 
 # A seed gives the same run here as on the bench, if the bench has seeker = "fitted".
-plain = gymnasium.make(name)
+plain = evadebench.make_env(scenario, image_loop=False)
 for seed in range(1_000_000, 1_000_003):
     observation, info = plain.reset(seed=seed)
     over = False
@@ -49,3 +53,7 @@ for seed in range(1_000_000, 1_000_003):
         observation, _, terminated, truncated, info = plain.step(action)
         over = terminated or truncated
     print(seed, info["outcome"], info.get("miss_distance_m"))
+
+suite = plain.unwrapped.engagement.name
+(row,) = evadebench.score(file, suite, file.with_suffix(".score"), quick=True, force=True)
+print(f"Its quick score on the suite {suite} is {row.score:.2f}.")

@@ -38,23 +38,18 @@ def test_a_ten_line_policy_escapes_through_run_module_and_campaign(
     assert row.escape_rate > 0.25  # Doing nothing escapes none.
 
 
-@pytest.mark.parametrize(
-    ("name", "scenario", "settings"),
-    [("Flares", "head-on", {"seeker": "fitted"}), ("Orbit", "orbit", {})],
-)
-def test_an_sb3_policy_scores_on_the_bench_as_in_the_environment(
-    tmp_path, name, scenario, settings
-):
-    lines = python(
-        tmp_path, EXAMPLES / "train_sb3.py", f"evadebench/{name}-v0", 250, "sac.onnx"
+def test_an_sb3_policy_scores_on_the_bench_as_in_the_environment(tmp_path):
+    *lines, scored = python(
+        tmp_path, EXAMPLES / "train_sb3.py", "head-on", 1, "ppo.onnx"
     ).splitlines()
     assert len(lines) == 3
+    assert "quick score on the suite flares is 0." in scored
     for seed, outcome, miss in map(str.split, lines):
         result = evadebench.run(
-            scenario,
-            policy=tmp_path / "sac.onnx",
+            "head-on",
+            policy=tmp_path / "ppo.onnx",
             seed=int(seed),
-            settings=settings,
+            settings={"seeker": "fitted"},
             in_process=True,
         )
         assert (result.outcome, result.miss_distance_m) == (
@@ -100,3 +95,25 @@ def test_the_standalone_module_imports_nothing_of_ours_and_conforms(spawn, addre
 def test_the_notebook_runs_without_a_main_guard(tmp_path):
     assert "eager" in python(tmp_path, EXAMPLES / "notebook.py")
     assert (tmp_path / "out/head-on.png").exists()
+
+
+def test_recordings_become_a_minari_data_set_that_an_environment_repeats(tmp_path, monkeypatch):
+    import minari
+
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "sets"))
+    settings = {"seeker": "fitted", "decision_latency": [0, 0.3], "noise.range": 30}
+    for seed in (1, 2):
+        record = tmp_path / f"{seed}.mcap"
+        evadebench.run("head-on", seed=seed, settings=settings, record=record, in_process=True)
+    python(tmp_path, EXAMPLES / "minari_dataset.py", "evadebench/two-v0", "1.mcap", "2.mcap")
+    episodes = list(minari.load_dataset("evadebench/two-v0").iterate_episodes())
+    env = evadebench.make_env("head-on", settings=settings)
+    for seed, episode in zip((1, 2), episodes, strict=True):
+        first, _ = env.reset(seed=seed)
+        observations, rewards, terminations, _, _ = zip(
+            *map(env.step, episode.actions), strict=True
+        )
+        assert episode.observations.tolist() == [one.tolist() for one in (first, *observations)]
+        assert episode.rewards.tolist() == list(rewards)
+        assert episode.terminations.tolist() == list(terminations)
+        assert 0.7 < sum(rewards) < 1

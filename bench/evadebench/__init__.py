@@ -13,8 +13,19 @@ if TYPE_CHECKING:
     from evadebench.running import run
     from evadebench.scoring.running import score
     from evadebench_configs.support.errors import BenchError, InputError
+    from evadebench_decision.policies.in_environment import load_policy
 
-__all__ = ["BenchError", "InputError", "RunResult", "campaign", "load", "make_env", "run", "score"]
+__all__ = [
+    "BenchError",
+    "InputError",
+    "RunResult",
+    "campaign",
+    "load",
+    "load_policy",
+    "make_env",
+    "run",
+    "score",
+]
 
 # Imported on first use, so that `--help` and each module's process load only what they need.
 _HOMES = {
@@ -23,6 +34,7 @@ _HOMES = {
     "RunResult": "evadebench.core.result",
     "campaign": "evadebench.campaigns.running",
     "load": "evadebench.recording.loading",
+    "load_policy": "evadebench_decision.policies.in_environment",
     "make_env": "evadebench.environment",
     "run": "evadebench.running",
     "score": "evadebench.scoring.running",

@@ -6,10 +6,12 @@ import gymnasium
 
 from evadebench.links.local import LocalLink, Models
 from evadebench_configs.scenario import Scenario
+from evadebench_configs.support.errors import InputError
 from evadebench_configs.support.models import ModelFile
 from evadebench_configs.support.outputs import PathLike
+from evadebench_decision.environments import Scenarios, list_scenarios
 from evadebench_decision.registry import environment_id
-from evadebench_decision.scenarios import ScenarioSource, load_scenario
+from evadebench_decision.scenarios import load_scenario
 from evadebench_proto.bench_pb2 import Envelope, Setup, WorldState
 from evadebench_proto.module import Packet
 
@@ -63,27 +65,35 @@ class ImageLoop:
 
 
 def make_env(
-    scenario: ScenarioSource = "head-on",
+    scenario: Scenarios = "head-on",
     *,
     settings: dict[str, object] | None = None,
     detector: PathLike | None = None,
     num_envs: int | None = None,
+    image_loop: bool = True,
     **options: Any,
 ) -> Any:
     """Return a scenario's Gymnasium environment, with the image loop if its seeker is "image".
 
     Args:
-        scenario: A shipped name, a file or a scenario, without events.
+        scenario: A shipped name, a file or a scenario, without events; or a list of those.
         settings: Changes to it, by dotted key.
         detector: An ONNX file, in place of the shipped detector.
         num_envs: If given, return a vector environment of so many runs.
+        image_loop: Whether to keep it. If not, the fitted seeker stands in.
         **options: For `gymnasium.make` or `gymnasium.make_vec`, such as `reward`.
     """
-    resolved = load_scenario(scenario, settings)
-    Models(detector=detector).check(resolved)
-    if resolved.uses_images:
-        options["recogniser"] = ImageLoop(resolved, detector)
-    name = environment_id(resolved.engagement)
+    resolved = [load_scenario(source, settings) for source in list_scenarios(scenario)]
+    if not image_loop:
+        resolved = [one.without_images() for one in resolved]
+    with_images = [one for one in resolved if one.uses_images]
+    Models(detector=detector).check((with_images or resolved)[0])
+    if any(one.camera != with_images[0].camera for one in with_images):
+        raise InputError("The scenarios of one environment must have one [sensor].")
+    if with_images:
+        options["recogniser"] = ImageLoop(with_images[0], detector)
+    name = environment_id(resolved[0].engagement)
+    options["scenario"] = resolved[0] if len(resolved) == 1 else resolved
     if num_envs is None:
-        return gymnasium.make(name, scenario=resolved, **options)
-    return gymnasium.make_vec(name, num_envs, scenario=resolved, **options)
+        return gymnasium.make(name, **options)
+    return gymnasium.make_vec(name, num_envs, **options)

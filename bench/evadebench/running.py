@@ -133,7 +133,14 @@ def run(
             if console or listen:
                 consoles = _Consoles(link, port, open_window=console, wait=wait_for_console)
                 stack.callback(consoles.close_window)
-        flight = Flight(link, scenario_name(scenario), resolved, seed, latencies=charged)
+        flight = Flight(
+            link,
+            scenario_name(scenario),
+            resolved,
+            seed,
+            latencies_s=charged,
+            wants_steps=bool(record),
+        )
         flight.header.pace = pace or 0
         override = ""
         if not models.policy and (shipped or "policy" in (settings or {})):

@@ -1,11 +1,13 @@
 """Write settings as TOML, with the schema's own words as comments."""
 
 import json
+import re
 from collections.abc import Iterable
 
 from evadebench_configs.fields import Settings
 from evadebench_configs.loader import plain
 from evadebench_configs.scenario import Scenario
+from evadebench_configs.validation import tables
 
 _EXAMPLES = {
     "events": '# [[events]]\n# at = 9.0\n# do = "marker"\n# caption = "Nine seconds in"',
@@ -39,6 +41,15 @@ def description_of(schema: type[Settings], key: str) -> str:
         if field and field.description:
             return str(field.description)
     return ""
+
+
+def axis_label(schema: type[Settings], key: str) -> str:
+    """Return a dotted `key` of a `schema`, with any unit that its description gives in brackets."""
+    *path, name = key.split(".")
+    for part in path:
+        schema = tables(schema).get(part, Settings)
+    unit = re.search(r"\[(m|s|g|rad|K|kg|[a-z]+/s2?)\]", description_of(schema, name))
+    return f"{key} {unit[0]}" if unit else key
 
 
 def _given(table: Settings) -> dict[str, object]:

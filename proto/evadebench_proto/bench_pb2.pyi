@@ -65,16 +65,20 @@ class Probe(_message.Message):
     def __init__(self, payload: _Optional[bytes] = ..., protocol: _Optional[int] = ..., version: _Optional[str] = ...) -> None: ...
 
 class Setup(_message.Message):
-    __slots__ = ("scenario_json", "seed", "latencies_s", "offer")
+    __slots__ = ("scenario_json", "seed", "latencies_s", "offer", "wants_return", "wants_steps")
     SCENARIO_JSON_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
     LATENCIES_S_FIELD_NUMBER: _ClassVar[int]
     OFFER_FIELD_NUMBER: _ClassVar[int]
+    WANTS_RETURN_FIELD_NUMBER: _ClassVar[int]
+    WANTS_STEPS_FIELD_NUMBER: _ClassVar[int]
     scenario_json: str
     seed: int
     latencies_s: _containers.RepeatedScalarFieldContainer[float]
     offer: int
-    def __init__(self, scenario_json: _Optional[str] = ..., seed: _Optional[int] = ..., latencies_s: _Optional[_Iterable[float]] = ..., offer: _Optional[int] = ...) -> None: ...
+    wants_return: bool
+    wants_steps: bool
+    def __init__(self, scenario_json: _Optional[str] = ..., seed: _Optional[int] = ..., latencies_s: _Optional[_Iterable[float]] = ..., offer: _Optional[int] = ..., wants_return: _Optional[bool] = ..., wants_steps: _Optional[bool] = ...) -> None: ...
 
 class Ready(_message.Message):
     __slots__ = ("model", "platform", "device", "layout", "version", "runtime", "decision_period", "counts_time")
@@ -209,7 +213,7 @@ class Body(_message.Message):
     def __init__(self, kind: _Optional[str] = ..., number: _Optional[int] = ..., position: _Optional[_Union[Vector, _Mapping]] = ..., velocity: _Optional[_Union[Vector, _Mapping]] = ..., bank: _Optional[float] = ..., age: _Optional[float] = ..., brightness: _Optional[float] = ..., chased: _Optional[bool] = ...) -> None: ...
 
 class WorldState(_message.Message):
-    __slots__ = ("tick", "bodies", "boresight", "needs_recognition", "series", "policy_s", "ending", "charged_s", "missed_decisions")
+    __slots__ = ("tick", "bodies", "boresight", "needs_recognition", "series", "policy_s", "ending", "charged_s", "missed_decisions", "step")
     TICK_FIELD_NUMBER: _ClassVar[int]
     BODIES_FIELD_NUMBER: _ClassVar[int]
     BORESIGHT_FIELD_NUMBER: _ClassVar[int]
@@ -219,6 +223,7 @@ class WorldState(_message.Message):
     ENDING_FIELD_NUMBER: _ClassVar[int]
     CHARGED_S_FIELD_NUMBER: _ClassVar[int]
     MISSED_DECISIONS_FIELD_NUMBER: _ClassVar[int]
+    STEP_FIELD_NUMBER: _ClassVar[int]
     tick: int
     bodies: _containers.RepeatedCompositeFieldContainer[Body]
     boresight: Vector
@@ -228,10 +233,21 @@ class WorldState(_message.Message):
     ending: Ending
     charged_s: _containers.RepeatedScalarFieldContainer[float]
     missed_decisions: int
-    def __init__(self, tick: _Optional[int] = ..., bodies: _Optional[_Iterable[_Union[Body, _Mapping]]] = ..., boresight: _Optional[_Union[Vector, _Mapping]] = ..., needs_recognition: _Optional[bool] = ..., series: _Optional[_Iterable[float]] = ..., policy_s: _Optional[_Iterable[float]] = ..., ending: _Optional[_Union[Ending, _Mapping]] = ..., charged_s: _Optional[_Iterable[float]] = ..., missed_decisions: _Optional[int] = ...) -> None: ...
+    step: Step
+    def __init__(self, tick: _Optional[int] = ..., bodies: _Optional[_Iterable[_Union[Body, _Mapping]]] = ..., boresight: _Optional[_Union[Vector, _Mapping]] = ..., needs_recognition: _Optional[bool] = ..., series: _Optional[_Iterable[float]] = ..., policy_s: _Optional[_Iterable[float]] = ..., ending: _Optional[_Union[Ending, _Mapping]] = ..., charged_s: _Optional[_Iterable[float]] = ..., missed_decisions: _Optional[int] = ..., step: _Optional[_Union[Step, _Mapping]] = ...) -> None: ...
+
+class Step(_message.Message):
+    __slots__ = ("observation", "reward", "action")
+    OBSERVATION_FIELD_NUMBER: _ClassVar[int]
+    REWARD_FIELD_NUMBER: _ClassVar[int]
+    ACTION_FIELD_NUMBER: _ClassVar[int]
+    observation: _containers.RepeatedScalarFieldContainer[float]
+    reward: float
+    action: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, observation: _Optional[_Iterable[float]] = ..., reward: _Optional[float] = ..., action: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Ending(_message.Message):
-    __slots__ = ("outcome", "figures", "digest")
+    __slots__ = ("outcome", "figures", "digest", "total_reward")
     class FiguresEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -242,10 +258,12 @@ class Ending(_message.Message):
     OUTCOME_FIELD_NUMBER: _ClassVar[int]
     FIGURES_FIELD_NUMBER: _ClassVar[int]
     DIGEST_FIELD_NUMBER: _ClassVar[int]
+    TOTAL_REWARD_FIELD_NUMBER: _ClassVar[int]
     outcome: str
     figures: _containers.ScalarMap[str, float]
     digest: str
-    def __init__(self, outcome: _Optional[str] = ..., figures: _Optional[_Mapping[str, float]] = ..., digest: _Optional[str] = ...) -> None: ...
+    total_reward: float
+    def __init__(self, outcome: _Optional[str] = ..., figures: _Optional[_Mapping[str, float]] = ..., digest: _Optional[str] = ..., total_reward: _Optional[float] = ...) -> None: ...
 
 class Frame(_message.Message):
     __slots__ = ("tick", "width", "height", "black_counts", "white_counts")

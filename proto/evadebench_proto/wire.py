@@ -124,7 +124,7 @@ def check_world(world: WorldState) -> None:
         numbers += (*_parts(body.position), *_parts(body.velocity), body.bank, body.age)
         _check_probability("a brightness", body.brightness)
     if world.HasField("ending"):
-        numbers += world.ending.figures.values()
+        numbers += (*world.ending.figures.values(), world.ending.total_reward)
     _check_finite("the world state", numbers)
 
 

@@ -9,19 +9,25 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from evadebench.campaigns.pairing import COMPARED
 from evadebench.campaigns.rows import Difference, Row, success_of
 from evadebench.campaigns.statistics import Interval
 from evadebench.campaigns.summary import LEAST_MISS, MISS_BINS_PER_DECADE
 from evadebench.drawing.page import Page
-from evadebench.drawing.style import log_axis, look, one_legend, panels, width_of, wrapped
+from evadebench.drawing.style import letters_in, log_axis, one_legend, panels, width_of, wrapped
 from evadebench_configs.writing import as_toml
 
 _ROW_COLUMNS = (
     *("scenario", "point", "policy", "runs", "escaped", "timeouts", "errors", "escape_rate"),
     *("escape_ci95_low", "escape_ci95_high", "mean_flares", "mean_miss_m", "kills", "opponent"),
-    *("digest", "repeats", "missed_decisions"),
+    *("digest", "repeats", "missed_decisions", "flares_ci95_low", "flares_ci95_high"),
+    *("mean_return", "return_ci95_low", "return_ci95_high"),
 )
-DIFFERENCE_COLUMNS = ("place", "first", "second", "pairs", "difference", "ci95_low", "ci95_high")
+_PARTS = ("difference", "ci95_low", "ci95_high")
+DIFFERENCE_COLUMNS = (
+    *("place", "first", "second", "pairs", *_PARTS),
+    *(f"{name}_{part}" for name in COMPARED for part in _PARTS),
+)
 
 
 def numbers_of(rows: Sequence[Row]) -> tuple[list[str], list[list[object]]]:
@@ -29,9 +35,9 @@ def numbers_of(rows: Sequence[Row]) -> tuple[list[str], list[list[object]]]:
     figures = list(dict.fromkeys(name for row in rows for name in row.figures))
     lines = []
     for row in rows:
-        low, high = row.escape_ci95
-        derived = {"point": row.point or "", "escape_ci95_low": low, "escape_ci95_high": high}
-        values = vars(row) | derived
+        values: dict[str, Any] = vars(row) | {"point": row.point or ""}
+        for name in ("escape_ci95", "flares_ci95", "return_ci95"):
+            values[f"{name}_low"], values[f"{name}_high"] = values[name] or (None, None)
         line = [values[column] for column in _ROW_COLUMNS]
         lines.append([*line, *(row.figures.get(name) for name in figures)])
     return [*_ROW_COLUMNS, *(f"mean_{name}" for name in figures)], lines
@@ -39,14 +45,12 @@ def numbers_of(rows: Sequence[Row]) -> tuple[list[str], list[list[object]]]:
 
 def difference_values(one: Difference) -> list[object]:
     """Return `one` difference under DIFFERENCE_COLUMNS."""
-    return [
-        one.first.place,
-        one.first.policy,
-        one.second.policy,
-        one.pairs,
-        one.difference,
-        *one.ci95,
-    ]
+    values: list[object] = [one.first.place, one.first.policy, one.second.policy, one.pairs]
+    values += [one.difference, *one.ci95]
+    for name in COMPARED:
+        mean = one.means.get(name)
+        values += [mean.value, *mean.ci95] if mean else [None] * len(_PARTS)
+    return values
 
 
 def in_percent(estimates: Sequence[tuple[Any, Any]]) -> tuple[Any, Any]:
@@ -57,17 +61,22 @@ def in_percent(estimates: Sequence[tuple[Any, Any]]) -> tuple[Any, Any]:
 
 
 def forest(
-    names: Sequence[str], estimates: Sequence[tuple[float, Interval]], scale: float = 100
+    names: Sequence[str],
+    estimates: Sequence[tuple[float, Interval]],
+    colours: Sequence[str],
+    scale: float = 100,
 ) -> tuple[Figure, Axes]:
-    """Return a figure with a line for each of some `names` and `estimates`, times a `scale`."""
-    labels = [wrapped(name, 160) for name in names]
+    """Return a figure with a line for each of some `names`, `estimates` and `colours`.
+
+    It is tall enough for the whole names. Each estimate is drawn times a `scale`.
+    """
+    labels = [wrapped(name, letters_in(0.45, 160)) for name in names]
     text_lines = max(label.count("\n") + 1 for label in labels)
-    figure, (axes,) = panels([""], 0.5 + (0.1 + 0.15 * text_lines) * len(labels))
-    figure.set_figwidth(4 + width_of(labels))
-    values, errors = in_percent(estimates)
-    axes.errorbar(
-        values * scale / 100, range(len(labels)), xerr=errors * scale / 100, fmt="o", capsize=3
-    )
+    figure, (axes,) = panels([""])
+    figure.set_size_inches(4 + width_of(labels), 0.9 + (0.1 + 0.15 * text_lines) * len(labels))
+    for place, ((value, (low, high)), colour) in enumerate(zip(estimates, colours, strict=True)):
+        reach = scale * np.abs([[value - low], [high - value]])
+        axes.errorbar(scale * value, place, xerr=reach, fmt="o", capsize=3, color=colour)
     axes.set_yticks(range(len(labels)), labels)
     axes.set_ylim(len(labels) - 0.5, -0.5)
     return figure, axes
@@ -76,7 +85,8 @@ def forest(
 def escape_rates(page: Page, rows: Sequence[Row]) -> None:
     """Draw on a `page` the escape rate of each of some `rows`, with its interval."""
     names = [f"{row.place}: {row.policy}" for row in rows]
-    figure, axes = forest(names, [(row.escape_rate, row.escape_ci95) for row in rows])
+    colours = [page.looks.colour(row.policy) for row in rows]
+    figure, axes = forest(names, [(row.escape_rate, row.escape_ci95) for row in rows], colours)
     axes.set(xlabel=f"{success_of(rows)} [%]", xlim=(-2, 102))
     caption = f"{success_of(rows).capitalize()} rates with 95% intervals."
     page.figure("escape-rates", caption, figure, *numbers_of(rows))
@@ -87,7 +97,8 @@ def paired_differences(page: Page, differences: Sequence[Difference]) -> None:
     names = [
         f"{one.first.place}: {one.first.policy} less {one.second.policy}" for one in differences
     ]
-    figure, axes = forest(names, [(one.difference, one.ci95) for one in differences])
+    colours = [page.looks.colour(one.first.policy) for one in differences]
+    figure, axes = forest(names, [(one.difference, one.ci95) for one in differences], colours)
     axes.axvline(0, color="black", linewidth=0.8)
     axes.set_xlabel(f"difference in {success_of([one.first for one in differences])} [points]")
     caption = "Paired differences with 95% intervals. One that spans 0 shows no difference."
@@ -105,7 +116,7 @@ def _curve(
     else:
         places = [wrapped(as_toml(value(row)), 14) for row in rows]
     rates, errors = in_percent([(row.escape_rate, row.escape_ci95) for row in rows])
-    return axes.errorbar(places, rates, errors, capsize=2, markersize=4, **style)
+    return axes.errorbar(places, rates, errors, capsize=2, elinewidth=0.8, **style)
 
 
 def escape_curves(
@@ -132,16 +143,19 @@ def escape_curves(
     scenarios = list(dict.fromkeys(row.scenario for row in rows))
     figure, all_axes = panels(scenarios)
     handles: dict[str, object] = dict.fromkeys(map(line, rows))
+    styles = page.looks.lines(list({line(row): row.policy for row in rows}.values()))
     for axes, scenario in zip(all_axes, scenarios, strict=True):
-        for number, key in enumerate(handles):
+        for key, style in zip(handles, styles, strict=True):
             on_line = [row for row in rows if row.scenario == scenario and line(row) == key]
             if on_line:
-                style: dict[str, Any] = look(number) | {"linestyle": "-" if joined else "none"}
+                if not joined:
+                    style["linestyle"] = "none"
                 handles[key] = _curve(axes, on_line, value, style)
         axes.set(xlabel=label, ylabel=f"{success_of(rows)} [%]")
         locator = axes.xaxis.get_major_locator()
         if isinstance(locator, MaxNLocator):
-            locator.set_params(nbins=5)  # Long numbers would run into each other.
+            is_count = all(type(value(row)) is int for row in rows)
+            locator.set_params(nbins=5, integer=is_count)  # More long numbers would collide.
     one_legend(figure, handles)
     page.figure(name, caption, figure, *numbers_of(rows))
 
@@ -154,6 +168,7 @@ def miss_distances(page: Page, rows: Sequence[Row], misses: Sequence[Counter[int
     places = list(dict.fromkeys(row.place for row in rows))
     figure, all_axes = panels(places, 2.6)
     handles: dict[str, object] = dict.fromkeys(row.policy for row in rows)
+    styles = dict(zip(handles, page.looks.lines(list(handles)), strict=True))
     first_bin = round(MISS_BINS_PER_DECADE * np.log10(LEAST_MISS)) + 1
     data = []
     for row, counts in zip(rows, misses, strict=True):
@@ -162,8 +177,8 @@ def miss_distances(page: Page, rows: Sequence[Row], misses: Sequence[Counter[int
         summed_from_the_top = np.cumsum([counts[key] for key in bins[::-1]])
         shares = summed_from_the_top[::-1] / counts.total()
         axes = all_axes[places.index(row.place)]
-        colour = look(list(handles).index(row.policy))["color"]
-        (handles[row.policy],) = axes.plot(distances, 100 * shares, color=colour)
+        style: dict[str, Any] = styles[row.policy] | {"marker": ""}
+        (handles[row.policy],) = axes.plot(distances, 100 * shares, **style)
         data += [(row.place, row.policy, *pair) for pair in zip(distances, shares, strict=True)]
     for axes in all_axes:
         log_axis(axes, "x")

@@ -14,6 +14,7 @@ from evadebench_proto.module import this_platform, this_version
 
 ERROR = "error"  # in place of an outcome
 MISSED = "missed_decisions"  # It is kept as one more figure, of the runs that have a latency.
+RETURN = "return"  # So is this, by the engagement's default reward.
 
 # By its number, each saved run that is only being checked, with any latencies [s] measured in it.
 Again = Mapping[int, Sequence[float]]
@@ -67,6 +68,8 @@ def fly_run(flight: Flight, is_timed: bool, pace: float | None = None) -> Flown:
         flown = Flown.failure(str(error))
     else:
         figures = engagement_of(scenario).typed_figures(world.ending.figures)
+        if world.ending.HasField("total_reward"):
+            figures[RETURN] = round(world.ending.total_reward, 9)
         if scenario.has_latency:
             figures[MISSED] = world.missed_decisions
         flown = Flown(world.ending.outcome, figures, world.ending.digest)

@@ -94,7 +94,15 @@ class Hardware:
         if source.is_shipped:
             scenario = scenario.model_copy(update={"policy": source.name})
         offer = self._offers.get(source.key, 0)
-        return Flight(self._link, "campaign", scenario, seed, latencies=latencies, offer=offer)
+        return Flight(
+            self._link,
+            "campaign",
+            scenario,
+            seed,
+            latencies_s=latencies,
+            offer=offer,
+            wants_return=True,
+        )
 
     def _try_set_up(self, scenario: Scenario, source: PolicySource) -> Flight | str:
         """Return a flight that says what the modules run, or how the policy stopped its own."""

@@ -13,12 +13,13 @@ from evadebench.campaigns.pooling import PooledTiming
 from evadebench.campaigns.rows import Difference, Row, success_of
 from evadebench.campaigns.summary import LATENCY
 from evadebench.campaigns.sweeps import in_words
+from evadebench.drawing.looks import Looks
 from evadebench.drawing.page import Page
-from evadebench.drawing.style import log_axis, look, one_legend, panels
+from evadebench.drawing.style import log_axis, one_legend, panels
 from evadebench_configs.expect import Timed
 
 PARTS = ("policy", *(part for part in get_args(Timed) if part != "policy"))
-_RING: dict[str, Any] = {"marker": "o", "markersize": 11, "fillstyle": "none", "linestyle": "none"}
+_RING: dict[str, Any] = {"marker": "o", "markersize": 14, "fillstyle": "none", "linestyle": "none"}
 _RULE: dict[str, Any] = {"color": "black", "linewidth": 0.8, "linestyle": "--"}
 
 
@@ -49,17 +50,16 @@ def latency_distributions(page: Page, timed: Sequence[tuple[Row, PooledTiming]])
     figure, all_axes = panels(parts, 2.3)
     handles: dict[str, object] = {}
     data = []
-    for number, (row, pooled) in enumerate(timed):
+    styles = page.looks.lines([row.policy for row, _ in timed])
+    for (row, pooled), style in zip(timed, styles, strict=True):
         for axes, part in zip(all_axes, parts, strict=True):
             if part not in pooled.durations:
                 continue
             seconds, counts = np.array(pooled.durations[part].steps()).T
             times = np.maximum(1000 * seconds, 0.001)
             shares = np.cumsum(counts[::-1])[::-1] / counts.sum()
-            colour = look(number)["color"]
-            (line,) = axes.plot(times, 100 * shares, drawstyle="steps-pre", color=colour)
-            axes.plot(times[-1], 100 * shares[-1], markersize=3, **look(number))
-            axes.axvline(1000 * pooled.budget(part), **_RULE | {"color": colour})
+            (line,) = axes.plot(times, 100 * shares, drawstyle="steps-pre", markevery=[-1], **style)
+            axes.axvline(1000 * pooled.budget(part), **_RULE | {"color": style["color"]})
             handles[f"{row.place}: {row.policy}"] = line
             data += [
                 (row.place, row.policy, part, *pair) for pair in zip(times, shares, strict=True)
@@ -104,10 +104,10 @@ def _latency_axis(axes: Axes, rows: Sequence[Row]) -> None:
     axes.set_xlabel("decision latency [ms]")
 
 
-def against_latency(rows: Sequence[Row], losses: Sequence[Difference]) -> Figure:
+def against_latency(rows: Sequence[Row], losses: Sequence[Difference], looks: Looks) -> Figure:
     """Return escape, and any flares, against the latency of some `rows`, by scenario.
 
-    A ring marks each of the `first_falls` among their `losses`.
+    A ring marks each of the `first_falls` among their `losses`. `looks` has the colours.
     """
     scenarios = list(dict.fromkeys(row.scenario for row in rows))
     with_flares = list(dict.fromkeys(row.scenario for row in rows if row.mean_flares is not None))
@@ -115,7 +115,8 @@ def against_latency(rows: Sequence[Row], losses: Sequence[Difference]) -> Figure
     escape_axes = dict(zip(scenarios, all_axes, strict=False))
     flare_axes = dict(zip(with_flares, all_axes[len(scenarios) :], strict=True))
     handles: dict[str, object] = dict.fromkeys(map(line_of, rows))
-    styles = {name: look(number) for number, name in enumerate(handles)}
+    policies = {line_of(row): row.policy for row in rows}
+    styles = dict(zip(policies, looks.lines(list(policies.values())), strict=True))
     for scenario, axes in escape_axes.items():
         for name, style in styles.items():
             on_line = [row for row in rows if (row.scenario, line_of(row)) == (scenario, name)]
@@ -124,10 +125,10 @@ def against_latency(rows: Sequence[Row], losses: Sequence[Difference]) -> Figure
                 continue
             times = [_milliseconds(row) for row in on_line]
             rates, errors = in_percent([(row.escape_rate, row.escape_ci95) for row in on_line])
-            handles[name] = axes.errorbar(times, rates, errors, capsize=2, markersize=4, **style)
+            handles[name] = axes.errorbar(times, rates, errors, capsize=2, elinewidth=0.8, **style)
             if scenario in flare_axes:
                 flares = np.array([row.mean_flares for row in on_line], float)
-                flare_axes[scenario].plot(times, flares, markersize=4, **style)
+                flare_axes[scenario].plot(times, flares, **style)
         axes.set(ylabel=f"{success_of(rows)} [%]", ylim=(-5, 105))
     for fall in first_falls(losses):
         row = fall.first

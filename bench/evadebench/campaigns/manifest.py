@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from evadebench.campaigns.flown import MISSED
+from evadebench.campaigns.flown import MISSED, RETURN
 from evadebench_configs.events import Event
 from evadebench_configs.support.errors import InputError
 from evadebench_configs.support.models import ModelFile
@@ -85,6 +85,7 @@ class Manifest:
             )
             cells.append(stored)
         figures = [figure.name for cell in plan.cells for figure in cell.engagement.figures]
+        figures.append(RETURN)
         if any(cell.scenario.has_latency for cell in plan.cells):
             figures.append(MISSED)
         return cls(cells, events, list(dict.fromkeys(figures)), runs, made_by=[])

@@ -17,7 +17,7 @@ from evadebench.core.timings import Timing
 from evadebench.links.local import Models
 from evadebench_configs.fields import check_seed
 from evadebench_configs.scenario import Scenario
-from evadebench_configs.support.errors import InputError, printable
+from evadebench_configs.support.errors import InputError, printable, suggest
 from evadebench_configs.support.models import ModelFile
 from evadebench_configs.support.outputs import PathLike
 from evadebench_configs.writing import as_toml
@@ -41,6 +41,7 @@ class Request:
     sweep: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     detector: PathLike | None = None
     device: str = "auto"
+    reference: str | None = None
     gives_up_early: bool = False  # if the policy hangs or dies in each of the very first runs
 
 
@@ -91,6 +92,7 @@ class Plan:
     detector: ModelFile | None
     device: str
     inputs: tuple[Path, ...]  # the files that it was read from
+    reference: str | None  # the label of the rows with which the others are compared
     gives_up_early: bool  # as a `Request` has it
 
     def locate(self, number: int) -> tuple[Cell, int]:
@@ -177,6 +179,18 @@ def _drafts(request: Request, entrants: Sequence[Entrant], stored: Manifest | No
     return drafts
 
 
+def _reference(name: str | None, entrants: Sequence[Entrant]) -> str | None:
+    """Return the label of the policy that a name gives: as a row has it, or as it was typed."""
+    if name is None:
+        return None
+    labels = {entrant.typed: entrant.label for entrant in entrants}
+    labels |= {entrant.label: entrant.label for entrant in entrants}
+    if name not in labels:
+        hint = suggest(name, dict.fromkeys(labels.values()))
+        raise InputError(f'--reference is "{printable(name)}", which is no --policy. {hint}')
+    return labels[name]
+
+
 def _cell_of(draft: _Draft, request: Request, identifier: Identifier) -> Cell:
     entrant, identity = identifier.identify(draft.scenario, draft.entrant)
     if identity.retired_as:
@@ -207,6 +221,7 @@ def make_plan(
     """
     entrants = find_entrants(request.policies)
     drafts = _drafts(request, entrants, stored)
+    reference = _reference(request.reference, [draft.entrant for draft in drafts])
     detector = ModelFile.read(request.detector) if request.detector else None
     inputs = [path for entrant in entrants for path in entrant.source.files()]
     inputs += detector.paths if detector else ()
@@ -215,7 +230,7 @@ def make_plan(
         identifier = identifier or stack.enter_context(Inspector(detector, request.device))
         identifier.begin([one.scenario for one in drafts], [one.entrant for one in drafts])
         cells = tuple(_cell_of(draft, request, identifier) for draft in drafts)
-    return Plan(cells, detector, request.device, tuple(inputs), request.gives_up_early)
+    return Plan(cells, detector, request.device, tuple(inputs), reference, request.gives_up_early)
 
 
 def _arguments(source: ScenarioSource, entrant: Entrant, request: Request) -> tuple[str, ...]:

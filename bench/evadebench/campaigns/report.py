@@ -4,13 +4,21 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from evadebench.campaigns import figures, latency_figures
-from evadebench.campaigns.rows import Difference, Row, figures_in_tables, mean_in_table, success_of
+from evadebench.campaigns.rows import (
+    Difference,
+    Estimate,
+    Row,
+    figures_in_tables,
+    mean_in_table,
+    success_of,
+)
 from evadebench.campaigns.store import sweep_figure
 from evadebench.campaigns.summary import LATENCY, Summary
 from evadebench.drawing.page import Page, percent
 from evadebench.drawing.style import styled
 from evadebench.drawing.tables import write_csv
-from evadebench_configs.writing import as_toml
+from evadebench_configs.writing import as_toml, axis_label
+from evadebench_decision.registry import find_engagement
 
 # More could not be read. The CSV files have them all.
 MOST_LINES = 60
@@ -50,7 +58,7 @@ def _latency_sweep(page: Page, summary: Summary) -> None:
         "the least latency. It is below that where the whole 95% interval of the paired difference "
         "is."
     )
-    figure = latency_figures.against_latency(rows, summary.losses)
+    figure = latency_figures.against_latency(rows, summary.losses, page.looks)
     page.figure(sweep_figure(LATENCY), caption, figure, *figures.numbers_of(rows))
     falls = latency_figures.first_falls(summary.losses)
     for fall in falls:
@@ -85,7 +93,10 @@ def _sweeps(page: Page, summary: Summary) -> None:
             others = (f"{name}={as_toml(row.point[name])}" for name in row.point if name != key)
             return ", ".join((row.policy, *others))
 
-        across = (key, lambda row, key=key: row.point[key])
+        across = (
+            axis_label(find_engagement(rows[0].engagement).schema, key),
+            lambda row, key=key: row.point[key],
+        )
         if len(set(map(line, rows))) > MOST_LINES:
             continue
         if key == LATENCY and summary.losses:
@@ -121,13 +132,37 @@ def _figures(page: Page, summary: Summary) -> None:
         _sweeps(page, summary)
 
 
+def _with_interval(estimate: Estimate | None) -> str | None:
+    if estimate is None:
+        return None
+    low, high = estimate.ci95
+    return f"{estimate.value:z.3f} ({low:z.3f} to {high:z.3f})"
+
+
+def _means(page: Page, rows: Sequence[Row]) -> None:
+    lines = []
+    for row in rows:
+        pairs = ((row.mean_flares, row.flares_ci95), (row.mean_return, row.return_ci95))
+        means = [
+            _with_interval(Estimate(mean or 0, ends)) if ends else None for mean, ends in pairs
+        ]
+        if any(means):
+            lines.append((row.place, row.policy, *means))
+    if lines:
+        page.heading("Means")
+        page.text("The return is by the engagement's default reward. Intervals are Student's.")
+        page.table(("scenario", "policy", "flares (95%)", "return (95%)"), lines)
+
+
 def _differences(page: Page, differences: Sequence[Difference]) -> None:
     page.heading("Paired differences")
     lines = []
     for one in differences:
         gap = percent(one.difference, one.ci95)
-        lines.append((one.first.place, one.first.policy, one.second.policy, one.pairs, gap))
-    page.table(("Scenario", "First", "Second", "Pairs", "First less second (95% interval)"), lines)
+        means = [_with_interval(one.means.get(name)) for name in ("flares", "return")]
+        lines.append((one.first.place, one.first.policy, one.second.policy, one.pairs, gap, *means))
+    columns = ("Scenario", "First", "Second", "Pairs", "First less second (95% interval)")
+    page.table((*columns, "The same, in flares", "The same, in return"), lines)
     if len(differences) <= MOST_LINES:
         figures.paired_differences(page, differences)
     else:
@@ -150,6 +185,7 @@ def write_report(folder: Path, summary: Summary) -> Path:
         page.text(note)
     page.heading(f"{success_of(rows).capitalize()} rates")
     results_table(page, rows)
+    _means(page, rows)
     with styled():
         _figures(page, summary)
         _latencies(page, summary)

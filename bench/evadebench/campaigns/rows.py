@@ -10,6 +10,13 @@ from evadebench_decision.engagement import Figure
 from evadebench_decision.registry import find_engagement
 
 
+class Estimate(NamedTuple):
+    """A mean, and its 95% interval."""
+
+    value: float
+    ci95: Interval
+
+
 @dataclass(frozen=True)
 class Row:
     """One scenario, sweep point and policy, as `campaign --json` prints it.
@@ -39,6 +46,12 @@ class Row:
     repeats: bool = True  # False if a seed that was flown again gave another run
     missed_decisions: int = 0  # in all of its runs
     latency_ms: dict[str, dict[str, float]] | None = field(default=None, repr=False)  # if timed
+    flares_ci95: Interval | None = None
+    mean_return: float | None = None  # by the engagement's default reward
+    return_ci95: Interval | None = None
+    reference: str | None = None  # the policy that was named as that
+    # This row less that one's, by "escape_rate", "flares" and "return": `difference` and `ci95`.
+    differences: dict[str, dict[str, Any]] | None = field(default=None, repr=False)
 
     def to_dict(self) -> dict[str, Any]:
         """Return plain values, as JSON takes them."""
@@ -59,6 +72,14 @@ class Difference:
     pairs: int
     difference: float
     ci95: Interval
+    means: dict[str, Estimate] = field(default_factory=dict)  # the same of "flares" and "return"
+
+    def by_measure(self) -> dict[str, dict[str, Any]]:
+        """Return all of it, as a row's `differences` has it."""
+        estimates = {"escape_rate": Estimate(self.difference, self.ci95), **self.means}
+        return {
+            name: {"difference": one.value, "ci95": one.ci95} for name, one in estimates.items()
+        }
 
 
 class Failure(NamedTuple):

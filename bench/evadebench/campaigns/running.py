@@ -239,6 +239,8 @@ def campaign(
     remote: Sequence[str] = (),
     keys: PathLike | None = None,
     lab: PathLike | None = None,
+    reference: str | None = None,
+    column_width: float | None = None,
 ) -> CampaignResult:
     """Fly every scenario, sweep point and policy `runs` times, and write the folder `out`.
 
@@ -264,15 +266,25 @@ def campaign(
         remote: The roles of the modules that will connect there, or "all".
         keys: The folder that `evadebench keys` made.
         lab: A lab file, which says on which machines to start the modules.
+        reference: The one of the policies with which to compare each other.
+        column_width: That of the figures [inches], to fit a paper's column.
     """
     from evadebench.campaigns.report import write_report
+    from evadebench.drawing.style import fitting_column
 
     request = Request(
-        listed(scenarios), listed(policy), seed, settings or {}, sweep or {}, detector, device
+        listed(scenarios),
+        listed(policy),
+        seed,
+        settings or {},
+        sweep or {},
+        detector,
+        device,
+        reference,
     )
     folder = Path(out)
     venue = Venue(workers, cluster, Placement.of_options(listen, remote, keys, lab), pace)
-    with progress_bar("Campaign", progress) as report:
+    with fitting_column(column_width), progress_bar("Campaign", progress) as report:
         summary = venue.fly(request, runs, folder, force, report, write_report)
     for note in summary.notes:
         tell(note)

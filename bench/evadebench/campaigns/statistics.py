@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
 Z = 1.959963984540054
+MANY = 100_000  # values, beyond which Student's distribution is the normal one
 Interval = tuple[float, float]
 
 
@@ -18,6 +20,7 @@ def wilson(successes: float, trials: float) -> Interval:
     return low, high
 
 
+@lru_cache(maxsize=1000)
 def student_quantile(freedom: int) -> float:
     """Return Student's 97.5% point for n degrees of `freedom`."""
     # The angle atan(t / sqrt(n)) has the density cos^(n - 1), which is summed here.
@@ -32,6 +35,15 @@ def margin_of_mean(values: Sequence[float]) -> float:
         return 0.0
     standard_error = float(np.std(values, ddof=1)) / math.sqrt(len(values))
     return student_quantile(len(values) - 1) * standard_error
+
+
+def margin_of_sums(count: int, total: float, squares: float) -> float:
+    """Do as `margin_of_mean` does for a `count` of values, given their `total` and `squares`."""
+    if count < 2:
+        return 0.0
+    variance = max(squares - total**2 / count, 0.0) / (count - 1)
+    quantile = student_quantile(count - 1) if count <= MANY else Z
+    return quantile * math.sqrt(variance / count)
 
 
 def paired_interval(total: float, squares: float, pairs: int, other_margin: float = 0) -> Interval:

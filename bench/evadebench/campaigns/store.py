@@ -32,7 +32,8 @@ def sweep_figure(key: str) -> str:
 
 def _outputs(folder: Path, plan: Plan) -> Iterator[str]:
     """Yield the names of the files that this campaign writes, and that a stored one wrote."""
-    yield from (manifest.FILE, "runs.csv", "summary.csv", "report.html", timing_store.FILE)
+    yield from (manifest.FILE, "runs.csv", "summary.csv", "report.html")
+    yield from (timing_store.FILE, "tables.tex")
     keys = set(plan.cells[0].point)
     try:
         stored = Manifest.read(folder)

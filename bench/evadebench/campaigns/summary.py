@@ -4,15 +4,17 @@ import hashlib
 import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import combinations, islice
+from dataclasses import replace
+from itertools import combinations, islice, permutations
 
 import numpy as np
 
-from evadebench.campaigns.flown import ERROR, MISSED, Flown
+from evadebench.campaigns.flown import ERROR, MISSED, RETURN, Flown
+from evadebench.campaigns.pairing import COMPARED, PairedSums, margin_across
 from evadebench.campaigns.plan import Cell, Plan
 from evadebench.campaigns.pooling import PooledTiming
-from evadebench.campaigns.rows import Difference, Failure, Row
-from evadebench.campaigns.statistics import margin_of_mean, paired_interval, wilson
+from evadebench.campaigns.rows import Failure, Row
+from evadebench.campaigns.statistics import Interval, margin_of_sums, wilson
 from evadebench.core.durations import latency_ms
 from evadebench.core.opponent import varied
 from evadebench_configs.writing import as_toml
@@ -34,6 +36,7 @@ class _Sums:
         self.outcomes: Counter[str] = Counter()
         self.counts: Counter[str] = Counter()  # of the runs that have each figure
         self.totals: dict[str, float] = defaultdict(float)  # of each figure
+        self.squares: dict[str, float] = defaultdict(float)  # of each figure
         self.misses: Counter[int] = Counter()  # a histogram of the miss distance's logarithm
         self.failures: list[Failure] = []
         self.timing = PooledTiming(cell.flown_scenario)
@@ -48,6 +51,7 @@ class _Sums:
         for name, value in flown.figures.items():
             self.counts[name] += 1
             self.totals[name] += value
+            self.squares[name] += value * value
         if (miss := flown.figures.get("miss_distance_m")) is not None:
             self.misses[math.floor(MISS_BINS_PER_DECADE * math.log10(max(miss, LEAST_MISS)))] += 1
         if flown.timing:
@@ -82,8 +86,18 @@ class _Sums:
             )
 
 
-def _margin_across(members: Sequence[Row]) -> float:
-    return margin_of_mean([member.escape_rate for member in members])
+def _interval_of(name: str, parts: Sequence[_Sums], members: Sequence[Row]) -> Interval | None:
+    """Return the interval of the mean of what is compared under a name, as for a rate."""
+    figure = COMPARED[name]
+    count = sum(part.counts[figure] for part in parts)
+    as_one = count // len(parts)
+    if as_one < 2:
+        return None
+    mean = sum(part.totals[figure] for part in parts) / count
+    mean_square = sum(part.squares[figure] for part in parts) / count
+    of_seeds = margin_of_sums(as_one, mean * as_one, mean_square * as_one)
+    margin = max(of_seeds, margin_across(members, name))
+    return mean - margin, mean + margin
 
 
 def _timing_of(parts: Sequence[_Sums]) -> PooledTiming:
@@ -100,6 +114,7 @@ def _row(label: str, parts: Sequence[_Sums]) -> Row:
     counts = sum((part.counts for part in parts), Counter())
     totals = {name: sum(part.totals[name] for part in parts) for name in counts}
     means = {name: totals[name] / counts[name] for name in counts if name != MISSED}
+    mean_return = means.pop(RETURN, None)
     runs = outcomes.total()
     escaped = sum(outcomes[name] for name in cell.engagement.successes)
     rate = escaped / runs
@@ -108,7 +123,7 @@ def _row(label: str, parts: Sequence[_Sums]) -> Row:
         members = [_row(part.cell.policy.name, [part]) for part in parts]
     # Members share their seeds, so together they are no surer of the seeds than one is.
     low, high = wilson(escaped / len(parts), runs / len(parts))
-    across = _margin_across(members)
+    across = margin_across(members)
     timing = _timing_of(parts)
     opponent = cell.identity.models["opponent"]
     if timing.stale_ticks and cell.scenario.on_deadline == "stale":
@@ -134,6 +149,9 @@ def _row(label: str, parts: Sequence[_Sums]) -> Row:
         repeats=all(part.repeats for part in parts),
         missed_decisions=round(totals.get(MISSED, 0)),
         latency_ms=latency_ms(timing.durations) if timing.runs else None,
+        flares_ci95=_interval_of("flares", parts, members),
+        mean_return=mean_return,
+        return_ci95=_interval_of("return", parts, members),
     )
 
 
@@ -145,12 +163,15 @@ def _cells_of_rows(plan: Plan) -> list[list[int]]:
     return list(rows.values())
 
 
-def _pairs_of_rows(first_cells: Sequence[Cell]) -> list[tuple[int, int]]:
-    """Return the indices of each two rows that share a scenario and a sweep point."""
+def _pairs_of_rows(first_cells: Sequence[Cell], reference: str | None) -> list[tuple[int, int]]:
+    """Return the indices of each two rows of one scenario and point; or each and its reference."""
     places: dict[tuple[str, str], list[int]] = defaultdict(list)
     for row, cell in enumerate(first_cells):
         places[cell.name, as_toml(cell.point)].append(row)
-    return [pair for rows in places.values() for pair in combinations(rows, 2)]
+    if reference is None:
+        return [pair for rows in places.values() for pair in combinations(rows, 2)]
+    pairs = (pair for rows in places.values() for pair in permutations(rows, 2))
+    return [(row, other) for row, other in pairs if first_cells[other].label == reference]
 
 
 def _pairs_with_prompt(first_cells: Sequence[Cell]) -> list[tuple[int, int]]:
@@ -191,9 +212,10 @@ class Summary:
                 shared = PooledTiming(first.flown_scenario)
                 for index in cells:
                     sums[index].group_timing = shared
-        of_policies = _pairs_of_rows(first_cells)
+        of_policies = _pairs_of_rows(first_cells, plan.reference)
         pairs = of_policies + _pairs_with_prompt(first_cells)
-        gap_sums, gap_squares = _add_all(runs, sums, cells_of_rows, pairs)
+        paired = PairedSums(cells_of_rows, pairs)
+        _add_all(runs, sums, paired, max(1, BLOCK_SIZE // max(len(sums), len(pairs))))
 
         self.rows: list[Row] = []
         self.timings: list[PooledTiming] = []
@@ -204,15 +226,13 @@ class Summary:
             self.timings.append(_timing_of(parts))
             self.misses.append(sum((part.misses for part in parts), Counter()))
 
-        seeds = sums[0].outcomes.total()
-        gaps = []
-        for pair, total, squares in zip(pairs, gap_sums, gap_squares, strict=True):
-            one, other = (self.rows[index] for index in pair)
-            across = math.hypot(_margin_across(one.members), _margin_across(other.members))
-            interval = paired_interval(total, squares, seeds, across)
-            gaps.append(Difference(one, other, seeds, total / seeds, interval))
-        self.differences = gaps[: len(of_policies)]
-        self.losses = gaps[len(of_policies) :]
+        differences = paired.differences(self.rows)
+        self.differences = differences[: len(of_policies)]
+        self.losses = differences[len(of_policies) :]
+        if plan.reference:
+            self.rows = [replace(row, reference=plan.reference) for row in self.rows]
+            for (index, _), difference in zip(of_policies, self.differences, strict=True):
+                self.rows[index] = replace(self.rows[index], differences=difference.by_measure())
 
         self.failures = [failure for part in sums for failure in part.failures]
         first_errors: dict[str, Failure] = {}
@@ -227,23 +247,15 @@ class Summary:
 
 
 def _add_all(
-    runs: Iterable[Flown],
-    sums: Sequence[_Sums],
-    cells_of_rows: Sequence[list[int]],
-    pairs: Sequence[tuple[int, int]],
-) -> tuple[list[float], list[float]]:
-    """Add each run to its cell. Return each pair's differences summed, and their squares summed."""
-    firsts = [first for first, _ in pairs]
-    seconds = [second for _, second in pairs]
-    gap_sums = np.zeros(len(pairs))
-    gap_squares = np.zeros(len(pairs))
+    runs: Iterable[Flown], sums: Sequence[_Sums], paired: PairedSums, seeds_at_once: int
+) -> None:
+    """Add each run to its cell, and to the differences between rows."""
     stream = iter(runs)
-    seeds_at_once = max(1, BLOCK_SIZE // max(len(sums), len(pairs)))
     while block := list(islice(stream, seeds_at_once * len(sums))):
-        successes = [sums[number % len(sums)].add(flown) for number, flown in enumerate(block)]
-        by_cell = np.array(successes, float).reshape(-1, len(sums))
-        by_row = np.column_stack([by_cell[:, cells].mean(axis=1) for cells in cells_of_rows])
-        gaps = by_row[:, firsts] - by_row[:, seconds]
-        gap_sums += gaps.sum(axis=0)
-        gap_squares += (gaps**2).sum(axis=0)
-    return gap_sums.tolist(), gap_squares.tolist()
+        values = []
+        for number, flown in enumerate(block):
+            succeeded = sums[number % len(sums)].add(flown)
+            values.append(
+                (succeeded, *(flown.figures.get(one, math.nan) for one in COMPARED.values()))
+            )
+        paired.add(np.array(values, float).reshape(-1, len(sums), 1 + len(COMPARED)))

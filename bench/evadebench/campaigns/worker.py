@@ -72,7 +72,15 @@ class Worker:
     ) -> Flown:
         try:
             link = self._link(decision)
-            flight = Flight(link, cell.name, cell.scenario, seed, cell.setup_json, latencies)
+            flight = Flight(
+                link,
+                cell.name,
+                cell.scenario,
+                seed,
+                cell.setup_json,
+                latencies_s=latencies,
+                wants_return=True,
+            )
         except EvadebenchError as error:
             return Flown.failure(str(error))
         flown = fly_run(flight, is_timed=cell.scenario.measures_latency)

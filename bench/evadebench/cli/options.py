@@ -45,6 +45,9 @@ Keys = Annotated[Path | None, Option(metavar="DIR", help="Made by `evadebench ke
 Out = Annotated[Path, Option(metavar="DIR", help="The folder to write, or to go on with.")]
 Workers = Annotated[int | None, Option(metavar="N", help="Local processes. Default: every core.")]
 Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to send work to.")]
+ColumnWidth = Annotated[
+    float | None, Option(metavar="INCHES", help="Make the figures fit a paper's column.")
+]
 Force = Annotated[bool, Option("--force", help="Overwrite what is there.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else.")]
 

@@ -54,6 +54,9 @@ def campaign(
     seed: Annotated[int | None, Option(metavar="N", help="Run k has this seed plus k.")] = None,
     set_: options.Set = None,
     sweep: Sweep = None,
+    reference: Annotated[
+        str | None, Option(metavar="P", help="The one of the policies to compare each with.")
+    ] = None,
     detector: options.Detector = None,
     device: options.Device = "auto",
     workers: options.Workers = None,
@@ -63,6 +66,7 @@ def campaign(
     remote: options.Remote = None,
     keys: options.Keys = None,
     lab: options.Lab = None,
+    column_width: options.ColumnWidth = None,
     force: options.Force = False,
     json: options.Json = False,
 ) -> None:
@@ -88,7 +92,9 @@ def campaign(
         listen=listen,
         remote=remote or (),
         keys=keys,
+        reference=reference,
         lab=lab,
+        column_width=column_width,
     )
     if json:
         results.json([row.to_dict() for row in rows])
@@ -116,6 +122,7 @@ def score(
     workers: options.Workers = None,
     cluster: options.Cluster = None,
     lab: options.Lab = None,
+    column_width: options.ColumnWidth = None,
     force: options.Force = False,
     json: options.Json = False,
 ) -> None:
@@ -132,6 +139,7 @@ def score(
         workers=workers,
         cluster=cluster,
         lab=lab,
+        column_width=column_width,
         force=force,
         progress=True,
     )
@@ -203,11 +211,14 @@ def reproduce(
     policy: Policies = None,
     workers: options.Workers = None,
     cluster: options.Cluster = None,
+    column_width: options.ColumnWidth = None,
     force: options.Force = False,
 ) -> None:
     """Rebuild a paper's results, its claims beside ours."""
+    from evadebench.drawing.style import fitting_column
     from evadebench.studies.reproduction import reproduce as rebuild
 
-    claims, report = rebuild(paper, out, quick, retrain, policy or (), workers, cluster, force)
+    with fitting_column(column_width):
+        claims, report = rebuild(paper, out, quick, retrain, policy or (), workers, cluster, force)
     results.table([(claim.verdict, claim.what, claim.ours) for claim in claims])
     results.lines(f"Report: {report}")

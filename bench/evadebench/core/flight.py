@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 from evadebench.core.loop import Detail, Loop, Operator
 from evadebench.core.opponent import name_opponent
@@ -31,8 +32,7 @@ class Flight:
         scenario: Scenario,
         seed: int | None = None,
         scenario_json: str = "",
-        latencies: Sequence[float] = (),
-        offer: int = 0,
+        **wishes: Any,
     ) -> None:
         """Set the modules up.
 
@@ -42,8 +42,7 @@ class Flight:
             scenario: What to fly.
             seed: In place of the scenario's.
             scenario_json: The scenario as the modules are to get it, if that is at hand already.
-            latencies: Under a measured latency, what to charge the first decisions instead [s].
-            offer: Which of the policies that the decision module was offered, from 1; 0 is none.
+            **wishes: The other fields of a `Setup`, such as `latencies_s` and `wants_return`.
         """
         self._link = link
         self._name = name
@@ -51,8 +50,7 @@ class Flight:
         self.setup = Setup(
             scenario_json=scenario_json or scenario.model_dump_json(),
             seed=scenario.seed if seed is None else seed,
-            latencies_s=latencies,
-            offer=offer,
+            **wishes,
         )
         self._members = link.prepare(scenario.roles, self.setup, scenario.answer_limit)
         self.modules = {role: member.ready for role, member in self._members.items()}

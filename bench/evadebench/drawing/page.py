@@ -9,6 +9,9 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from evadebench.drawing import latex
+from evadebench.drawing.looks import Looks
+from evadebench.drawing.style import column_width
 from evadebench.drawing.tables import write_csv
 from evadebench_configs.support.errors import InputError
 from evadebench_configs.support.outputs import claim_folder, make_folder, write_bytes, write_text
@@ -39,7 +42,7 @@ def percent(rate: float | None, interval: Sequence[float] | None = None) -> str:
 def _shown(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.0f}" if abs(value) >= 1000 else f"{value:.3g}"
-    return "" if value is None else escape(str(value))
+    return "" if value is None else str(value)
 
 
 @contextmanager
@@ -53,7 +56,9 @@ def claim_report(folder: Path, subject: str, outputs: Sequence[str], force: bool
         force: Whether to replace a report on something else.
     """
     marker = folder / "study.txt"
-    with claim_folder(folder, (marker.name, "report.html", *outputs), force=False) as present:
+    with claim_folder(
+        folder, (marker.name, "report.html", latex.FILE, *outputs), force=False
+    ) as present:
         is_ours = marker in present and marker.read_bytes() == subject.encode()
         if present and not is_ours and not force:
             raise InputError(
@@ -72,9 +77,13 @@ class Page:
         self._folder = folder
         self._title = escape(title)
         self._parts = [f"<h1>{self._title}</h1>"]
+        self._section = title
+        self._tables: list[str] = []  # in LaTeX
+        self.looks = Looks()
 
     def heading(self, text: str) -> None:
         """Begin a section, with this `text` as its heading."""
+        self._section = text
         self._parts.append(f"<h2>{escape(text)}</h2>")
 
     def text(self, text: str) -> None:
@@ -91,8 +100,11 @@ class Page:
         used = [k for k in range(len(columns)) if any(row[k] not in (None, "") for row in rows)]
         head = "".join(f"<th>{escape(columns[k])}</th>" for k in used)
         body = ""
-        for row in rows[:MOST_ROWS]:
-            cells = "".join(f"<td>{_shown(row[k])}</td>" for k in used)
+        texts = [[_shown(row[k]) for k in used] for row in rows[:MOST_ROWS]]
+        if used:
+            self._tables.append(latex.tabular(self._section, [columns[k] for k in used], texts))
+        for line in texts:
+            cells = "".join(f"<td>{escape(text)}</td>" for text in line)
             body += f"<tr>{cells}</tr>\n"
         self._parts.append(f"<div><table><tr>{head}</tr>\n{body}</table></div>")
         if len(rows) > MOST_ROWS:
@@ -121,6 +133,7 @@ class Page:
             columns: The headings of the numbers that it shows.
             rows: Those numbers.
         """
+        figure.set_figwidth(column_width() or figure.get_figwidth())
         picture = io.BytesIO()
         figure.savefig(picture, format="svg", metadata={"Date": None})
         figure.set_layout_engine("none")  # Once is enough, and it is most of the time.
@@ -135,7 +148,8 @@ class Page:
         )
 
     def save(self) -> Path:
-        """Write `report.html`, and return its path."""
+        """Write `report.html`, and beside it its tables in LaTeX. Return its path."""
+        write_text(self._folder / latex.FILE, "\n".join(self._tables))
         path = self._folder / "report.html"
         write_text(
             path,

@@ -5,6 +5,7 @@ import textwrap
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import matplotlib
@@ -14,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
-from evadebench_configs.support.errors import printable
+from evadebench_configs.support.errors import InputError, printable
 from evadebench_decision.palette import CYCLE
 
 LINE_HEIGHT = 0.2  # [inches] of a line of text
@@ -24,6 +25,35 @@ _FIGURE_WIDTHS = {1: 6.0, 2: 9.0, 3: 10.5}  # [inches], by the number of panels 
 _LETTERS_PER_INCH = 10  # of a title
 _MOST_LEGEND_COLUMNS = 5
 _LEGEND_KEY_WIDTH = 0.7  # [inches] of an entry that are not its label
+COLUMN_WIDTHS = (2.5, 20.0)  # [inches] the least and the most
+_LEAST_PANEL_WIDTH = 3.0  # [inches]
+_column_width: ContextVar[float | None] = ContextVar("column_width", default=None)
+
+
+@contextmanager
+def fitting_column(inches: float | None) -> Iterator[None]:
+    """Make each figure of a report exactly so many `inches` wide inside this; with None, any."""
+    least, most = COLUMN_WIDTHS
+    if inches is not None and not least <= inches <= most:
+        raise InputError(
+            f"--column-width is {inches:g}, but must be from {least} to {most:g} inches."
+        )
+    token = _column_width.set(inches)
+    try:
+        yield
+    finally:
+        _column_width.reset(token)
+
+
+def column_width() -> float | None:
+    """Return how wide [inches] figures must be, if that is given."""
+    return _column_width.get()
+
+
+def letters_in(share: float, most: int) -> int:
+    """Return how many letters fit a `share` of any column's width, up to a `most`."""
+    width = column_width()
+    return min(int(share * width * _LETTERS_PER_INCH * 1.3), most) if width else most
 
 
 @contextmanager
@@ -98,8 +128,11 @@ def panels(
         options: For `Figure.add_subplot`, such as a `projection`.
     """
     columns = 2 if len(titles) == 4 else min(len(titles), columns, 3)
+    width = column_width() or _FIGURE_WIDTHS[columns]
+    if column_width():
+        columns = max(min(columns, int(width / _LEAST_PANEL_WIDTH)), 1)
+        height = min(height, 0.7 * width / columns)
     rows = math.ceil(len(titles) / columns)
-    width = _FIGURE_WIDTHS[columns]
     titles = [wrapped(title, int(_LETTERS_PER_INCH * width / columns)) for title in titles]
     height += LINE_HEIGHT * max(title.count("\n") for title in titles)
     figure = Figure((width, height * rows + 0.4))
@@ -117,10 +150,11 @@ def one_legend(figure: Figure, named: dict[str, Any]) -> None:
         named: The artist, such as a line, that stands for each label.
     """
     # A leading space keeps a name that starts with `_`.
-    labels = [f" {wrapped(name, 60)}" for name in named]
-    column_width = width_of(labels) + _LEGEND_KEY_WIDTH
-    figure.set_figwidth(max(figure.get_figwidth(), column_width))
-    columns = min(len(labels), int(figure.get_figwidth() / column_width), _MOST_LEGEND_COLUMNS)
+    labels = [f" {wrapped(name, letters_in(0.75, 60))}" for name in named]
+    entry_width = width_of(labels) + _LEGEND_KEY_WIDTH
+    figure.set_figwidth(column_width() or max(figure.get_figwidth(), entry_width))
+    fitting = max(int(figure.get_figwidth() / entry_width), 1)
+    columns = min(len(labels), fitting, _MOST_LEGEND_COLUMNS)
     text_lines = math.ceil(sum(label.count("\n") + 1 for label in labels) / columns)
     figure.set_figheight(figure.get_figheight() + LINE_HEIGHT * (text_lines - 1))
     figure.legend(list(named.values()), labels, loc="outside lower center", ncols=columns)

@@ -64,7 +64,26 @@ class Recording(Reader):
                 "overrun": int(report.overrun),
                 "wall_s": report.wall_s,
             }
-            yield tick, row | self._latencies(tick, following)
+            row |= self._latencies(tick, following)
+            if self.header.setup.wants_steps:
+                row |= self._step(tick, following)
+            yield tick, row
+
+    def _step(self, tick: Tick, following: Tick | None) -> dict[str, float]:
+        """Return what the policy saw and did at a tick, and its reward for the decision before."""
+        engagement = engagement_of(self.scenario)
+        step = tick.world.step
+        observation = dict(zip(engagement.observation_names, step.observation, strict=False))
+        action = {}
+        if following:
+            action = dict(zip(engagement.actions, following.world.step.action, strict=False))
+        row = {}
+        for name in engagement.observation_names:
+            row[f"observation_{name}"] = observation.get(name, math.nan)
+        for name in engagement.actions:
+            row[f"action_{name}"] = action.get(name, math.nan)
+        row["reward"] = step.reward if step.HasField("reward") else math.nan
+        return row
 
     def _latencies(self, tick: Tick, following: Tick | None) -> dict[str, float]:
         """Return a tick's times [ms]. Those of its decision are reported in the following one."""

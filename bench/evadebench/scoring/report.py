@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from evadebench.campaigns.figures import forest
 from evadebench.campaigns.report import MOST_LINES
 from evadebench.drawing.page import Page
-from evadebench.drawing.style import styled, width_of, wrapped
+from evadebench.drawing.style import column_width, letters_in, styled, width_of, wrapped
 from evadebench.drawing.tables import write_csv
 from evadebench.scoring.rows import Score, TaskScore
 from evadebench.scoring.tables import QUICK, leaderboard, ranked, with_interval
@@ -36,22 +36,21 @@ def _label(task: TaskScore) -> str:
 def _grid(rows: Sequence[Score]) -> Figure:
     """Return each policy's score on each task, as a number in a shaded cell."""
     scores = np.array([[task.score for task in row.tasks] for row in rows])
-    policies = [wrapped(row.policy, 60) for row in rows]
-    tasks = [_label(task) for task in rows[0].tasks]
-    size = (
-        1.5 + width_of(policies) + 0.5 * len(tasks),
-        0.5 + 0.7 * width_of(tasks) + 0.33 * len(rows),
-    )
-    figure = Figure(size)
+    down = [wrapped(row.policy, 60) for row in rows]
+    across = [_label(task) for task in rows[0].tasks]
+    if column_width() and len(down) < len(across):  # The longer side can grow only downward.
+        scores = scores.T
+        down, across = [wrapped(name, letters_in(0.4, 60)) for name in across], down
+    height = 0.5 + 0.7 * width_of(across) + 0.33 * len(down)
+    figure = Figure((1.5 + width_of(down) + 0.5 * len(across), height))
     axes = figure.add_subplot()
     axes.pcolormesh(scores, cmap="Blues", vmin=0, vmax=1.25, edgecolors="white")
-    for (row, task), score in np.ndenumerate(scores):
+    for (row, column), score in np.ndenumerate(scores):
         colour = "white" if score > 0.7 else "black"
-        axes.text(task + 0.5, row + 0.5, f"{score:.2f}", ha="center", va="center", color=colour)
-    axes.set_xticks(
-        np.arange(len(tasks)) + 0.5, tasks, rotation=35, ha="right", rotation_mode="anchor"
-    )
-    axes.set_yticks(np.arange(len(rows)) + 0.5, policies)
+        axes.text(column + 0.5, row + 0.5, f"{score:.2f}", ha="center", va="center", color=colour)
+    places = np.arange(len(across)) + 0.5
+    axes.set_xticks(places, across, rotation=35, ha="right", rotation_mode="anchor")
+    axes.set_yticks(np.arange(len(down)) + 0.5, down)
     axes.invert_yaxis()
     axes.grid(False)
     return figure
@@ -59,7 +58,8 @@ def _grid(rows: Sequence[Score]) -> Figure:
 
 def _figures(page: Page, rows: Sequence[Score]) -> None:
     names = [row.policy for row in rows]
-    figure, axes = forest(names, [(row.score, row.score_ci95) for row in rows], scale=1)
+    colours = [page.looks.colour(name) for name in names]
+    figure, axes = forest(names, [(row.score, row.score_ci95) for row in rows], colours, scale=1)
     axes.set(xlabel="quick score" if rows[0].quick else "score", xlim=(-0.02, 1.02))
     page.figure("scores", "Scores with 95% intervals.", figure, _COLUMNS, map(_numbers, rows))
     columns = ("policy", *(task.name for task in rows[0].tasks))

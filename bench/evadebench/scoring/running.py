@@ -14,6 +14,7 @@ from evadebench.campaigns.plan import Request
 from evadebench.campaigns.running import Venue, listed
 from evadebench.campaigns.summary import Summary
 from evadebench.drawing.page import claim_report
+from evadebench.drawing.style import fitting_column
 from evadebench.links.placement import Placement
 from evadebench.progress import progress_bar, tell
 from evadebench.scoring.rows import Entry, Score, score_entries
@@ -139,6 +140,7 @@ def score(
     workers: int | None = None,
     cluster: str | None = None,
     lab: PathLike | None = None,
+    column_width: float | None = None,
     force: bool = False,
     progress: bool = False,
 ) -> ScoreResult:
@@ -153,6 +155,7 @@ def score(
         workers: How many local processes to use; by default, one for each core.
         cluster: The address of a Dask scheduler to use instead.
         lab: A lab file, on whose machines to fly instead.
+        column_width: That of the figures [inches], to fit a paper's column.
         force: Whether to fly again what `out` holds.
         progress: Whether to show progress bars.
     """
@@ -171,7 +174,7 @@ def score(
     subject = f"score {loaded.name} {loaded.sha256[:HASH_DIGITS]} {form}"
     scoring = _Scoring(loaded, folder, quick, force, progress)
     _refuse_own_tasks(loaded, folder)
-    with claim_report(folder, subject, OUTPUTS, force):
+    with fitting_column(column_width), claim_report(folder, subject, OUTPUTS, force):
         scoring.write_tasks()
         scoring.find_threats(replace(venue, placement=Placement()))
         entries = [scoring.entry_of(policy, venue) for policy in entrants]

@@ -14,12 +14,13 @@ TAKEN_BY_OUTCOMES = ("error",)  # a campaign's word for a run that failed
 TAKEN_BY_FIGURES = (
     *("cell", "scenario", "policy", "member", "seed", "digest", "error"),  # in runs.csv
     *(column.removeprefix("mean_") for column in ("mean_flares", "mean_miss_m")),  # in summary.csv
-    "is_success",  # in an environment's info
+    *("is_success", "state"),  # in an environment's info
+    "return",
     *Expect.model_fields,
 )
 TIMED_PARTS = ("policy", "charged", "decision", "scene", "detector", "link", "tick", "jitter")
 TAKEN_BY_SERIES = (  # in an export
-    *("tick", "time_s", "stale", "overrun", "wall_s", "missed_decisions", "events"),
+    *("tick", "time_s", "stale", "overrun", "wall_s", "missed_decisions", "reward", "events"),
     *(f"{part}_latency_ms" for part in TIMED_PARTS),
 )
 
@@ -55,12 +56,14 @@ def _check_lists(engagement: Engagement) -> None:
 def _check_names(engagement: Engagement) -> None:
     bodies = [body.name for body in engagement.bodies]
     positions = [f"{body}_{axis}_m" for body in bodies for axis in AXES]
+    steps = [f"observation_{name}" for name in engagement.observation_names]
+    steps += [f"action_{name}" for name in engagement.actions]
     figures = [figure.name for figure in engagement.figures]
     series = [one.name for one in engagement.layout.series]
     _check_distinct("bodies", bodies)
     _check_distinct("outcomes", engagement.outcome_names, TAKEN_BY_OUTCOMES)
     _check_distinct("figures", figures, TAKEN_BY_FIGURES)
-    _check_distinct("layout.series", series, (*TAKEN_BY_SERIES, *positions))
+    _check_distinct("layout.series", series, (*TAKEN_BY_SERIES, *positions, *steps))
 
 
 def _check_distinct(argument: str, names: list[str], taken: Collection[str] = ()) -> None:

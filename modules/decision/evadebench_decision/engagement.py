@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     import numpy as np
 
     from evadebench_decision.learning.views import View
-    from evadebench_decision.simulation import Policy, Simulation
+    from evadebench_decision.simulation import Doubles, Policy, Simulation
     from evadebench_decision.task import Reward
 
 Figures = Mapping[str, float]  # of a finished run, by name
@@ -111,6 +111,8 @@ class Engagement:
         layout: The views of the tracks, and the series that `Simulation.report` gives.
         baselines: Scripted policies by name. Each is built from a scenario and a run's generator.
         rewards: By name. The first is the default.
+        return_is_one_step: Whether that, for one step from a run's start to its end, is its return.
+        held: From an action, to one that only keeps it in force until the policy's next decision.
         success: The noun for a run that ends well, as in "escape rate".
         trained: The ONNX file of each shipped, learned policy, by name.
         adapters: What such a file may ask, by name, to have put between it and the observation.
@@ -137,6 +139,8 @@ class Engagement:
     layout: Layout
     baselines: Mapping[str, Callable[[Any, "np.random.Generator"], "Policy"]]
     rewards: Mapping[str, "Reward"]
+    return_is_one_step: bool = False
+    held: Callable[["Doubles"], "Doubles"] = lambda action: action.copy()
     success: str = "success"
     trained: Mapping[str, Path] = field(default_factory=dict)
     adapters: Mapping[str, Callable[[Any, "Policy"], "Policy"]] = field(default_factory=dict)

@@ -14,6 +14,7 @@ from gymnasium.vector.utils import batch_space
 from evadebench_configs.fields import check_seed
 from evadebench_configs.scenario import Scenario
 from evadebench_configs.support.errors import InputError, suggest
+from evadebench_decision.mixture import Mixture
 from evadebench_decision.registry import find_engagement
 from evadebench_decision.scenarios import ScenarioSource, load_scenario
 from evadebench_decision.seeds import training_seed
@@ -23,6 +24,7 @@ from evadebench_decision.slips import figures_of, new_simulation
 from evadebench_decision.task import Feedback, Reward, Task, find_reward
 
 Info = dict[str, Any]
+Scenarios = ScenarioSource | Sequence[ScenarioSource]
 
 RENDER_MODES = ("rgb_array",)
 
@@ -31,6 +33,15 @@ def _check_count(name: str, count: object) -> int:
     if not isinstance(count, numbers.Integral) or int(count) < 1:
         raise InputError(f"{name} is {count!r}, but must be a whole number from 1 up.")
     return int(count)
+
+
+def list_scenarios(given: Scenarios) -> list[ScenarioSource]:
+    """Return what is `given` as an environment's `scenario`, which may be one or several."""
+    if isinstance(given, str) or not isinstance(given, Sequence):
+        return [given]
+    if not given:
+        raise InputError("An environment's list of scenarios is empty.")
+    return list(given)
 
 
 class _Runs:
@@ -43,7 +54,7 @@ class _Runs:
         self,
         size: int,
         engagement: str,
-        scenario: ScenarioSource | None = None,
+        scenario: Scenarios | None = None,
         settings: Mapping[str, object] | None = None,
         reward: str | Reward | None = None,
         recogniser: Recogniser | None = None,
@@ -54,11 +65,15 @@ class _Runs:
         `make_env` gives the `recogniser`, which is the image loop. `EngagementEnv` has the rest.
         """
         self.engagement = find_engagement(engagement)
-        source = scenario or self.engagement.default_scenario
-        self.scenario = self._load(source, settings or {}, recogniser)
-        self.simulation = new_simulation(self.engagement, self.scenario, size)
-        if self.scenario.uses_images:
-            self.simulation.recogniser = recogniser
+        sources = list_scenarios(self.engagement.default_scenario if scenario is None else scenario)
+        self.scenarios = [self._load(source, settings or {}, recogniser) for source in sources]
+        self.scenario = self.scenarios[0]
+        members = [new_simulation(self.engagement, one, size) for one in self.scenarios]
+        for member, one in zip(members, self.scenarios, strict=True):
+            if one.uses_images:
+                member.recogniser = recogniser
+        self.simulation = members[0] if len(members) == 1 else Mixture(members)
+        self.seeds = [0] * size  # of the runs under way
         self._task = Task(self.engagement, self.simulation, find_reward(self.engagement, reward))
         if render_mode is not None and render_mode not in RENDER_MODES:
             hint = suggest(str(render_mode), RENDER_MODES)
@@ -70,7 +85,7 @@ class _Runs:
         }
         self._sketch = Sketch(self.engagement, self.simulation)
         self._has_reset = False
-        self._has_latency = self.scenario.has_latency
+        self._has_latency = any(one.has_latency for one in self.scenarios)
         low = np.array([one.low for one in self.engagement.observations], np.float32)
         high = np.array([one.high for one in self.engagement.observations], np.float32)
         self._action_shape = (size, len(self.engagement.actions))
@@ -90,6 +105,16 @@ class _Runs:
             raise InputError("For the image loop, make the environment by evadebench.make_env.")
         return scenario.without_images()
 
+    def scenario_of(self, seed: int) -> Scenario:
+        """Return the one of its scenarios that a run with this `seed` flies."""
+        return self.scenarios[seed % len(self.scenarios)]
+
+    def _first_info(self, seed: int) -> Info:
+        """Return what is told of a run that begins, beside its state."""
+        if len(self.scenarios) == 1:
+            return {"seed": seed}
+        return {"seed": seed, "scenario_index": seed % len(self.scenarios)}
+
     def _require_reset(self, call: str) -> None:
         if not self._has_reset:
             raise ResetNeeded(f"No run has begun. Call reset() before {call}.")
@@ -97,6 +122,8 @@ class _Runs:
     def _start(self, runs: list[int], seeds: list[int]) -> None:
         self.simulation.start(np.array(runs, np.int64), np.array(seeds, np.int64))
         self._sketch.clear(runs)
+        for run, seed in zip(runs, seeds, strict=True):
+            self.seeds[run] = seed
         self._has_reset = True
 
     def _step(self, actions: Doubles) -> Feedback:
@@ -128,7 +155,8 @@ class EngagementEnv(_Runs, gymnasium.Env[Floats, Floats]):
     Args:
         engagement: Its name, which the environment's id gives. docs/environments.md lists the
             observations, actions and rewards of the papers' two.
-        **options: `scenario` (a shipped name, a file or a scenario, without events), `settings`
+        **options: `scenario` (a shipped name, a file or a scenario, without events, or a list
+            of those, of which seed k flies number k modulo their count), `settings`
             (changes to it, by dotted key), `reward` (a name, FILE.py:NAME or a function of a
             `Transition`) and `render_mode` ("rgb_array" or None).
     """
@@ -152,7 +180,9 @@ class EngagementEnv(_Runs, gymnasium.Env[Floats, Floats]):
             seed = check_seed(seed)
             super().reset(seed=seed)
         self._start([0], [seed])
-        return self.simulation.observations[0].copy(), {"seed": seed}
+        return self.simulation.observations[0].copy(), self._first_info(seed) | {
+            "state": self.simulation.true_states()[0]
+        }
 
     def step(self, action: Floats) -> tuple[Floats, float, bool, bool, Info]:
         """Fly an `action` to the next decision. The last info holds the outcome and its figures."""
@@ -160,9 +190,9 @@ class EngagementEnv(_Runs, gymnasium.Env[Floats, Floats]):
         if self.simulation.runs["outcome"][0] != FLYING:
             raise ResetNeeded("The run has ended. Call reset() before another step().")
         rewards, terminated, truncated = self._step(np.array([action], np.float64))
-        info: Info = {}
+        info: Info = {"state": self.simulation.true_states()[0]}
         if terminated[0] or truncated[0]:
-            info = self._last_info(0)
+            info |= self._last_info(0)
         observation = self.simulation.observations[0].copy()
         return observation, float(rewards[0]), bool(terminated[0]), bool(truncated[0]), info
 
@@ -239,6 +269,7 @@ class EngagementVectorEnv(_Runs, VectorEnv[Any, Any, Any]):
             chosen.append(own_seed)
         info = self._start_with_info(runs, chosen)
         self._ended = sorted(set(self._ended) - set(runs))
+        self._add_states(info, runs)
         return self.simulation.observations.copy(), info
 
     def _runs_to_reset(self, options: Info) -> list[int]:
@@ -270,21 +301,28 @@ class EngagementVectorEnv(_Runs, VectorEnv[Any, Any, Any]):
         self._start(runs, seeds)
         if self._step_limit:
             self._steps[runs] = 0
-        info = {"seed": np.zeros(self.num_envs, int), "_seed": np.zeros(self.num_envs, bool)}
+        info: Info = {}
         for run, seed in zip(runs, seeds, strict=True):
-            info["seed"][run] = seed
-            info["_seed"][run] = True
+            self._add_values(info, self._first_info(seed), run)
         return info
+
+    def _add_states(self, info: Info, runs: list[int] | None = None) -> None:
+        """Add to an info the true state of some runs; by default, of all."""
+        info["state"] = self.simulation.true_states()
+        info["_state"] = np.full(self.num_envs, runs is None)
+        if runs is not None:
+            info["_state"][runs] = True
+            info["state"][~info["_state"]] = 0
 
     def _restart(self, runs: list[int]) -> Info:
         return self._start_with_info(runs, [training_seed(self._generators[run]) for run in runs])
 
-    def _add_last_info(self, batched: Info, run: int) -> None:
-        """Add the info of a run that has ended to Gymnasium's form: arrays, each with its mask.
+    def _add_values(self, batched: Info, values: Info, run: int) -> None:
+        """Add one run's numbers and texts to Gymnasium's form: arrays, each with its mask.
 
         Gymnasium's `_add_info` gives the same, but makes a new mask for every value.
         """
-        for key, value in self._last_info(run).items():
+        for key, value in values.items():
             mask_key = "_" + key
             if key not in batched:
                 if isinstance(value, str):
@@ -298,10 +336,11 @@ class EngagementVectorEnv(_Runs, VectorEnv[Any, Any, Any]):
     def _restart_at_once(self, ended: list[int]) -> Info:
         """Start some runs again, and return an info that keeps how they ended."""
         info: Info = {}
+        states = self.simulation.true_states()
         for run in ended:
             final = {
                 "final_obs": self.simulation.observations[run].copy(),
-                "final_info": self._last_info(run),
+                "final_info": {"state": states[run]} | self._last_info(run),
             }
             self._add_info(info, final, run)
         return info | self._restart(ended)
@@ -334,8 +373,9 @@ class EngagementVectorEnv(_Runs, VectorEnv[Any, Any, Any]):
             info["is_success"] = np.zeros(self.num_envs, bool)
             info["_is_success"] = np.zeros(self.num_envs, bool)
             for run in ended:
-                self._add_last_info(info, run)
+                self._add_values(info, self._last_info(run), run)
             self._ended = ended
+        self._add_states(info)
         return self.simulation.observations.copy(), rewards, terminated, truncated, info
 
     def render(self) -> Any:

@@ -12,6 +12,7 @@ from evadebench_configs.scenario import Scenario
 from evadebench_configs.support.errors import BenchError, InputError
 from evadebench_configs.support.interrupts import raise_if_interrupted
 from evadebench_decision import draws, slips
+from evadebench_decision.judging import Judge
 from evadebench_decision.policies.loading import LoadedPolicy, as_action, load_policy
 from evadebench_decision.policies.python_file import describe_error
 from evadebench_decision.policies.sources import PolicySource
@@ -77,6 +78,12 @@ class DecisionModule:
         self._digest = hashlib.sha256()
         self._halt = Halt(is_over=False, decision_due=True, needs_picture=False)
         self._in_control = True
+        self._wants_steps = setup.wants_steps
+        self._wants_return = setup.wants_return
+        self._judge.begin_run(each_step=setup.wants_steps)
+        self._judges_steps = setup.wants_steps or (
+            setup.wants_return and self._judge.judges_each_step
+        )
         self._given_latencies = iter(setup.latencies_s)
         model = Model(name=loaded.name, sha256=loaded.sha256)
         if loaded.file:
@@ -104,6 +111,7 @@ class DecisionModule:
         self._simulation = slips.new_simulation(self._engagement, self._scenario, 1)
         self._simulation.rehearse(len(self._engagement.actions))
         slips.check_report(self._engagement, self._simulation)
+        self._judge = Judge(self._engagement, self._simulation)
         self._series_count = len(self._engagement.layout.series)
         self._observation = self._simulation.observations[0]
         self._ticks = self._simulation.runs["tick"]  # A view, which is quicker to read.
@@ -149,6 +157,8 @@ class DecisionModule:
             raise slips.wrong_series(self._engagement, self._simulation, len(world.series))
         if self._has_latency:
             world.missed_decisions = self._simulation.missed_decisions(0)
+        if self._wants_steps and (self._halt.decision_due or self._halt.is_over):
+            world.step.observation.extend(self._observation.tolist())
         if self._halt.is_over:
             self._end(world)
         return Packet(reply)
@@ -167,13 +177,17 @@ class DecisionModule:
         while not self._halt.is_over and self._ticks[0] < until:
             action = None
             if self._halt.decision_due:
-                action = self._decide(policy_times)
+                action = self._decide(policy_times, world)
             is_charged = self._has_latency and action is not None
             if is_charged and self._scenario.measures_latency:
                 self._charge(policy_times[-1])
             self._halt = self._simulation.fly(action, until, recognition)
             if is_charged:
                 world.charged_s.append(self._simulation.timings["latency"].item(0))
+            if self._judges_steps and (self._halt.decision_due or self._halt.is_over):
+                reward = self._judge.end_step()
+                if self._wants_steps:
+                    world.step.reward = reward
             if self._halt.needs_picture:
                 break
         world.policy_s.extend(policy_times)
@@ -183,7 +197,7 @@ class DecisionModule:
         measured = math.ceil(seconds * MICROSECONDS) / MICROSECONDS
         self._simulation.timings["latency_bounds"] = next(self._given_latencies, measured)
 
-    def _decide(self, policy_times: list[float]) -> Doubles | None:
+    def _decide(self, policy_times: list[float], world: WorldState) -> Doubles | None:
         observation = self._observation.copy()
         self._watch.deciding()
         started = time.perf_counter()
@@ -199,6 +213,10 @@ class DecisionModule:
             self._blame(str(error))
         self._digest.update(self._simulation.fingerprint().data)
         self._digest.update(action.data)
+        if self._judges_steps:
+            self._judge.begin_step(action)
+        if self._wants_steps:
+            world.step.action[:] = action.tolist()
         return action if self._in_control else None
 
     def _blame(self, fault: str) -> NoReturn:
@@ -219,4 +237,8 @@ class DecisionModule:
         code = int(self._simulation.runs["outcome"][0])
         world.ending.outcome = self._engagement.outcome(code).name
         world.ending.figures.update(slips.figures_of(self._engagement, self._simulation, 0))
+        if self._wants_return:
+            if not self._judges_steps:
+                self._judge.end_step()  # The whole run, as one.
+            world.ending.total_reward = self._judge.total
         world.ending.digest = digest.hexdigest()[:32]

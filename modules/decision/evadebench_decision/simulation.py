@@ -122,6 +122,13 @@ class Simulation(ABC):
     def figures(self, index: int) -> dict[str, float]:
         """Return the figures that apply to the finished run with this `index` in the batch."""
 
+    def true_states(self) -> Doubles:
+        """Return a new row for each run, of what it really is. By default, its fields of floats."""
+        runs = self.runs
+        fields = [runs[name] for name in runs.dtype.names if runs[name].dtype.kind == "f"]
+        columns = [field.reshape(len(runs), -1) for field in fields]
+        return np.hstack([np.empty((len(runs), 0)), *columns])
+
     def missed_decisions(self, index: int) -> int:
         """Return how many the run with this `index` in the batch has missed, under a latency."""
         return int(self.timings["missed"].item(index))

@@ -92,19 +92,28 @@ class Task:
 
     def step(self, actions: Doubles) -> Feedback:
         """Fly each run that is not over to its next decision, under its row of `actions`."""
+        self.remember()
+        self.simulation.step(actions)
+        return self.judge(actions)
+
+    def remember(self) -> None:
+        """Note the state in which a step begins."""
         simulation = self.simulation
         if self._keeps_state:
             # As bytes, since NumPy copies records field by field.
             self._previous_state.view(np.uint8)[:] = simulation.runs.view(np.uint8)
-        was_flying = simulation.runs["outcome"] == FLYING
+        self._was_flying = simulation.runs["outcome"] == FLYING
         self._previous_observations[:] = simulation.observations
-        simulation.step(actions)
 
+    def judge(self, actions: Doubles) -> Feedback:
+        """Return what the step gives that has been flown since, under some `actions`."""
+        simulation = self.simulation
+        was_flying = self._was_flying
         outcomes = simulation.runs["outcome"]
         count = len(outcomes)
         if np.count_nonzero(outcomes) == 0:  # All are flying, as in most steps of a long run.
             rewards = np.empty(count)
-            rewards[:] = self._judge(actions, np.zeros(count, bool), np.zeros(count, bool))
+            rewards[:] = self._pay(actions, np.zeros(count, bool), np.zeros(count, bool))
             return Feedback(rewards, np.zeros(count, bool), np.zeros(count, bool))
 
         if simulation.checks_every_step:
@@ -112,10 +121,10 @@ class Task:
                 self._engagement.outcome(code)  # It refuses one that is not declared.
         ended = was_flying & (outcomes != FLYING)
         succeeded = ended & self._is_success.take(outcomes)
-        rewards = np.where(was_flying, self._judge(actions, ended, succeeded), np.zeros(count))
+        rewards = np.where(was_flying, self._pay(actions, ended, succeeded), np.zeros(count))
         return Feedback(rewards, self._terminates.take(outcomes), self._truncates.take(outcomes))
 
-    def _judge(self, actions: Doubles, ended: Flags, succeeded: Flags) -> Any:
+    def _pay(self, actions: Doubles, ended: Flags, succeeded: Flags) -> Any:
         """Return what the reward gives for the step that has just been flown."""
         transition = Transition(
             self._previous_observations,

@@ -123,6 +123,11 @@ class RandomFlare:
         return action
 
 
+def held(action: Doubles) -> Doubles:
+    """Return what follows an `action` until the next decision. A release is not repeated."""
+    return HOLD.copy()
+
+
 def no_flares(scenario: FlareScenario, random: np.random.Generator) -> Policy:
     """Return the policy "none". Each of these takes a `scenario`, and its run's `random` draws."""
     return lambda observation: HOLD

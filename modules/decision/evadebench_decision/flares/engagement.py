@@ -145,6 +145,8 @@ FLARES = Engagement(
         "ending": rewards.ending,
         "escape": rewards.escape,
     },
+    return_is_one_step=True,
+    held=deferred(f"{__package__}.baselines:held"),
     trained={name: _MODELS / f"flares-{name}.onnx" for name in ("learned", "paper", "untrained")},
     views={
         "paper": deferred(f"{__package__}.views:RangeView"),

@@ -161,5 +161,8 @@ class Flares(Simulation):
             figures["closest_approach_s"] = runs["closest_time"].item(index)
         return figures
 
+    def true_states(self) -> Doubles:
+        return np.array(self.runs["state"])
+
     def fingerprint(self) -> Doubles:
         return np.ndarray(_HASHED_NUMBERS, np.float64, buffer=self.runs)

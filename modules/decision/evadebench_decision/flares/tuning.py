@@ -146,7 +146,7 @@ class _Trials:
         self.approaches = _Approaches(*(rows[self._is_threat] for rows in self.approaches))
 
     def merit(self, script: Record, goal: _Goal, seeds: Integers) -> float:
-        """Return a `script`'s escape rate less what a `goal` charges for flares, on some `seeds`."""
+        """Return a `script`'s escape rate on some `seeds`, less a `goal`'s charge for flares."""
         escape_rate, flares, in_escapes = _score(script, self.approaches, seeds, self._arrays)
         return escape_rate - goal.flare_cost * (flares if goal.charges_hits else in_escapes)
 

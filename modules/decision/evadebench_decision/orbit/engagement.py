@@ -136,6 +136,7 @@ ORBIT = Engagement(
         "paper": rewards.paper,
         "sparse": rewards.sparse,
     },
+    return_is_one_step=True,
     trained={name: _MODELS / f"orbit-{name}.onnx" for name in ("learned", "paper", "untrained")},
     adapters={"track": deferred(f"{__package__}.tracked:Tracked")},
     views={

@@ -90,5 +90,8 @@ class Orbit(Simulation):
             figures["closest_approach_s"] = END_TIME
         return figures
 
+    def true_states(self) -> Doubles:
+        return np.array(self.runs["motion"]).reshape(-1, _HASHED_NUMBERS)
+
     def fingerprint(self) -> Doubles:
         return np.ndarray(_HASHED_NUMBERS, np.float64, buffer=self.runs)

@@ -17,6 +17,8 @@ from evadebench_decision.engagement import Engagement
 from evadebench_decision.simulation import Floats
 
 LONGEST_PERIOD = 3600.0  # [s]
+MOST_MEMORY = 10_000_000  # numbers in one input
+_FLOATS = "tensor(float)"
 
 
 def _period_in(card: dict[str, str], name: str) -> float | None:
@@ -35,8 +37,17 @@ def _period_in(card: dict[str, str], name: str) -> float | None:
     return period
 
 
+def _shape_of(tensor: Any) -> tuple[int, ...]:
+    """Return the shape of a model's input or output, in which a free size is 1."""
+    return tuple(size if isinstance(size, int) else 1 for size in tensor.shape)
+
+
 class Network:
-    """An ONNX policy: one float input of observations, and a first output of actions."""
+    """An ONNX policy: a first input of observations, and a first output of actions.
+
+    Each later input is a part of its memory. That is zero when a run begins, and is then fed from
+    the output in the same place.
+    """
 
     def __init__(self, file: ModelFile, engagement: Engagement) -> None:
         """Open a file, and raise InputError unless it is a policy for the engagement."""
@@ -53,6 +64,8 @@ class Network:
         self._shape = (1, -1) if len(observation.shape) == 2 else (-1,)
         self._output = self._session.get_outputs()[0].name
         self._binding: Any = None
+        self._blank_memory = self._find_memory()
+        self._memory = self._blank_memory
 
     def _check_card(self, card: dict[str, str], engagement: Engagement) -> None:
         name = self._file.name
@@ -70,12 +83,8 @@ class Network:
         name = self._file.name
         inputs = self._session.get_inputs()
         size = len(engagement.observation_names)
-        if (
-            len(inputs) != 1
-            or len(inputs[0].shape) not in (1, 2)
-            or inputs[0].type != "tensor(float)"
-        ):
-            raise InputError(f"{name}: a policy has one float32 input, of shape (1, {size}).")
+        if not inputs or len(inputs[0].shape) not in (1, 2) or inputs[0].type != _FLOATS:
+            raise InputError(f"{name}: a policy's first input is float32, of shape (1, {size}).")
         if self.adapter:
             return
         for side, shape, wanted in (
@@ -88,20 +97,49 @@ class Network:
                     f'"{engagement.name}" {side} {wanted}.'
                 )
 
+    def _find_memory(self) -> dict[str, Floats]:
+        """Return the zeros with which each input of memory begins, by its name."""
+        _, *inputs = self._session.get_inputs()
+        outputs = self._session.get_outputs()[1 : len(inputs) + 1]
+        self._outputs = [self._output, *(output.name for output in outputs)]
+        memory = {}
+        for place, given in enumerate(inputs):
+            shape = _shape_of(given)
+            is_fed = place < len(outputs) and given.type == outputs[place].type == _FLOATS
+            if is_fed and all(isinstance(size, int) for size in outputs[place].shape):
+                is_fed = _shape_of(outputs[place]) in (shape, ())  # An unknown shape is empty.
+            if not is_fed or math.prod(shape) > MOST_MEMORY:
+                raise InputError(
+                    f'{self._file.name}: its input "{given.name}" would be memory, so it and '
+                    f"output number {place + 2} must be float32, of one shape, and of at most "
+                    f"{MOST_MEMORY} numbers."
+                )
+            memory[given.name] = np.zeros(shape, np.float32)
+        return memory
+
     def begin_run(self, generator: np.random.Generator) -> None:
-        """Seed any sampling in the model from a run's `generator`. That takes a new session."""
-        if self._samples:
+        """Clear any memory, and seed any sampling in the model from a run's `generator`."""
+        self._memory = self._blank_memory
+        if self._samples:  # Only a new session takes a seed.
             seed_next_session(int(generator.integers(1, 2**31)))
             self._session = open_session(self._file)
             self._binding = None
 
     def __call__(self, observation: Floats) -> Any:
         """Return the action for one observation."""
+        if self._memory:
+            return self._call_with_memory(observation)
         if self._binding is None:
             return self._first_call(observation)
         self._observation[:] = observation
         self._session.run_with_iobinding(self._binding)
         return self._action.copy()
+
+    def _call_with_memory(self, observation: Floats) -> Any:
+        inputs = {self._input: observation.reshape(self._shape), **self._memory}
+        action, *remembered = self._session.run(self._outputs, inputs)
+        self._memory = dict(zip(self._memory, remembered, strict=True))
+        return action.reshape(-1)
 
     def _first_call(self, observation: Floats) -> Any:
         """Run the model, and keep its two arrays. Reusing them saves a sixth of each later call."""
