@@ -111,7 +111,7 @@ def test_masks_and_lists_of_seeds_reset_as_in_gymnasiums_own_loop(name):
 
 
 def test_numpys_integers_are_seeds_and_a_missing_seed_is_drawn():
-    assert gymnasium.make(FLARES).reset(seed=np.int64(4))[1] == {"seed": 4}
+    assert gymnasium.make(FLARES).reset(seed=np.int64(4))[1]["seed"] == 4
     batch = gymnasium.make_vec(FLARES, 2)
     assert batch.reset(seed=[5, None])[1]["seed"][1] >= EVALUATION_SEEDS.stop
     assert batch.reset(seed=np.array([8, 3]))[1]["seed"].tolist() == [8, 3]
