@@ -128,7 +128,9 @@ def test_the_bootstrap_agrees_with_scipys_and_with_the_normal_limit():
     assert interval == pytest.approx((mean - half, mean + half), abs=0.002)
 
 
-@pytest.mark.parametrize(("name", "sha256"), [("flares", "FLARES_HASH"), ("orbit", "7255ce8a8e81")])
+@pytest.mark.parametrize(
+    ("name", "sha256"), [("flares", "b04d51a1b5c9"), ("orbit", "7255ce8a8e81")]
+)
 def test_a_shipped_suite_is_frozen_and_no_shipped_recipe_trains_on_what_it_holds_out(name, sha256):
     suite = load_suite(name)
     assert (suite.keys.version, suite.sha256[:12]) == (1, sha256), "a change needs a new version"
