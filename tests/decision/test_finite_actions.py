@@ -74,14 +74,15 @@ def test_a_shipped_policy_gives_finite_actions(game, scenario, name):
 
 
 @pytest.mark.parametrize("name", ["flares-learned", "orbit-learned"])
-def test_a_shipped_policy_acts_as_the_file_that_it_replaced_wherever_that_was_finite(name):
+def test_a_guard_changes_only_the_actions_that_are_not_finite(name, tmp_path):
     card = json.loads((MODELS / f"{name}.json").read_text())
-    shipped = MODELS / f"{name}.onnx"
     retired = MODELS / "retired" / f"{name}-{card['replaces']['sha256'][:12]}.onnx"
-    assert hashlib.sha256(shipped.read_bytes()).hexdigest() == card["sha256"]
     assert hashlib.sha256(retired.read_bytes()).hexdigest() == card["replaces"]["sha256"]
     old = actions_of(retired)
-    new = actions_of(shipped)
+    model = onnx.load(retired)
+    guard_action(model, old.shape[1])
+    onnx.save(model, tmp_path / "guarded.onnx")
+    new = actions_of(tmp_path / "guarded.onnx")
     finite = np.isfinite(old).all(axis=1)
     assert 0 < finite.sum() < len(finite)
     assert new[finite].tobytes() == old[finite].tobytes()

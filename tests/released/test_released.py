@@ -17,7 +17,12 @@ from support import as_json, command
 SAMPLES = Path(__file__).parent / "f6290eb"
 REFERENCE = json.loads((SAMPLES / "reference.json").read_text())
 RECORDINGS = ("flares-image", "flares-fitted", "orbit")
-RELEASED_PAPER = {"flares": "paper@15e5ba0194ac", "orbit": "paper@4e5266da47f0"}
+RELEASED_POLICIES = {
+    ("flares", "paper"): "paper@15e5ba0194ac",
+    ("flares", "learned"): "learned@7cde403892c3",
+    ("orbit", "paper"): "paper@4e5266da47f0",
+    ("orbit", "learned"): "learned@ed31f06d8224",
+}
 # Another processor or onnxruntime rounds differently, and then only outcomes can be compared.
 SAME_ARITHMETIC = (this_platform(), onnxruntime.__version__) == (
     REFERENCE["platform"],
@@ -38,10 +43,9 @@ def holds(whole, part):
 
 
 def as_released(scenario, policy):
-    """`paper` has been trained anew since, so the released one goes by its hash."""
-    if policy == "paper":
-        return RELEASED_PAPER[load_scenario(scenario).engagement]
-    return policy
+    """The networks have been trained anew since, so the released ones go by their hashes."""
+    resolved = load_scenario(scenario)
+    return RELEASED_POLICIES.get((resolved.engagement, policy or resolved.policy), policy)
 
 
 def rows_of(path):

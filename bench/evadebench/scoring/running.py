@@ -85,6 +85,8 @@ class _Scoring:
         except InputError as error:
             raise BadPolicy(str(error)) from None
         identity = name + (source.file.sha256 if source.file else source.sha256)
+        if source.is_shipped:  # A later release may ship another under its name.
+            identity = name + load_policy(source, self.suite.engagement).sha256
         digits = hashlib.sha256(identity.encode()).hexdigest()[:HASH_DIGITS]
         stem = re.sub(r"\W+", "-", source.name, flags=re.ASCII)[:40]
         folder = self.folder / "campaigns" / f"{stem}-{digits}"

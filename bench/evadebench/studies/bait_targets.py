@@ -132,7 +132,7 @@ def judge(results: Results) -> list[Claim]:
         *claims,
         _spread_target(results),
         timing,
-        time_target("learned", results.cards["flares-learned"], 20),
+        time_target("learned", results.cards["flares-learned"], 30),
         _calibration_target(results),
         _fit_target(results),
     ]

@@ -86,5 +86,5 @@ def judge(results: Results) -> list[Claim]:
         _gain_target(results, "10 g", "10g", "standard"),
         *(_headline_target(results, case) for case in HEADLINES),
         timing,
-        time_target("learned", results.cards["orbit-learned"], 45),
+        time_target("learned", results.cards["orbit-learned"], 30),
     ]

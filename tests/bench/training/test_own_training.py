@@ -144,7 +144,7 @@ def test_lambda_has_two_names_and_the_later_setting_wins(tmp_path):
 
 def test_a_retired_recipe_is_the_same_by_its_file_as_in_an_old_folder():
     files = sorted((ROOT / "modules").glob("decision/*/*/recipes/retired/*.toml"))
-    assert len(files) == 8
+    assert len(files) == 10
     for file in files:
         assert load_recipe(file) == load_recipe(file.stem, edition=1) != load_recipe(file.stem)
 

@@ -163,7 +163,7 @@ def test_no_training_flies_a_users_seed_or_a_reserved_one(card, monkeypatch):
     train("recipe.toml", "new")
     assert {seed for seed in flown if seed < 2_000_000} == set(VALIDATION_SEEDS[:16])
     with pytest.raises(InputError, match=r'"evaluation_runs" is 71429.*71428 at the most'):
-        train("flares-learned", "never", settings={"evaluation_runs": 71_429})  # 7 scenarios
+        train("flares-learned", "never", settings={"evaluation_runs": 35_715})  # 14 scenarios
     assert not Path("never").exists()
 
 

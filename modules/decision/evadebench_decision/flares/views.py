@@ -51,12 +51,14 @@ class SightView(View):
     """Flares in the frame of the line of sight, so that no bearing differs from another.
 
     The network gives a flare's velocity along the line of sight, up and right, and then the gate.
+    A new one throws flares away from the missile. From no direction at all, PPO often settles on
+    throwing them down, which needs more of them.
     """
 
     gated = True
 
     def __init__(self) -> None:
-        super().__init__(scales=(1, 500, 5, 1, 1, 10, 4, 0.6), first_output=(0, 0, 0, -3.5))
+        super().__init__(scales=(1, 500, 5, 1, 1, 10, 4, 0.6), first_output=(1.5, 0, 0, -3.5))
         self.size = 13
 
     def encode(self, observations: Tensor) -> Tensor:
