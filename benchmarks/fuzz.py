@@ -12,7 +12,7 @@ import zmq
 
 with atheris.instrument_imports(include=["evadebench", "evadebench_proto", "evadebench_configs"]):
     from benchmarks.vision import flown
-    from evadebench.console.broadcast import Broadcast
+    from evadebench.console.bench_side.broadcast import Broadcast
     from evadebench.core.flight import Flight
     from evadebench.core.result import Tally
     from evadebench.core.tick import Tick
@@ -39,7 +39,7 @@ PIXELS = bytes(SIZE * SIZE)
 def handle(data):
     assert port.admit([zmq.Frame(b"stranger"), zmq.Frame(data)]) is None
     network.on_console(OPERATOR, data)
-    broadcast.events.clear()
+    broadcast.orders.events.clear()
     for frames in ([data], [data, PIXELS]):
         try:
             packet = wire.decode(frames)

@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from evadebench.console.broadcast import Broadcast
+from evadebench.console.bench_side.broadcast import Broadcast
 from evadebench.core.flight import Flight
 from evadebench.core.pacer import check_pace
 from evadebench.core.result import RunResult
@@ -139,7 +139,7 @@ def run(
             resolved,
             seed,
             latencies_s=charged,
-            wants_steps=bool(record),
+            wants_steps=bool(record or consoles),
         )
         flight.header.pace = pace or 0
         override = ""
@@ -228,7 +228,8 @@ def _fly_and_show(
         watchers.append(drawing)
     try:
         with _recorder_and_bar(flight, record, progress) as others:
-            result = flight.fly([*watchers, *others], pace, operator=broadcast)
+            operator = broadcast.orders if broadcast else None
+            result = flight.fly([*watchers, *others], pace, operator)
     except BenchError as error:
         message = str(error)
         if record and flight.tally.has_ticks and str(record) not in message:

@@ -20,6 +20,7 @@ BUILT_IN_ACTIONS = {
     "drop": ("link", "probability"),
     "marker": ("caption",),
 }
+_HANDOVERS = {"script": "take control from the policy", "policy": "hand control to the policy"}
 
 Seconds = Annotated[float, between(0, 36_000, "s")]
 Line = Annotated[str, Field(max_length=1000)]
@@ -52,7 +53,7 @@ class Event(Settings):
     duration: Seconds | None = None
     """For "blank", "freeze", "noise", "delay" and "drop" [s]. Without it, to the end."""
     value: Annotated[float, between(-1e9, 1e9)] | None = None
-    """For an action that a plug-in engagement adds. Without it, 0."""
+    """For an action of an engagement's own, such as "steer_target". Without it, 0."""
     caption: Line | None = None
     """For "marker", or beside any other event."""
 
@@ -83,8 +84,31 @@ class Event(Settings):
     def __str__(self) -> str:
         if self.caption:
             return self.caption
-        words = [self.do]
-        for key in BUILT_IN_ACTIONS.get(self.do, ("value",)):
-            if getattr(self, key) is not None:
-                words.append(f"{key} {getattr(self, key)}")
-        return " ".join(words)
+        if self.duration is None:
+            return self._action_in_words()
+        return f"{self._action_in_words()}, for {self.duration:g} s"
+
+    def _action_in_words(self) -> str:
+        if self.velocity is not None:
+            north, up, east = map(_plain, self.velocity)
+            return f"release a flare: north {north}, up {up}, east {east} m/s"
+        if self.turn_rate is not None:
+            return f"turn at {_plain(self.turn_rate)} rad/s"
+        if self.to is not None:
+            return _HANDOVERS[self.to]
+        if self.level is not None:
+            return f"add noise of {self.level:g} grey levels to the picture"
+        if self.by is not None:
+            return f"delay messages to the {self.link} module by {self.by:g} s"
+        if self.probability is not None:
+            return f"drop {100 * self.probability:g}% of messages to the {self.link} module"
+        if self.do in ("blank", "freeze"):
+            return f"{self.do} the picture"
+        action = self.do.replace("_", " ")
+        if self.value is None:
+            return action
+        return f"{action}: {_plain(self.value)}"
+
+
+def _plain(number: float) -> str:
+    return f"{number:zg}"  # "z" drops the sign of -0.

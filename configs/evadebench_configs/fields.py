@@ -2,6 +2,7 @@
 
 import math
 import numbers
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, Strict
@@ -27,6 +28,24 @@ class Settings(BaseModel):
     )
 
 
+@dataclass(frozen=True)
+class Span:
+    """The numbers that a key allows. Calling it checks one."""
+
+    low: float
+    high: float
+    hint: str
+
+    def __str__(self) -> str:
+        return f"{self.low:.10g} to {self.high:.10g} {self.hint}".rstrip()
+
+    def __call__(self, value: float) -> float:
+        """Return a `value` that lies in it, or raise ValueError."""
+        if not self.low <= value <= self.high:
+            raise ValueError(f"must be from {self}")
+        return value
+
+
 def between(low: float, high: float, hint: str = "") -> AfterValidator:
     """Bound a number, as in `Annotated[float, between(0, 10, "s")]`.
 
@@ -35,14 +54,7 @@ def between(low: float, high: float, hint: str = "") -> AfterValidator:
         high: The most that is allowed.
         hint: Follows them in the error. It names the unit, which is the usual mistake.
     """
-    rule = f"must be from {low:.10g} to {high:.10g} {hint}".rstrip()
-
-    def check(value: float) -> float:
-        if not low <= value <= high:
-            raise ValueError(rule)
-        return value
-
-    return AfterValidator(check)
+    return AfterValidator(Span(low, high, hint))
 
 
 def check_seed(seed: object) -> int:

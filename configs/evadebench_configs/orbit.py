@@ -8,12 +8,14 @@ from evadebench_configs.fields import FROM_LIST, ORDERED, Settings, between
 from evadebench_configs.loader import Document
 from evadebench_configs.refusals import refuse_unreachable_events
 from evadebench_configs.scenario import Scenario
+from evadebench_configs.validation import KeyFault
 
 START_RANGE = 100_000.0  # [m] from target to interceptor
 TARGET_SPEED = 2000.0  # [m/s] along x
 INTERCEPTOR_SPEED = -3000.0  # [m/s] along x
 CLOSING_SPEED = TARGET_SPEED - INTERCEPTOR_SPEED
 END_TIME = START_RANGE / CLOSING_SPEED  # [s]
+STEERING_ACTIONS = ("steer_target", "steer_defender")  # in the order of a policy's action
 
 
 def _as_interval(value: object) -> object:
@@ -80,6 +82,7 @@ class OrbitScenario(Scenario):
     """A target and its defender against an interceptor, in a plane, for 20 s."""
 
     title: ClassVar = "the spacecraft game"
+    actions: ClassVar = STEERING_ACTIONS
     first_release: ClassVar = {"tie": "kill"}
 
     engagement: Literal["orbit"]
@@ -100,6 +103,13 @@ class OrbitScenario(Scenario):
     def _can_be_flown(self) -> Self:
         self.check_whole_ticks("decision_period", self.decision_period, "steps")
         return self
+
+    def check_events(self) -> None:
+        super().check_events()
+        for number, event in enumerate(self.events, start=1):
+            if event.do in STEERING_ACTIONS and abs(event.value or 0) > 1:
+                rule = 'needs a "value" from -1 to 1, as a share of the limit'
+                raise KeyFault("events", f'event {number} does "{event.do}", which {rule}')
 
     def check_flyable(self, document: Document) -> None:
         last_tick = self.ticks_in(END_TIME) - 1

@@ -9,6 +9,7 @@ from evadebench_configs.loader import plain
 from evadebench_configs.scenario import Scenario
 from evadebench_configs.validation import tables
 
+_UNIT = r"\[(m|s|g|rad|K|kg|pixels|micrometres|[a-z]+/s2?)\]"
 _EXAMPLES = {
     "events": '# [[events]]\n# at = 9.0\n# do = "marker"\n# caption = "Nine seconds in"',
     "expect": "# [expect]\n# sim_time_s = { max = 600 }",
@@ -43,13 +44,19 @@ def description_of(schema: type[Settings], key: str) -> str:
     return ""
 
 
+def unit_of(schema: type[Settings], key: str) -> str:
+    """Return any unit that a `schema`'s description of a `key` gives in brackets."""
+    unit = re.search(_UNIT, description_of(schema, key))
+    return unit[1] if unit else ""
+
+
 def axis_label(schema: type[Settings], key: str) -> str:
-    """Return a dotted `key` of a `schema`, with any unit that its description gives in brackets."""
+    """Return a dotted `key` of a `schema`, with any unit."""
     *path, name = key.split(".")
     for part in path:
         schema = tables(schema).get(part, Settings)
-    unit = re.search(r"\[(m|s|g|rad|K|kg|[a-z]+/s2?)\]", description_of(schema, name))
-    return f"{key} {unit[0]}" if unit else key
+    unit = unit_of(schema, name)
+    return f"{key} [{unit}]" if unit else key
 
 
 def _given(table: Settings) -> dict[str, object]:

@@ -237,14 +237,16 @@ class WorldState(_message.Message):
     def __init__(self, tick: _Optional[int] = ..., bodies: _Optional[_Iterable[_Union[Body, _Mapping]]] = ..., boresight: _Optional[_Union[Vector, _Mapping]] = ..., needs_recognition: _Optional[bool] = ..., series: _Optional[_Iterable[float]] = ..., policy_s: _Optional[_Iterable[float]] = ..., ending: _Optional[_Union[Ending, _Mapping]] = ..., charged_s: _Optional[_Iterable[float]] = ..., missed_decisions: _Optional[int] = ..., step: _Optional[_Union[Step, _Mapping]] = ...) -> None: ...
 
 class Step(_message.Message):
-    __slots__ = ("observation", "reward", "action")
+    __slots__ = ("observation", "reward", "action", "truth")
     OBSERVATION_FIELD_NUMBER: _ClassVar[int]
     REWARD_FIELD_NUMBER: _ClassVar[int]
     ACTION_FIELD_NUMBER: _ClassVar[int]
+    TRUTH_FIELD_NUMBER: _ClassVar[int]
     observation: _containers.RepeatedScalarFieldContainer[float]
     reward: float
     action: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, observation: _Optional[_Iterable[float]] = ..., reward: _Optional[float] = ..., action: _Optional[_Iterable[float]] = ...) -> None: ...
+    truth: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, observation: _Optional[_Iterable[float]] = ..., reward: _Optional[float] = ..., action: _Optional[_Iterable[float]] = ..., truth: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Ending(_message.Message):
     __slots__ = ("outcome", "figures", "digest", "total_reward")

@@ -13,7 +13,7 @@ from evadebench_proto import wire
 from evadebench_proto.addresses import Address
 from evadebench_proto.bench_pb2 import PROTOCOL_VERSION, Envelope, Hello
 from evadebench_proto.keys import use_client_key
-from evadebench_proto.module import Packet
+from evadebench_proto.module import ROLES, Packet
 
 TOKEN_VARIABLE = "EVADEBENCH_TOKEN"
 IDLE_MS = 200
@@ -64,12 +64,14 @@ class Client:
         # The owner sets this once the bench has taken it in. A change of connection clears it.
         self.admitted = False
         self._role = role
-        self._keys = keys
+        self.keys = keys
         self._failures = 0
         self.hello = Hello(protocol=PROTOCOL_VERSION, role=role, token=token, pid=os.getpid())
         self.hello.host = sockets.gethostname()
         self.socket = wire.open_socket(zmq.DEALER)
-        self.socket.setsockopt(zmq.IMMEDIATE, 1)  # Nothing is queued for a bench that is gone.
+        # A module queues nothing for a bench that is gone. That drops what it has not read too,
+        # so a console, whose last news may wait for a busy window, does without it.
+        self.socket.setsockopt(zmq.IMMEDIATE, role in ROLES)
         self.socket.setsockopt(zmq.RCVTIMEO, IDLE_MS)
         self.socket.setsockopt(zmq.SNDTIMEO, IDLE_MS)
         self.socket.setsockopt(zmq.IPV6, is_ipv6)
@@ -99,7 +101,7 @@ class Client:
             if event == zmq.EVENT_HANDSHAKE_FAILED_AUTH:
                 raise InputError(
                     f"The bench at {self.address} does not know {self._role}.secret in "
-                    f"{self._keys}. Copy it from the bench's own keys."
+                    f"{self.keys}. Copy it from the bench's own keys."
                 )
             if event & _CHANGES:
                 self.connected = event == zmq.EVENT_HANDSHAKE_SUCCEEDED
@@ -113,7 +115,7 @@ class Client:
             self._failures += 1
         if self._failures >= FAILED_HANDSHAKES:
             raise InputError(
-                f"{self.address} answers, but not with the key bench.public in {self._keys}. "
+                f"{self.address} answers, but not with the key bench.public in {self.keys}. "
                 "Copy that from the bench's own keys, and check the address."
             )
 

@@ -88,31 +88,37 @@ class ConsoleMessage(_message.Message):
     def __init__(self, watch: _Optional[_Union[Watch, _Mapping]] = ..., news: _Optional[_Union[News, _Mapping]] = ...) -> None: ...
 
 class Watch(_message.Message):
-    __slots__ = ("run", "since", "orders")
+    __slots__ = ("run", "since", "orders", "picture_tick", "unattended")
     RUN_FIELD_NUMBER: _ClassVar[int]
     SINCE_FIELD_NUMBER: _ClassVar[int]
     ORDERS_FIELD_NUMBER: _ClassVar[int]
+    PICTURE_TICK_FIELD_NUMBER: _ClassVar[int]
+    UNATTENDED_FIELD_NUMBER: _ClassVar[int]
     run: str
     since: int
     orders: _containers.RepeatedCompositeFieldContainer[Order]
-    def __init__(self, run: _Optional[str] = ..., since: _Optional[int] = ..., orders: _Optional[_Iterable[_Union[Order, _Mapping]]] = ...) -> None: ...
+    picture_tick: int
+    unattended: bool
+    def __init__(self, run: _Optional[str] = ..., since: _Optional[int] = ..., orders: _Optional[_Iterable[_Union[Order, _Mapping]]] = ..., picture_tick: _Optional[int] = ..., unattended: _Optional[bool] = ...) -> None: ...
 
 class Order(_message.Message):
-    __slots__ = ("pause", "step", "pace", "stop", "event_json")
+    __slots__ = ("pause", "step", "pace", "stop", "event_json", "seek")
     PAUSE_FIELD_NUMBER: _ClassVar[int]
     STEP_FIELD_NUMBER: _ClassVar[int]
     PACE_FIELD_NUMBER: _ClassVar[int]
     STOP_FIELD_NUMBER: _ClassVar[int]
     EVENT_JSON_FIELD_NUMBER: _ClassVar[int]
+    SEEK_FIELD_NUMBER: _ClassVar[int]
     pause: bool
     step: bool
     pace: float
     stop: bool
     event_json: str
-    def __init__(self, pause: _Optional[bool] = ..., step: _Optional[bool] = ..., pace: _Optional[float] = ..., stop: _Optional[bool] = ..., event_json: _Optional[str] = ...) -> None: ...
+    seek: int
+    def __init__(self, pause: _Optional[bool] = ..., step: _Optional[bool] = ..., pace: _Optional[float] = ..., stop: _Optional[bool] = ..., event_json: _Optional[str] = ..., seek: _Optional[int] = ...) -> None: ...
 
 class News(_message.Message):
-    __slots__ = ("run", "header", "ticks", "frame", "recognition", "pixels", "paused", "pace", "may_control", "trouble", "result_json", "overruns", "lost_modules")
+    __slots__ = ("run", "header", "ticks", "frame", "recognition", "pixels", "paused", "pace", "may_control", "trouble", "result_json", "overruns", "lost_modules", "picture_tick", "present", "last_tick")
     class OverrunsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -133,6 +139,9 @@ class News(_message.Message):
     RESULT_JSON_FIELD_NUMBER: _ClassVar[int]
     OVERRUNS_FIELD_NUMBER: _ClassVar[int]
     LOST_MODULES_FIELD_NUMBER: _ClassVar[int]
+    PICTURE_TICK_FIELD_NUMBER: _ClassVar[int]
+    PRESENT_FIELD_NUMBER: _ClassVar[int]
+    LAST_TICK_FIELD_NUMBER: _ClassVar[int]
     run: str
     header: RunHeader
     ticks: _containers.RepeatedCompositeFieldContainer[TickNews]
@@ -146,7 +155,10 @@ class News(_message.Message):
     result_json: str
     overruns: _containers.ScalarMap[str, int]
     lost_modules: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, run: _Optional[str] = ..., header: _Optional[_Union[RunHeader, _Mapping]] = ..., ticks: _Optional[_Iterable[_Union[TickNews, _Mapping]]] = ..., frame: _Optional[_Union[_bench_pb2.Frame, _Mapping]] = ..., recognition: _Optional[_Union[_bench_pb2.Recognition, _Mapping]] = ..., pixels: _Optional[bytes] = ..., paused: _Optional[bool] = ..., pace: _Optional[float] = ..., may_control: _Optional[bool] = ..., trouble: _Optional[str] = ..., result_json: _Optional[str] = ..., overruns: _Optional[_Mapping[str, int]] = ..., lost_modules: _Optional[_Iterable[str]] = ...) -> None: ...
+    picture_tick: int
+    present: TickNews
+    last_tick: int
+    def __init__(self, run: _Optional[str] = ..., header: _Optional[_Union[RunHeader, _Mapping]] = ..., ticks: _Optional[_Iterable[_Union[TickNews, _Mapping]]] = ..., frame: _Optional[_Union[_bench_pb2.Frame, _Mapping]] = ..., recognition: _Optional[_Union[_bench_pb2.Recognition, _Mapping]] = ..., pixels: _Optional[bytes] = ..., paused: _Optional[bool] = ..., pace: _Optional[float] = ..., may_control: _Optional[bool] = ..., trouble: _Optional[str] = ..., result_json: _Optional[str] = ..., overruns: _Optional[_Mapping[str, int]] = ..., lost_modules: _Optional[_Iterable[str]] = ..., picture_tick: _Optional[int] = ..., present: _Optional[_Union[TickNews, _Mapping]] = ..., last_tick: _Optional[int] = ...) -> None: ...
 
 class TickNews(_message.Message):
     __slots__ = ("world", "report")

@@ -81,6 +81,9 @@ def replay(
 def export(
     file: RecordingArgument,
     out: Annotated[Path, Argument(help="A .csv, .mp4 or .png file.")],
+    size: Annotated[
+        str | None, Option(metavar="WxH", help="Of a video, in pixels. Default: 1280x720.")
+    ] = None,
     force: options.Force = False,
 ) -> None:
     """Write a recording as a table, a video or a picture."""
@@ -89,12 +92,16 @@ def export(
     from evadebench.replay import exporting
     from evadebench_configs.support.outputs import claim
 
+    is_video = out.suffix.lower() == ".mp4"
+    if size is not None and not is_video:
+        raise InputError("--size is for a video, which is an .mp4 file.")
+    pixels = exporting.VIDEO_SIZE if size is None else exporting.parse_size(size)
     with (
         load(file) as recording,
         claim(out, force, exporting.SUFFIXES, [file]) as path,
-        progress_bar("Export", shown=out.suffix.lower() == ".mp4") as report,
+        progress_bar("Export", shown=is_video) as report,
     ):
-        exporting.export(recording, path, report)
+        exporting.export(recording, path, report, pixels)
         shortcomings = exporting.shortcomings(recording, out)
     for line in shortcomings:
         tell(line)
@@ -102,13 +109,20 @@ def export(
 
 
 def console(
-    file: Annotated[Path | None, Argument(help="A recording to open.")] = None,
+    path: Annotated[
+        Path | None, Argument(help="A recording, or the folder of a campaign or a suite.")
+    ] = None,
     connect: options.Connect = None,
     keys: options.Keys = None,
     screenshot: Annotated[
         Path | None, Option(metavar="PNG", help="Save the window at the end, and exit.")
     ] = None,
     lab: options.Lab = None,
+    policy: Annotated[
+        list[str] | None, Option(metavar="P", help="Your FILE.onnx or FILE.py:NAME, to fly with.")
+    ] = None,
+    detector: options.Detector = None,
+    present: Annotated[bool, Option("--present", help="Begin with large text.")] = False,
     force: options.Force = False,
 ) -> None:
     """Start, watch or replay runs in a window."""
@@ -116,10 +130,10 @@ def console(
     from evadebench_configs.support.outputs import claim
     from evadebench_proto.host import take_token
 
-    if file and connect:
-        raise InputError("Give a recording or --connect, not both.")
-    if screenshot and not (file or connect):
-        raise InputError("--screenshot needs a recording or --connect.")
+    if path and connect:
+        raise InputError("Give a recording or a folder, or --connect, not both.")
+    if screenshot and not (path or connect):
+        raise InputError("--screenshot needs a recording, a folder or --connect.")
     if lab:
         from evadebench.links.placement import read_lab
 
@@ -127,8 +141,8 @@ def console(
     token = take_token()
     with ExitStack() as stack:
         if screenshot:
-            stack.enter_context(claim(screenshot, force, (".png",), [file] if file else []))
+            stack.enter_context(claim(screenshot, force, (".png",), [path] if path else []))
         require_display()
-        from evadebench.console.application import show
+        from evadebench.console.application import Options, show
 
-        show(file, connect, keys, token, screenshot, lab)
+        show(Options(path, connect, keys, token, screenshot, lab, policy or (), detector, present))

@@ -1,1 +1,1 @@
-"""The operator console: one window on a live run or a recording."""
+"""The console's window, and the bench's side of it."""

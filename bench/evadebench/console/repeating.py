@@ -2,72 +2,64 @@
 
 from pydantic import ValidationError
 
+from evadebench.console.models import OwnModels, Wanted, is_standard, shipped_policy
+from evadebench.console.sources.own_bench import Choice
 from evadebench.core.trace import Trace
 from evadebench_configs.events import Event
 from evadebench_configs.scenario import Scenario
 from evadebench_configs.support.errors import InputError
-from evadebench_decision.policies.loading import load_policy
-from evadebench_decision.policies.sources import find_policy
 from evadebench_decision.scenarios import load_scenario
+from evadebench_proto.journal_pb2 import FiredEvent, Order
 
-STANDARD_DETECTOR = "standard"
 
-
-def shipped_policy(trace: Trace) -> str | None:
-    """Return what `--policy` calls the policy that flew a `trace`, or None if it was a user's.
-
-    A learned policy is known by its hash, since an earlier release had another under its name.
-    """
+def policy_of(trace: Trace) -> Wanted:
+    """Return the policy that flew a `trace`."""
     model = trace.header.modules["decision"].ready.model
-    if not model.sha256:
-        return model.name if model.name in trace.engagement.baselines else None
-    name, _, _ = model.name.partition("@")
-    if name not in trace.engagement.trained:
-        return None
-    try:
-        return load_policy(find_policy(f"{name}@{model.sha256}"), trace.engagement).name
-    except InputError:
-        return None
+    return Wanted("policy", model.name, model.sha256)
 
 
-def _own_detector(trace: Trace) -> str | None:
-    """Return the name of the user's detector, if the run had one."""
+def detector_of(trace: Trace) -> Wanted:
+    """Return the detector of a `trace`'s run. If that had none, it has no name and no hash."""
     if "detector" not in trace.header.modules:
-        return None
-    name = trace.header.modules["detector"].ready.model.name
-    return None if name in ("", STANDARD_DETECTOR) else name
+        return Wanted("detector", "", "")
+    model = trace.header.modules["detector"].ready.model
+    return Wanted("detector", model.name, model.sha256)
 
 
-def run_again(trace: Trace) -> tuple[str, Scenario, str]:
-    """Return the name, the scenario with its seed, and the policy that begin a `trace` afresh.
-
-    Raise InputError if it needs a user's file, of which a recording holds only the name.
-    """
-    detector = _own_detector(trace)
-    if detector:
-        raise InputError(
-            f"This run used the detector {detector}. Give that file to: evadebench run --detector"
-        )
-    policy = shipped_policy(trace)
-    if policy is None:
-        name = trace.header.modules["decision"].ready.model.name
-        raise InputError(
-            f"This run used a policy {name} that is not shipped. Choose its file under Run > New."
-        )
-    scenario = load_scenario(trace.scenario, {"seed": trace.header.setup.seed})
-    return trace.header.name, scenario, policy
+def seeded(trace: Trace) -> Scenario:
+    """Return a `trace`'s scenario, with the seed that its run had."""
+    return trace.scenario.model_copy(update={"seed": trace.header.setup.seed})
 
 
-def _fired_events(trace: Trace) -> list[Event]:
-    """Return what fired, in its order. A condition has become the time that met it."""
-    events = []
-    for time, fired in trace.events:
-        try:
-            event = Event.model_validate_json(fired.event_json)
-        except ValidationError:
-            raise InputError(f"The run's event at {time:.2f} s cannot be read.") from None
-        events.append(event.model_copy(update={"at": round(time, 6), "range_below": None}))
-    return trace.scenario.effective_events(events)
+def run_again(trace: Trace, models: OwnModels) -> Choice:
+    """Return what begins a `trace` afresh, with any of the user's `models` that it needs."""
+    return Choice(
+        name=trace.header.name,
+        scenario=load_scenario(seeded(trace)),
+        policy=models.policy(trace.engagement, policy_of(trace)),
+        detector=models.detector(detector_of(trace)),
+    )
+
+
+def _at_its_time(time: float, fired: FiredEvent) -> Event:
+    """Return an event that fired. A condition has become the time that met it."""
+    try:
+        event = Event.model_validate_json(fired.event_json)
+    except ValidationError:
+        raise InputError(f"The run's event at {time:.2f} s cannot be read.") from None
+    return event.model_copy(update={"at": round(time, 6), "range_below": None})
+
+
+def orders_to_take_over(trace: Trace, tick: int) -> list[Order]:
+    """Return the orders that fly a `trace` as it was up to a `tick`, and take control there."""
+    tick_length = trace.scenario.tick
+    events = [
+        _at_its_time(time, fired)
+        for time, fired in trace.events
+        if fired.by_operator and round(time / tick_length) <= tick
+    ]
+    events.append(Event(at=round((tick + 1) * tick_length, 6), do="control", to="script"))
+    return [*(Order(event_json=event.model_dump_json()) for event in events), Order(seek=tick)]
 
 
 def as_scenario(trace: Trace) -> tuple[Scenario, str]:
@@ -76,24 +68,24 @@ def as_scenario(trace: Trace) -> tuple[Scenario, str]:
     A scenario can name only today's shipped models. So also return a sentence that gives the
     options for any others, which is the scenario's description too; or "" if it needs none.
     """
+    fired = [_at_its_time(time, event) for time, event in trace.events]
     settings: dict[str, object] = {
-        "seed": trace.header.setup.seed,
-        "events": [event.model_dump() for event in _fired_events(trace)],
+        "events": [event.model_dump() for event in trace.scenario.effective_events(fired)],
     }
     options = []
-    policy = shipped_policy(trace)
+    flown = policy_of(trace)
+    policy = shipped_policy(trace.engagement, flown)
     if policy in trace.engagement.policies:
         settings["policy"] = policy
     elif policy:
         options.append(f"--policy {policy}")
     else:
-        name = trace.header.modules["decision"].ready.model.name
-        options.append(f"--policy set to your own {name:.300}")
-    detector = _own_detector(trace)
-    if detector:
-        options.append(f"--detector set to your own {detector:.300}")
+        options.append(f"--policy set to your own {flown.name:.300}")
+    detector = detector_of(trace)
+    if not is_standard(detector):
+        options.append(f"--detector set to your own {detector.name:.300}")
     advice = ""
     if options:
         advice = f"Fly this with {' and '.join(options)}"
         settings["description"] = advice
-    return load_scenario(trace.scenario, settings), advice
+    return load_scenario(seeded(trace), settings), advice

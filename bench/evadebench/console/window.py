@@ -1,40 +1,32 @@
-"""The console's window: its docks, and what it draws of a source, thirty times a second."""
+"""The console's window, and what it draws of a source, thirty times a second."""
 
+from collections import deque
 from itertools import cycle
-from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QSettings, QSignalBlocker, Qt, QTimer, Signal
-from PySide6.QtGui import QCloseEvent
-from PySide6.QtWidgets import QDockWidget, QLabel, QMainWindow, QMessageBox, QSlider, QWidget
+from PySide6.QtCore import QSize, Qt, QTimer, Signal
+from PySide6.QtGui import QCloseEvent, QResizeEvent
+from PySide6.QtWidgets import QApplication, QMainWindow, QMessageBox
 
-from evadebench.console.banner import Banner
-from evadebench.console.images import COLOUR_MAPS, ImageView
-from evadebench.console.plots import SeriesView, TracksView
-from evadebench.console.sources import ReplaySource, Source
-from evadebench.console.tables import EventsView, ModulesView
-from evadebench.core.tick import Tick
+from evadebench.console import layouts, theme
+from evadebench.console.docking import Docking
+from evadebench.console.docks import images
+from evadebench.console.docks.campaign import CampaignPanel
+from evadebench.console.docks.events import EventsView
+from evadebench.console.docks.modules import ModulesView
+from evadebench.console.docks.policy import PolicyView
+from evadebench.console.docks.scenario import ScenarioPanel
+from evadebench.console.docks.series import SeriesView
+from evadebench.console.docks.space import SpaceView
+from evadebench.console.docks.tracks import TracksView
+from evadebench.console.docks.view import Scene, View
+from evadebench.console.footer import Footer
+from evadebench.console.overlay import title_of
+from evadebench.console.sources import Source
 from evadebench.core.trace import Trace
-from evadebench.drawing.observer import Observer
-from evadebench_configs.scenario import Scenario
 from evadebench_configs.support.errors import EvadebenchError
 
-REDRAW_MS = 30
-SIZE = (1340, 700)  # With a frame and a task bar, it fits 1366 x 768.
-_ACROSS = Qt.Orientation.Horizontal
-_DOWN = Qt.Orientation.Vertical
-
-# The docks have a remembered layout for each set of pictures that a run can have.
-_BOTH_PICTURES = "images"
-_OBSERVER_ONLY = "observer"
-_NO_PICTURES = "plots"
-
-
-def _layout_for(scenario: Scenario) -> str:
-    if scenario.uses_images:
-        return _BOTH_PICTURES
-    if scenario.camera:
-        return _OBSERVER_ONLY
-    return _NO_PICTURES
+REDRAW_MS = 25
+FRAME = QSize(12, 40)  # [pixels] of the screen's free area that are left for the window's own
 
 
 class Window(QMainWindow):
@@ -42,9 +34,9 @@ class Window(QMainWindow):
 
     Attributes:
         source: Of the run on show.
-        overlay: A second run, which is drawn in dotted lines.
+        overlay: A second run, which is drawn in dashed lines and other colours.
         failure: What ended the source, if anything did.
-        lab: The file of the lab in which new runs are flown, if any.
+        is_presenting: Whether its text is large.
         redraws: How many ticks have been drawn.
     """
 
@@ -55,82 +47,85 @@ class Window(QMainWindow):
     def __init__(self) -> None:
         super().__init__()
         self.setWindowTitle("evadebench")
-        self.resize(*SIZE)
         self.source: Source | None = None
         self.overlay: Source | None = None
         self.failure: EvadebenchError | None = None
-        self.lab: Path | None = None
+        self.is_presenting = False
         self.redraws = 0
+        self._add_docks()
+        self._add_footer()
 
-        self.missile = ImageView()
-        self.observer = ImageView()
-        self.tracks = TracksView()
-        self.series = SeriesView()
-        self.modules = ModulesView()
-        self.events = EventsView()
-        self.docks = [
-            self._dock("Missile's camera", self.missile),
-            self._dock("Observer", self.observer),
-            self._dock("Tracks", self.tracks),
-            self._dock("Against time", self.series),
-            self._dock("Modules", self.modules),
-            self._dock("Events", self.events),
-        ]
-        self.banner = Banner()
-        self.statusBar().addWidget(self.banner, 1)
-        self.slider = QSlider(_ACROSS)
-        self.slider.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.clock = QLabel()
-
-        self._settings = QSettings("evadebench", "console")
-        self._layout_name = ""
-        self._colour_maps = cycle(COLOUR_MAPS[1:] + COLOUR_MAPS[:1])
+        self._colour_maps = cycle(images.COLOUR_MAPS[1:] + images.COLOUR_MAPS[:1])
         self._trace: Trace | None = None  # that the views are laid out for
-        self._observer: Observer | None = None
-        self._drawn_history: tuple[object, ...] = ()
-        self._drawn_moment: tuple[object, ...] = ()
-        self.setDockNestingEnabled(True)
-        self.arrange()
+        self._moment: tuple[object, ...] = ()  # of the last redraw
+        self._turns = deque(title for title, view in self._views.items() if view.takes_turns)
+        self.resize(self.screen().availableSize() - FRAME)
+        self.docking.choose_layout(self.is_presenting)
         self._timer = QTimer(self, interval=REDRAW_MS, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self.refresh)
         self._timer.start()
 
-    def _dock(self, title: str, view: QWidget) -> QDockWidget:
-        dock = QDockWidget(title, self)
-        dock.setWidget(view)
-        dock.setObjectName(title)
-        return dock
+    def _add_docks(self) -> None:
+        self.missile = images.CameraView()
+        self.overlay_camera = images.OverlayCameraView()
+        self.observer = images.ObserverView()
+        self.tracks = TracksView()
+        self.space = SpaceView()
+        self.series = SeriesView()
+        self.policy = PolicyView()
+        self.modules = ModulesView()
+        self.events = EventsView()
+        self.panel = ScenarioPanel()
+        self.campaign = CampaignPanel()
+        self._views: dict[str, View] = {
+            layouts.CAMERA: self.missile,
+            layouts.OVERLAY_CAMERA: self.overlay_camera,
+            layouts.OBSERVER: self.observer,
+            layouts.TRACKS: self.tracks,
+            layouts.SPACE: self.space,
+            layouts.SERIES: self.series,
+            layouts.POLICY: self.policy,
+            layouts.MODULES: self.modules,
+            layouts.EVENTS: self.events,
+        }
+        panels = {layouts.SCENARIO: self.panel, layouts.CAMPAIGN: self.campaign}
+        self.docking = Docking(self, {**self._views, **panels})
 
-    def arrange(self) -> None:
-        """Put the docks where they first were."""
-        missile, observer, tracks, series, modules, events = self.docks
-        for dock in self.docks:
-            dock.setFloating(False)
-            self.addDockWidget(Qt.DockWidgetArea.TopDockWidgetArea, dock)
-            dock.show()
-        self.splitDockWidget(missile, tracks, _ACROSS)
-        self.splitDockWidget(tracks, series, _ACROSS)
-        self.splitDockWidget(missile, observer, _DOWN)
-        self.splitDockWidget(tracks, events, _DOWN)
-        self.splitDockWidget(series, modules, _DOWN)
-        widths = {missile: 390, tracks: 480, series: 450}
-        self.resizeDocks(list(widths), list(widths.values()), _ACROSS)
-        heights = {missile: 400, observer: 220, tracks: 475, events: 145, series: 475, modules: 145}
-        self.resizeDocks(list(heights), list(heights.values()), _DOWN)
-        missile.setVisible(self._layout_name not in (_OBSERVER_ONLY, _NO_PICTURES))
-        observer.setVisible(self._layout_name != _NO_PICTURES)
+    def _add_footer(self) -> None:
+        self._footer = Footer()
+        self.setCentralWidget(self._footer)
+        self.slider = self._footer.slider
+        self.legend = self._footer.legend
+        self.banner = self._footer.banner
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
 
     def next_colour_map(self) -> None:
         """Show the infrared pictures in other colours."""
         name = next(self._colour_maps)
-        for view in (self.missile, self.observer):
+        for view in (self.missile, self.overlay_camera, self.observer):
             view.set_colours(name)
-            view.readout.setText(name)
+        self.say(name)
 
     def undo_zoom(self) -> None:
         """Show all of every picture and plot."""
-        for view in (self.missile, self.observer, self.tracks, self.series):
+        for view in self._views.values():
             view.fit()
+
+    def set_presenting(self, is_presenting: bool) -> None:
+        """Make all text large enough for a room, or plain again, as `is_presenting` says."""
+        self.is_presenting = is_presenting
+        points = theme.points_for_a_room(self.height()) if is_presenting else theme.PLAIN_POINTS
+        theme.set_text_size(points)
+        self._footer.fit()
+        for dock in self.docking.docks.values():
+            dock.setFont(QApplication.font())
+        self.docking.choose_layout(is_presenting)
+        if self.source and self.source.trace:
+            self._lay_out(self.source)
+
+    def say(self, text: str) -> None:
+        """Show a `text` in the status line for a moment."""
+        self.banner.say(text)
 
     def warn(self, text: str) -> None:
         """Show a `text` in a box of its own, and go on drawing behind it."""
@@ -138,12 +133,26 @@ class Window(QMainWindow):
         box.setTextFormat(Qt.TextFormat.PlainText)
         box.open()
 
-    def watch(self, source: Source) -> None:
-        """Show the run of another `source`, and close the last one."""
-        if self.source:
-            self.source.close()
+    def watch(self, source: Source, keep_previous: bool = False) -> None:
+        """Show another `source`. With `keep_previous`, the last one becomes the overlay."""
+        previous = self.source
         self.source = source
         self.failure = None
+        if previous and previous.tick and keep_previous:
+            previous.leave()
+            self.set_overlay(previous)
+        elif previous:
+            previous.close()
+        if not keep_previous:
+            self.set_overlay(None)
+
+    def set_overlay(self, overlay: Source | None) -> None:
+        """Draw the run of an `overlay`, or none, beside the one on show."""
+        if self.overlay:
+            self.overlay.close()
+        self.overlay = overlay
+        if overlay:
+            overlay.paused = True
 
     def shown_trace(self) -> Trace:
         """Return the run on show. There must be one."""
@@ -155,85 +164,90 @@ class Window(QMainWindow):
         """Take in what is new, and draw it if there is any."""
         source = self.source
         if source and not self.failure:
-            try:
-                source.poll()
-            except EvadebenchError as error:
-                self.failure = error
-                source.trouble = str(error)
-            self.banner.draw(source)
+            self.failure = _poll(source)
             if source.trace and source.trace is not self._trace:
-                self._begin(source.trace)
+                self._begin(source, source.trace)
             if source.trace and source.tick:
-                self._draw(source, source.trace, source.tick)
+                self._refresh_overlay(source.trace)
+                self._draw(Scene(source, self.overlay))
+        self.banner.draw(source)
+        self._footer.grow()
         self.refreshed.emit()
 
-    def _begin(self, trace: Trace) -> None:
+    def _refresh_overlay(self, shown: Trace) -> None:
+        if self.overlay:
+            _poll(self.overlay)
+        other = self.overlay.trace if self.overlay else None
+        if other and (other.engagement, other.layout) != (shown.engagement, shown.layout):
+            self.set_overlay(None)
+        if self.overlay:
+            self.legend.draw(self.overlay, shown)
+        self.legend.setVisible(self.overlay is not None)
+        has_camera = bool(self.overlay and other and other.scenario.uses_images)
+        self.docking.offer(layouts.OVERLAY_CAMERA, has_camera)
+
+    def _begin(self, source: Source, trace: Trace) -> None:
         self._trace = trace
-        self.overlay = None
-        policy = trace.header.modules["decision"].ready.model.name
-        seed = trace.header.setup.seed
-        self.setWindowTitle(f"{trace.header.name}, policy {policy}, seed {seed} - evadebench")
-        self.tracks.lay_out(trace)
-        self.series.lay_out(trace)
-        self.observer.show_frame(None, [])
-        camera = trace.scenario.camera
-        self._observer = Observer(camera, seed, width=400, height=200) if camera else None
-        self._switch_layout(_layout_for(trace.scenario))
+        self.setWindowTitle(f"{title_of(trace)} - evadebench")
+        self.docking.offer(layouts.CAMERA, trace.scenario.uses_images)
+        self.docking.offer(layouts.OBSERVER, trace.scenario.camera is not None)
+        self.docking.choose_layout(self.is_presenting)
+        self._lay_out(source)
+        self._footer.fit()
         self.began.emit(trace)
 
-    def _switch_layout(self, name: str) -> None:
-        if name == self._layout_name:
-            return
-        self._remember_layout()
-        self._layout_name = name
-        saved = self._settings.value(name)
-        if not (isinstance(saved, QByteArray) and self.restoreState(saved)):
-            self.arrange()
+    def _lay_out(self, source: Source) -> None:
+        for view in self._views.values():
+            view.lay_out(source)
+            view.drawn = ()
 
-    def _remember_layout(self) -> None:
-        if self._layout_name:
-            self._settings.setValue(self._layout_name, self.saveState())
+    def _draw(self, scene: Scene) -> None:
+        """Draw what is in sight and out of date."""
+        has_moved = scene.moment != self._moment
+        self._moment = scene.moment
+        titles = [*self.docking.in_sight & self._views.keys(), layouts.EVENTS]
+        due = [title for title in titles if self._views[title].drawn != scene.moment]
+        if has_moved and not scene.source.paused:
+            turn = self._next_turn(due)
+            due = [title for title in due if title == turn or title not in self._turns]
+        for title in due:
+            self._views[title].drawn = scene.moment
+            self._views[title].draw(scene)
+        if has_moved:
+            self._footer.draw_time(scene)
+            self.redraws += 1
 
-    def _draw(self, source: Source, trace: Trace, tick: Tick) -> None:
-        """Draw whatever has changed since the last time."""
-        overlay = self.overlay.trace if self.overlay else None
-        history = (trace, source.version, overlay)
-        state = (source.paused, source.trouble, source.result is not None)
-        moment = (history, tick.world.tick, id(source.picture), state)
-        if moment == self._drawn_moment:
-            return
-        self._drawn_moment = moment
-        if history != self._drawn_history:
-            self._drawn_history = history
-            self.series.set_curves(trace, overlay)
-            self.events.draw(trace)
-        time = tick.world.tick * trace.scenario.tick
-        self.tracks.draw(trace, overlay, tick.world)
-        self.series.set_time(time)
-        self.missile.show_tick(source.picture, trace.engagement)
-        self.modules.draw(source)
-        if self._observer and self.observer.isVisible():
-            self.observer.show_frame(self._observer.frame(tick.world), [])
-        self._draw_clock(source, tick, time)
-        self.redraws += 1
+    def _next_turn(self, due: list[str]) -> str | None:
+        """Return the one of the views that take turns which has waited longest."""
+        turn = next((title for title in self._turns if title in due), None)
+        if turn:
+            self._turns.remove(turn)
+            self._turns.append(turn)
+        return turn
 
-    def _draw_clock(self, source: Source, tick: Tick, time: float) -> None:
-        number = tick.world.tick
-        last = source.reader.last_tick if isinstance(source, ReplaySource) else number
-        with QSignalBlocker(self.slider):  # Only a person's drag is a wish to seek.
-            self.slider.setMaximum(last)
-            self.slider.setValue(number)
-        text = f"{time:6.2f} s, tick {number}"
-        if tick.report.stale:
-            text += ", stale"
-        self.clock.setText(f" {text} ")
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """Take up another layout in a window that has become wide, or narrow."""
+        super().resizeEvent(event)
+        self._footer.fit()
+        self.docking.choose_layout(self.is_presenting)
 
     def closeEvent(self, event: QCloseEvent) -> None:
         """Keep the layout for next time, and end any bench of our own."""
         self._timer.stop()
         self.closing.emit()
-        self._remember_layout()
+        self.docking.remember()
+        self.set_overlay(None)
         if self.source:
             self.source.close()
             self.source = None
         super().closeEvent(event)
+
+
+def _poll(source: Source) -> EvadebenchError | None:
+    """Move a source on. If it fails, return the error, which becomes its trouble too."""
+    try:
+        source.poll()
+    except EvadebenchError as error:
+        source.trouble = str(error)
+        return error
+    return None

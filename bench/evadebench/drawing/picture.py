@@ -5,11 +5,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Polygon
 
-from evadebench.core.boxes import shown_boxes
+from evadebench.core.boxes import ShownBox, shown_boxes
 from evadebench.core.result import RunResult
 from evadebench.core.tick import Tick
 from evadebench.core.trace import Trace
@@ -28,7 +29,7 @@ from evadebench_proto.module import Pixels
 MOST_MARKS = 40  # of events, on a time axis
 SIZE = (12, 6.6)  # [inches]
 SIZE_WITH_FRAMES = (12, 8.4)  # [inches]
-LABEL_SHARE = 0.055  # a box's label's height, as a share of the frame's width
+LABEL_SHARE = 0.062  # a box's label's height, as a share of the frame's width
 RECOGNISED = 0.3  # A frame with a higher probability plainly shows what the pursuer is after.
 CLEAR_MOMENTS = (0.3, 0.8, 0.9, 0.97)  # Shares of a run without a contest; the end shows the most.
 
@@ -67,6 +68,14 @@ def draw_series(axes: list[Axes], trace: Trace) -> None:
                 fontsize=8,
             )
     axes[-1].set_xlabel("time [s]")
+
+
+def draw_box(axes: Axes, box: ShownBox, points: float) -> list[Artist]:
+    """Draw a `box` on some `axes`, with a label so many `points` high. Return what was added."""
+    outline = axes.add_patch(Polygon(box.corners, fill=False, color=box.colour))
+    label = axes.text(*box.label_corner, box.label, color=box.colour, va="bottom", size=points)
+    label.set_bbox({"facecolor": "black", "alpha": 0.6, "linewidth": 0, "pad": 0.5})
+    return [outline, label]
 
 
 def _draw_pixels(axes: Axes, pixels: Pixels) -> None:
@@ -175,9 +184,7 @@ class Picture(Trace):
         axes.set_title(f"missile, {time:.1f} s: p = {tick.recognition.probability:.2f}")
         line_height = LABEL_SHARE * pixels.shape[1]
         for box in shown_boxes(tick.recognition, self.engagement, pixels.shape, line_height):
-            axes.add_patch(Polygon(box.corners, fill=False, color=box.colour))
-            label = axes.text(*box.label_corner, box.label, color=box.colour, va="bottom", size=8)
-            label.set_bbox({"facecolor": "black", "alpha": 0.6, "linewidth": 0, "pad": 0.5})
+            draw_box(axes, box, points=8)
 
     def _draw_plots(self, figure: Any) -> None:
         """Draw the tracks, and beside them any series."""

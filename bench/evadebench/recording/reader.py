@@ -22,6 +22,7 @@ from evadebench_proto.bench_pb2 import Envelope
 from evadebench_proto.journal_pb2 import RunHeader, TickReport
 from evadebench_proto.module import Packet
 
+LOOK_BACK = 20  # [ticks] in which a tick without a frame finds one
 # A report has a latency for each module that answered, and so says what else its tick must hold.
 _TOPIC_OF_LATENCY = {
     "scene": topics.FRAME,
@@ -207,6 +208,16 @@ class Reader:
                     length = max(self.scenario.ticks_in(event.duration), 1)
                 found.append((event.do, tick.world.tick, tick.world.tick + length))
         return found
+
+    def with_frame(self, tick: Tick) -> Tick | None:
+        """Return a `tick` if it has a frame, or else the last one shortly before it that has."""
+        if tick.seen:
+            return tick
+        if not self.scenario.uses_images:
+            return None
+        number = tick.world.tick
+        earlier = map(self.tick, reversed(range(max(number - LOOK_BACK, 0), number)))
+        return next((one for one in earlier if one.seen), None)
 
     def ticks(self, pictures: bool = True) -> Iterator[Tick]:
         """Yield every tick in order, with or without its pictures."""

@@ -1,12 +1,10 @@
 """`evadebench replay`: play a recording back, verify it, or try one live module on it."""
 
 import time
-from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 
-from evadebench.console.broadcast import Broadcast
-from evadebench.core.pacer import Pacer
+from evadebench.core.pacer import Pacer, check_pace
 from evadebench.core.result import RunResult, Tally
 from evadebench.links import launcher
 from evadebench.links.local import Models
@@ -14,6 +12,7 @@ from evadebench.links.placement import Placement
 from evadebench.progress import Report, tell
 from evadebench.recording.reader import Reader
 from evadebench.replay.comparison import Comparison, compare
+from evadebench.replay.showing import Showing
 from evadebench_configs.support.errors import InputError, suggest
 from evadebench_decision.policies.sources import HASH_DIGITS
 from evadebench_decision.registry import engagement_of
@@ -35,31 +34,19 @@ def play(reader: Reader, pace: float | None, placement: Placement, report: Repor
         placement: If it has an address to listen on, the replay waits there for a console.
         report: Is told how many of the ticks are done.
     """
+    if placement.listen:
+        check_pace(pace)
+        with launcher.connect((), placement, tell) as (link, port):
+            tell(f"Waiting for a console: {placement.join_command('console')}")
+            return Showing(reader, link, port, pace or 1).play(report)
     tally = Tally(reader.header)
     pacer = Pacer(reader.scenario.tick, pace)
-    broadcast = None
-    idle: Callable[[float], None] = time.sleep
-    with ExitStack() as stack:
-        if placement.listen:
-            link, port = stack.enter_context(launcher.connect((), placement, tell))
-            reader.header.pace = pace or 1
-            broadcast = Broadcast(link, port, reader.header)
-            idle = link.idle
-            tell(f"Waiting for a console: {placement.join_command('console')}")
-            broadcast.wait_for_console(lambda: True)
-        for tick in reader.ticks(pictures=bool(broadcast)):
-            number = tick.world.tick
-            if broadcast and broadcast.intervene(number, pacer) is None:
-                break
-            pacer.begin_tick(idle)
-            tally.tick(tick)
-            if broadcast:
-                broadcast.tick(tick)
-                idle(0)
-            if pacer.pace or number % PROGRESS_TICKS == 0 or number == reader.last_tick:
-                report(number, reader.last_tick)
-        if broadcast:
-            broadcast.finish(tally.result())
+    for tick in reader.ticks(pictures=False):
+        number = tick.world.tick
+        pacer.begin_tick(time.sleep)
+        tally.tick(tick)
+        if pace or number % PROGRESS_TICKS == 0 or number == reader.last_tick:
+            report(number, reader.last_tick)
     return tally.result()
 
 

@@ -21,6 +21,7 @@ TAKEN_BY_FIGURES = (
 TIMED_PARTS = ("policy", "charged", "decision", "scene", "detector", "link", "tick", "jitter")
 TAKEN_BY_SERIES = (  # in an export
     *("tick", "time_s", "stale", "overrun", "wall_s", "missed_decisions", "reward", "events"),
+    "chased",
     *(f"{part}_latency_ms" for part in TIMED_PARTS),
 )
 

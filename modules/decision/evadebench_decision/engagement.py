@@ -7,7 +7,7 @@ module quick to import, and name slow parts with `deferred`.
 
 import math
 import pkgutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
@@ -75,6 +75,7 @@ class OperatorCommand(NamedTuple):
     label: str  # of its entry in the menu
     key: str  # such as "W"
     event: Callable[[WorldState], Mapping[str, object]]  # its keys, from the present state
+    needs_control: bool = False  # The policy's next action would undo it, so it takes over first.
 
 
 class Opponent(NamedTuple):
@@ -124,6 +125,7 @@ class Engagement:
         model_files: The files, by name, that decide a scenario's runs, apart from the policy's.
         verdict: Says how a run ended, from its figures and its length [s]; by default, lists them.
         status: Says in one sentence what is going on, for the console.
+        milestones: From one world and a later one, to a line for each thing of note between them.
     """
 
     name: str
@@ -152,6 +154,7 @@ class Engagement:
     model_files: Callable[[Any], Mapping[str, Path]] = lambda scenario: {}
     verdict: Callable[[Figures, float], str] | None = None
     status: Callable[[WorldState], str] = lambda world: ""
+    milestones: Callable[[WorldState, WorldState], Iterable[str]] = lambda before, after: ()
 
     @property
     def policies(self) -> list[str]:

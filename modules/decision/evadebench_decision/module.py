@@ -19,7 +19,7 @@ from evadebench_decision.policies.sources import PolicySource
 from evadebench_decision.registry import engagement_of
 from evadebench_decision.scenarios import scenario_from_json
 from evadebench_decision.simulation import Doubles, Halt
-from evadebench_proto.bench_pb2 import Advance, Envelope, Model, Ready, Setup, WorldState
+from evadebench_proto.bench_pb2 import Advance, Envelope, Model, Ready, Setup, Step, WorldState
 from evadebench_proto.module import MICROSECONDS, THE_END, Packet
 
 _FIRST = np.zeros(1, np.int64)
@@ -158,10 +158,16 @@ class DecisionModule:
         if self._has_latency:
             world.missed_decisions = self._simulation.missed_decisions(0)
         if self._wants_steps and (self._halt.decision_due or self._halt.is_over):
-            world.step.observation.extend(self._observation.tolist())
+            self._report_observation(world.step)
         if self._halt.is_over:
             self._end(world)
         return Packet(reply)
+
+    def _report_observation(self, step: Step) -> None:
+        step.observation.extend(self._observation.tolist())
+        truth = self._simulation.true_observation()
+        if truth is not None:
+            step.truth.extend(truth.tolist())
 
     def _hand_control(self, to_policy: bool) -> None:
         """An action that is on its way when the script takes over never lands."""

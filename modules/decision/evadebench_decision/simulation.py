@@ -129,6 +129,10 @@ class Simulation(ABC):
         columns = [field.reshape(len(runs), -1) for field in fields]
         return np.hstack([np.empty((len(runs), 0)), *columns])
 
+    def true_observation(self) -> Floats | None:
+        """Return what the first run would observe without noise or delay; None if it has none."""
+        return None
+
     def missed_decisions(self, index: int) -> int:
         """Return how many the run with this `index` in the batch has missed, under a latency."""
         return int(self.timings["missed"].item(index))
@@ -305,6 +309,11 @@ class TickedSimulation(Simulation):
             old[:, own] = rows[:, own]
             rows = old
         self.observations[which] = rows
+
+    def true_observation(self) -> Floats | None:
+        if not self._has_delay:
+            return None
+        return np.asarray(call(self.observe, self.runs[:1].copy()), np.float32)[0]  # type: ignore[no-any-return]
 
     def step(self, actions: Doubles) -> None:
         acting = np.flatnonzero(self.runs["outcome"] == FLYING)

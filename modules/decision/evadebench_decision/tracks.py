@@ -34,6 +34,15 @@ def positions_of(bodies: Iterable[Body]) -> Doubles:
     return np.reshape(rows, (-1, 3))
 
 
+def axis_names(layout: Layout) -> list[str]:
+    """Return what the views of a `layout` call x, y and z."""
+    names = ["x", "y", "z"]
+    for view in layout.views:
+        names[view.across] = view.across_label or names[view.across]
+        names[view.up] = view.up_label or names[view.up]
+    return names
+
+
 def project(positions: Doubles, view: View) -> Doubles:
     """Return `positions`, which are rows of x, y and z [m], as rows of a `view`'s across and up."""
     return positions[:, (view.across, view.up)]
@@ -47,10 +56,14 @@ class Track(NamedTuple):
     label: str | None  # for a legend; only the first of each kind has one
     rows: Doubles  # of time [s], x, y and z [m]
 
+    def positions(self, until: float = math.inf) -> Doubles:
+        """Return rows of x, y and z [m], as far as the time `until` [s]."""
+        count = np.searchsorted(self.rows[:, 0], until + _TIME_TOLERANCE)
+        return self.rows[:count, 1:]
+
     def points(self, view: View, until: float = math.inf) -> Doubles:
         """Return rows of across and up [m] in a `view`, as far as the time `until` [s]."""
-        count = np.searchsorted(self.rows[:, 0], until + _TIME_TOLERANCE)
-        return project(self.rows[:count, 1:], view)
+        return project(self.positions(until), view)
 
 
 class Tracks:
@@ -87,11 +100,3 @@ class Tracks:
                 rows = np.array(samples.items)
                 self._tracks.append(Track(self._engagement.body(kind), number, label, rows))
         return iter(self._tracks)
-
-    def arrivals(self) -> list[tuple[float, str]]:
-        """Return when [s] each body of a numbered kind appeared, and a line that says so."""
-        return [
-            (track.rows[0, 0], f"{track.kind.name} {track.number + 1} {track.kind.arrival}")
-            for track in self
-            if track.kind.is_numbered
-        ]

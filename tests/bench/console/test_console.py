@@ -11,11 +11,10 @@ from pathlib import Path
 import pytest
 from PIL import Image
 from PySide6.QtCore import QPointF, Qt
-from PySide6.QtWidgets import QMessageBox, QToolBar
 
 import evadebench
-from evadebench.console.application import open_window
-from evadebench.console.files import Files
+from evadebench.console import layouts
+from evadebench.console.models import OwnModels
 from evadebench.console.repeating import run_again
 from evadebench.console.sources import LiveSource, ReplaySource
 from evadebench.links.local import Models
@@ -32,66 +31,9 @@ Key = Qt.Key
 RELEASED = Path(__file__).parents[2] / "released/f6290eb"
 
 
-class Person:
-    def __init__(self, qtbot, monkeypatch, source=None):
-        self.qtbot = qtbot
-        self.monkeypatch = monkeypatch
-        self.window, self.controls = open_window(source)
-        qtbot.addWidget(self.window)
-        self.window.activateWindow()
-        qtbot.waitUntil(self.window.isActiveWindow)
-
-    @property
-    def tick(self):
-        source = self.window.source
-        return source.tick.world.tick if source and source.tick else -1
-
-    def until(self, condition):
-        self.qtbot.waitUntil(lambda: bool(condition()), timeout=90_000)
-
-    def click(self, name):
-        self.until(self.controls.actions[name].isEnabled)
-        self.qtbot.mouseClick(
-            self.window.findChild(QToolBar).widgetForAction(self.controls.actions[name]),
-            Qt.MouseButton.LeftButton,
-        )
-
-    def press(self, key):
-        self.qtbot.wait(80)
-        self.qtbot.keyClick(self.window, key)
-        self.qtbot.wait(80)
-
-    def choose_file(self, name, path):
-        self.monkeypatch.setattr(Files, "_ask_for", lambda *_, **__: path)
-        self.until(self.controls.actions[name].isEnabled)
-        self.controls.actions[name].trigger()
-
-    def warning(self):
-        """Dismiss the one box that is open, and return what it said."""
-        (box,) = (box for box in self.window.findChildren(QMessageBox) if box.isVisible())
-        box.close()
-        return box.text()
-
-    def commands(self):
-        return {action.text(): action.shortcut().toString() for action in self.controls.commands}
-
-
-@pytest.fixture
-def person(qtbot, monkeypatch):
-    return lambda source=None: Person(qtbot, monkeypatch, source)
-
-
 def test_a_person_starts_pauses_steps_and_takes_over_and_the_run_verifies(person, short, tmp_path):
     user = person()
-    user.click("New…")
-    dialog = user.controls.dialog
-    dialog.scenario.setCurrentText("high-approach")
-    dialog.seed.setText("x")
-    dialog.start.click()
-    assert '"seed" is "x"' in dialog.note.text()
-    dialog.seed.setText("7")
-    dialog.start.click()
-    user.window.activateWindow()
+    user.fly("high-approach", seed="7")
     user.click("Pause")
     user.until(lambda: user.window.source.paused)
     user.qtbot.wait(400)
@@ -109,7 +51,8 @@ def test_a_person_starts_pauses_steps_and_takes_over_and_the_run_verifies(person
     user.until(lambda: "1 flare used" in user.window.banner.text())
     result = user.window.source.result
     assert (result.seed, result.outcome) == (7, "hit")
-    assert user.window.events.moments[-1][1] == "flare 1 burns"
+    assert user.log()[0] == "operator: take control from the policy"
+    assert user.log()[2] == "flare 1 burns"
 
     user.choose_file("Save recording…", tmp_path / "flown.mcap")
     user.choose_file("Save as scenario…", tmp_path / "flown.toml")
@@ -129,13 +72,10 @@ def test_a_plug_in_is_steered_by_its_own_key_and_the_run_verifies(
     user = person(ReplaySource(recorded[0]))
     user.until(lambda: user.window.redraws)
     assert user.commands()["Release a flare right"] == "D"
-    user.click("New…")
-    user.controls.dialog.scenario.setCurrentText("lander")
-    assert user.controls.dialog.policy.currentText() == "autopilot"
-    user.controls.dialog.start.click()
-    user.window.activateWindow()
-    user.click("Pause")
-    user.until(lambda: user.window.source.paused and user.tick >= 0)
+    user.fly("lander", paused=True)
+    user.until(lambda: user.window.source.paused)
+    assert (user.window.panel.policy.currentText(), user.tick) == ("autopilot", 0)
+    assert user.window.overlay is None  # It was of another engagement.
     assert user.commands() == {"Push left": "A", "Push right": "D"}
     assert not user.window.observer.isVisible()
     user.press(Key.Key_D)
@@ -143,7 +83,7 @@ def test_a_plug_in_is_steered_by_its_own_key_and_the_run_verifies(
     user.press(Key.Key_Space)
     user.until(lambda: user.window.banner.text().startswith("Landed"))
     assert GREEN in user.window.banner.styleSheet()
-    assert [text for _, text in user.window.events.moments] == ["operator: push value 2.0"]
+    assert user.log() == ["operator: push: 2", user.window.source.result.verdict]
 
     digest = user.window.source.result.digest
     assert digest != evadebench.run("lander", in_process=True).digest
@@ -176,7 +116,8 @@ def test_one_body_with_no_layout_is_shown_and_a_command_takes_no_key_of_ours(
     assert user.window.source.paused
     user.press(Key.Key_End)
     assert user.window.banner.text().startswith("Landed")
-    assert user.window.modules.item(0, 2).text().endswith(" of 100")
+    user.look_at(layouts.MODULES)
+    assert user.window.modules.table.item(0, 2).text().endswith(" of 100")
 
 
 def test_an_earlier_releases_policy_is_flown_again_and_saved_by_its_hash(person, tmp_path):
@@ -188,18 +129,18 @@ def test_an_earlier_releases_policy_is_flown_again_and_saved_by_its_hash(person,
     assert user.warning().endswith(f"--policy {policy}")
     assert load_scenario(tmp_path / "old.toml").description == f"Fly this with --policy {policy}"
     user.click("Run again")
-    user.until(lambda: user.window.source.result)
-    again = user.window.source.result
+    user.until(lambda: user.tick >= 0)
+    again = user.finish()
     assert again.policy == policy
     assert again.miss_distance_m == pytest.approx(released.miss_distance_m, rel=1e-3)
-    assert run_again(user.window.source.trace)[2] == policy
+    assert run_again(user.window.source.trace, OwnModels()).policy == policy
 
 
 def test_todays_policy_is_flown_again_by_its_name_and_a_users_is_asked_for(
     person, recorded, tmp_path
 ):
     with closing(ReplaySource(recorded[0])) as source:
-        assert run_again(source.trace)[2] == recorded[1].policy
+        assert run_again(source.trace, OwnModels()).policy == recorded[1].policy
 
     def learned(observation):
         return [0, 0]
@@ -255,7 +196,7 @@ def test_a_late_watcher_gets_the_history_and_cannot_control(
         for one in crowd:
             one.poll()
         time.sleep(0.02)
-    crowd[0]._client.send(ConsoleMessage(watch={"orders": [Order(stop=True)]}).SerializeToString())
+    crowd[0].client.send(ConsoleMessage(watch={"orders": [Order(stop=True)]}).SerializeToString())
     for one in crowd[15:]:  # These leave, and the rest freeze.
         one.close()
     user = person(LiveSource(Client("watcher", address, keys)))
@@ -290,10 +231,12 @@ def test_a_lost_module_and_a_lost_bench_are_shown_and_a_new_bench_is_found(
     bench = spawn("run", short, *words, "--remote", "scene")
     puppet("scene", lambda tick, reply: None if tick == 20 else [reply])
     user = person(LiveSource(Client("operator", address, keys)))
+    user.until(lambda: user.tick > 0)
+    user.look_at(layouts.MODULES)
     user.until(
         lambda: (
             "scene module" in user.window.banner.text()
-            and user.window.modules.item(1, 1).text() == "lost"
+            and user.window.modules.table.item(1, 1).text() == "lost"
         )
     )
     bench.kill()
@@ -342,10 +285,8 @@ def test_a_replay_pauses_at_markers_seeks_and_takes_an_overlay(person, short, re
     user.choose_file("Overlay another recording…", recorded[0])
     assert window.overlay.trace.header.setup.seed == 0
     user.choose_file("Save picture…", tmp_path / "window.png")
-    assert all(
-        side <= most
-        for side, most in zip(Image.open(tmp_path / "window.png").size, (1366, 730), strict=True)
-    )
+    assert Image.open(tmp_path / "window.png").size == window.size().toTuple()
+    assert window.screen().availableGeometry().contains(window.frameGeometry())
     user.choose_file("Save video…", tmp_path / "run.mp4")
     user.until((tmp_path / "run.mp4").exists)
 
@@ -353,7 +294,7 @@ def test_a_replay_pauses_at_markers_seeks_and_takes_an_overlay(person, short, re
 def test_the_docks_remember_their_layout(person, recorded):
     first = person(ReplaySource(recorded[0]))
     first.until(lambda: first.window.redraws)
-    first.window.docks[-1].hide()
+    first.window.docking.docks[layouts.EVENTS].hide()
     first.window.close()
     second = person(ReplaySource(recorded[0]))
     second.until(lambda: second.window.redraws)
@@ -395,9 +336,6 @@ def test_a_console_with_a_lab_flies_its_runs_there(person, address, tmp_path):
         "command": shlex.join(EVADEBENCH),
     }
     user = person()
-    user.window.lab = write_lab(tmp_path, address, decision=lab)
-    user.click("New…")
-    user.controls.dialog.scenario.setCurrentText("orbit")
-    user.controls.dialog.start.click()
-    user.until(lambda: user.tick > 0)
+    user.window.panel.lab.setText(str(write_lab(tmp_path, address, decision=lab)))
+    user.fly("orbit")
     assert marker.exists()

@@ -1,22 +1,28 @@
 """Tracks and boxes, and what each back end makes of them."""
 
+import csv
+from itertools import combinations, pairwise
+
 import av
 import numpy as np
 import pytest
 from google.protobuf.timestamp_pb2 import Timestamp
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image, ImageColor
 
 import evadebench
 from evadebench.core.boxes import MOST_BOXES, shown_boxes
-from evadebench.drawing import video
 from evadebench.drawing.observer import Observer
 from evadebench.recording import foxglove
-from evadebench.replay.exporting import export
+from evadebench.replay.exporting import export, parse_size
 from evadebench_configs.sensor import Sensor
+from evadebench_configs.support.errors import InputError
 from evadebench_decision import palette
 from evadebench_decision.registry import find_engagement
 from evadebench_decision.tracks import MOST_SAMPLES, Tracks
 from evadebench_proto.bench_pb2 import Body, Box, Layout, Recognition, View, WorldState
+from support import SHORT, command
 
 SHORT_DROP = {"altitude": 3, "offset": 0}
 
@@ -52,7 +58,6 @@ def test_tracks_have_declared_colours_one_label_a_kind_and_end_at_a_time():
     view = View(across=2, up=0)
     assert aircraft.points(view, until=0.2).tolist() == [[3, 1]]
     assert aircraft.points(view, until=0.3).tolist() == [[3, 1], [6, 4]]
-    assert [text for _, text in tracks.arrivals()] == ["flare 3 burns", "flare 4 burns"]
 
 
 def test_a_long_track_is_thinned_and_keeps_both_ends():
@@ -77,11 +82,35 @@ def test_likely_boxes_and_the_deciding_one_are_shown_with_labels_inside_the_fram
     assert [(box.label, box.colour, box.label_corner) for box in shown] == [
         ("flare 0.75", palette.ORANGE, (10, 40)),
         ("aircraft 0.06", palette.SKY, (10, 60)),
-        ("flare 0.50", palette.ORANGE, (155, 10)),
+        ("flare 0.50", palette.ORANGE, (150, 15)),
     ]
     assert shown[0].corners == ((10, 40), (20, 40), (20, 50), (10, 50))
     crowd = Recognition(boxes=boxes[:1] * 50)
     assert len(shown_boxes(crowd, flares, (100, 200), 10)) == MOST_BOXES
+
+
+@given(st.lists(st.tuples(st.floats(0, 250), st.floats(0, 250), st.booleans()), max_size=12))
+def test_no_label_covers_another_or_leaves_the_frame(places):
+    boxes = [
+        Box(
+            kind="flare" if is_flare else "aircraft",
+            score=0.5,
+            left=x,
+            top=y,
+            right=x + 6,
+            bottom=y + 6,
+        )
+        for x, y, is_flare in places
+    ]
+    shown = shown_boxes(Recognition(boxes=boxes), find_engagement("flares"), (256, 256), 14)
+    areas = [(*box.label_corner, 7 * len(box.label)) for box in shown]
+    assert all(box.label for box in shown)
+    for x, bottom, width in areas:
+        assert 0 <= x <= 256 - width
+        assert 14 <= bottom <= 256
+    for (x, bottom, width), (other_x, other_bottom, other_width) in combinations(areas, 2):
+        is_beside = x + width <= other_x or other_x + other_width <= x
+        assert is_beside or abs(bottom - other_bottom) > 13.99
 
 
 def test_foxglove_gets_a_plug_ins_colours_at_its_scale(lander):
@@ -108,12 +137,48 @@ def test_a_plug_in_has_a_picture_and_a_video_in_its_own_colours(lander, tmp_path
     with av.open(str(tmp_path / "run.mp4")) as container:
         frames = [frame.to_image() for frame in container.decode(video=0)]
     assert len(frames) == pytest.approx(20 * (result.sim_time_s + 2), abs=1)
-    # Under the legend, the lander starts at the top, and its trail ends at the pad.
-    below = (0, video.HEAD - 5, video.SIZE[0], video.PANEL)
-    ground = video.PANEL - video.MARGIN - below[1]
-    assert where(frames[0].crop(below), palette.SKY, 40)[0].mean() == pytest.approx(5, abs=2)
-    assert where(frames[0].crop(below), palette.GREEN, 40)[0].mean() == pytest.approx(ground, abs=2)
-    assert where(frames[-1].crop(below), palette.SKY, 60)[0].max() > ground - 15
+    # Over the legend, the lander starts at the top, and its trail ends at the pad.
+    first, last = (frame.crop((0, 50, 640, 570)) for frame in (frames[0], frames[-1]))
+    ground = where(first, palette.GREEN, 40)[0].mean()
+    assert where(first, palette.BLUE, 40)[0].max() < 100 < 400 < ground
+    assert where(last, palette.BLUE, 60)[0].max() > ground - 20
+
+
+def test_a_video_has_its_size_and_pauses_at_a_caption_and_the_table_has_the_flares(tmp_path):
+    settings = SHORT | {"events": [{"at": 1, "do": "marker", "caption": "Look $here$"}]}
+    record = tmp_path / "run.mcap"
+    result = evadebench.run("head-on", settings=settings, in_process=True, record=record)
+    command("export", record, tmp_path / "run.mp4", "--size", "854x480")
+    with av.open(str(tmp_path / "run.mp4")) as container:
+        frames = [frame.to_ndarray(format="gray") for frame in container.decode(video=0)]
+    assert frames[0].shape == (480, 854)
+    assert len(frames) == result.ticks + 20 * (3 + 2)
+    changes = [np.abs(after.astype(int) - before).mean() for before, after in pairwise(frames)]
+    assert max(changes[30:80]) < min(changes[5:20]) / 3
+
+    with evadebench.load(record) as recording:
+        export(recording, tmp_path / "run.csv", lambda *_: None)
+        flare = recording.tracks["flare 1"]
+        ticks = list(recording.ticks(pictures=False))
+    with (tmp_path / "run.csv").open(encoding="utf-8-sig") as file:
+        rows = list(csv.DictReader(file))
+    columns = ("time_s", "flare_1_north_m", "flare_1_up_m", "flare_1_east_m")
+    burning = [[float(row[name]) for name in columns] for row in rows if row["flare_1_up_m"]]
+    assert burning == flare.tolist()
+    assert all(row["missile_east_m"] == row["missile_z_m"] for row in rows)
+    assert {row["chased"] for row in rows} >= {"aircraft", "flare 0"}
+    assert [row["chased"] == "aircraft" for row in rows] == [
+        t.world.bodies[0].chased for t in ticks
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("1080p", "WIDTHxHEIGHT"), ("1921x1080", "even"), ("9000x9000", "4096"), ("720x1280", "wide")],
+)
+def test_a_size_that_no_video_can_have_is_refused(text, cause):
+    with pytest.raises(InputError, match=cause):
+        parse_size(text)
 
 
 def test_one_body_with_no_views_and_no_series_is_drawn(lander, monkeypatch, tmp_path):

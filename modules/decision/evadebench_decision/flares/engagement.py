@@ -165,4 +165,5 @@ FLARES = Engagement(
     model_files=_model_files,
     verdict=_verdict,
     status=pursuit.describe_chase,
+    milestones=pursuit.changes_of_chase,
 )

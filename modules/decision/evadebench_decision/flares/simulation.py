@@ -10,7 +10,7 @@ from evadebench_decision.flares import dynamics, fitted, flight, state
 from evadebench_decision.flares.dynamics import AIRCRAFT, MISSILE, MISSILE_VELOCITY, VELOCITY
 from evadebench_decision.flares.engagement import OBSERVATIONS
 from evadebench_decision.flares.lanes import LANES
-from evadebench_decision.flares.observing import HISTORY_WIDTH
+from evadebench_decision.flares.observing import HISTORY_WIDTH, observe
 from evadebench_decision.flares.placing import geometry_of
 from evadebench_decision.pursuit import TIMEOUT
 from evadebench_decision.simulation import (
@@ -18,6 +18,7 @@ from evadebench_decision.simulation import (
     GRAVITY,
     NO_ACTION,
     Doubles,
+    Floats,
     Halt,
     Integers,
     Recogniser,
@@ -163,6 +164,16 @@ class Flares(Simulation):
 
     def true_states(self) -> Doubles:
         return np.array(self.runs["state"])
+
+    def true_observation(self) -> Floats | None:
+        (run,) = self.runs[:1].copy()
+        if not (run["is_noisy"] or run["delay"]):
+            return None
+        run["is_noisy"] = False
+        run["delay"] = 0
+        truth = np.empty(len(OBSERVATIONS), np.float32)
+        observe(run, self.flares[0], self.histories[0], truth)
+        return truth
 
     def fingerprint(self) -> Doubles:
         return np.ndarray(_HASHED_NUMBERS, np.float64, buffer=self.runs)

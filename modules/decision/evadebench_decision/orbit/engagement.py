@@ -1,5 +1,7 @@
 """The declaration of the spacecraft game. x is along the approach, and y across it."""
 
+from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 
 from evadebench_configs.orbit import (
@@ -18,13 +20,14 @@ from evadebench_decision.engagement import (
     Figure,
     Figures,
     Observation,
+    OperatorCommand,
     Opponent,
     deferred,
 )
 from evadebench_decision.orbit import rewards
 from evadebench_decision.orbit.players import PLAYERS
 from evadebench_decision.simulation import GRAVITY
-from evadebench_proto.bench_pb2 import Layout, Series, View
+from evadebench_proto.bench_pb2 import Layout, Series, View, WorldState
 
 OPPONENT = "orbit-1"  # Any change to the interceptor's guidance makes a new version.
 
@@ -73,6 +76,8 @@ _SERIES = (
     ),
     Series(name="observation_error_m", label="observed y", panel="observed less true y [m]"),
 )
+_DEFENDER_MISS = [series.name for series in _SERIES].index("defender_zero_effort_miss_m")
+_ROUNDING = 1e-5  # [m]
 
 
 def _opponent(scenario: OrbitScenario) -> Opponent:
@@ -93,6 +98,35 @@ def _verdict(figures: Figures, seconds: float) -> str:
     if figures.get("interceptor_killed"):
         return f"the defender destroyed the interceptor at {seconds:.2f} s"
     return pursuit.describe_approach(figures, seconds)
+
+
+def _milestones(before: WorldState, after: WorldState) -> Iterator[str]:
+    has_passed = _is_defender_ahead(before) and not _is_defender_ahead(after)
+    if has_passed and len(after.series) == len(_SERIES):
+        miss = abs(after.series[_DEFENDER_MISS])
+        yield f"the defender passes the interceptor, {miss:.2f} m from it"
+
+
+def _is_defender_ahead(world: WorldState) -> bool:
+    xs = {body.kind: body.position.x for body in world.bodies}
+    return xs.get("interceptor", 0) - xs.get("defender", 0) > _ROUNDING
+
+
+def _steering(player: str, share: float, _: WorldState) -> Mapping[str, object]:
+    return {"do": f"steer_{player}", "value": share}
+
+
+def _steering_commands(player: str, up: str, down: str, coast: str) -> list[OperatorCommand]:
+    """Return the commands that steer a `player`, under the keys for `up`, `down` and `coast`."""
+    choices = (
+        (f"Steer the {player} up", up, 1),
+        (f"Steer the {player} down", down, -1),
+        (f"Let the {player} coast", coast, 0),
+    )
+    return [
+        OperatorCommand(label, key, partial(_steering, player, share), needs_control=True)
+        for label, key, share in choices
+    ]
 
 
 ORBIT = Engagement(
@@ -146,7 +180,12 @@ ORBIT = Engagement(
     },
     recipes=_FOLDER / "recipes",
     suites=_FOLDER / "suites",
+    commands=(
+        *_steering_commands("target", up="W", down="S", coast="X"),
+        *_steering_commands("defender", up="I", down="K", coast="M"),
+    ),
     opponent=_opponent,
     verdict=_verdict,
     status=pursuit.describe_chase,
+    milestones=_milestones,
 )

@@ -2,7 +2,13 @@
 
 import numpy as np
 
-from evadebench_configs.orbit import END_TIME, INTERCEPTOR_SPEED, TARGET_SPEED, OrbitScenario
+from evadebench_configs.orbit import (
+    END_TIME,
+    INTERCEPTOR_SPEED,
+    STEERING_ACTIONS,
+    TARGET_SPEED,
+    OrbitScenario,
+)
 from evadebench_decision import timing
 from evadebench_decision.orbit import flight, opponents
 from evadebench_decision.orbit.engagement import OBSERVATIONS
@@ -11,12 +17,13 @@ from evadebench_decision.simulation import (
     GRAVITY,
     NO_ACTION,
     Doubles,
+    Floats,
     Halt,
     Integers,
     Simulation,
     vector,
 )
-from evadebench_proto.bench_pb2 import WorldState
+from evadebench_proto.bench_pb2 import Command, WorldState
 
 _OBSERVED_Y = [observation.name for observation in OBSERVATIONS].index("interceptor_y")
 _HASHED_NUMBERS = 9  # A record begins with `motion`.
@@ -64,6 +71,12 @@ class Orbit(Simulation):
     def step(self, actions: Doubles) -> None:
         flight.step(*self.arrays, actions)
 
+    def command(self, command: Command) -> None:
+        if command.named.name not in STEERING_ACTIONS:
+            super().command(command)
+        player = STEERING_ACTIONS.index(command.named.name)
+        self.runs["commands"][0, player] = command.named.value * self.runs["limits"][0, player]
+
     def report(self, world: WorldState, index: int = 0) -> None:
         run = self.runs[index]
         world.tick = int(run["tick"])
@@ -92,6 +105,17 @@ class Orbit(Simulation):
 
     def true_states(self) -> Doubles:
         return np.array(self.runs["motion"]).reshape(-1, _HASHED_NUMBERS)
+
+    def true_observation(self) -> Floats | None:
+        runs, histories, _ = self.arrays
+        (run,) = runs[:1].copy()
+        if not (run["noise"].any() or run["delay"]):
+            return None
+        run["noise"] = 0
+        run["delay"] = 0
+        truth = np.empty(len(OBSERVATIONS), np.float32)
+        flight.observe(run, histories[0], truth)
+        return truth
 
     def fingerprint(self) -> Doubles:
         return np.ndarray(_HASHED_NUMBERS, np.float64, buffer=self.runs)

@@ -1,0 +1,1 @@
+"""The bench's side of its consoles. Nothing here needs Qt."""

@@ -1,0 +1,1 @@
+"""What each dock of the window shows."""
