@@ -1,5 +1,9 @@
-"""The console's redraws, seeks and memory: xvfb-run python -m benchmarks.console"""
+"""The console's redraws, seeks and memory.
 
+xvfb-run -s "-screen 0 1920x1080x24" python -m benchmarks.console
+"""
+
+import os
 import random
 import statistics
 import subprocess
@@ -14,6 +18,7 @@ from PySide6.QtWidgets import QApplication
 
 from benchmarks.timers import child, free_port
 from benchmarks.wide import ENDLESS, SMALL
+from evadebench.console import layouts
 from evadebench.console.application import open_window
 from evadebench.console.sources import LiveSource, ReplaySource
 from evadebench_proto.client import Client
@@ -39,16 +44,20 @@ def watch(stack, window, folder, arguments):
 
 
 def main():
-    application = QApplication([])
-    window, _ = open_window(None)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        os.environ["XDG_CONFIG_HOME"] = str(folder)  # So the layout is the first one.
+        application = QApplication([])
+        window, _ = open_window(None)
         make_keys(folder)
         large = (
             f"tail-chase --set sensor={{width=640,height=512}} --pace 2 --record {folder}/run.mcap"
         )
         bench = watch(stack, window, folder, large)
-        pass_time(1)
+        for dock in (layouts.SPACE, layouts.POLICY):
+            window.docking.bring_forward(dock)
+        pass_time(2)
+        print(f"docks in sight: {', '.join(sorted(window.docking.in_sight))}")
         before = window.redraws
         started = time.perf_counter()
         pass_time(8)

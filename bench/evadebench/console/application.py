@@ -17,7 +17,7 @@ from evadebench.console.models import Wanted
 from evadebench.console.repeating import detector_of, policy_of
 from evadebench.console.sources import LiveSource, ReplaySource, Source
 from evadebench.console.window import Window
-from evadebench_configs.support.errors import BenchError, InputError
+from evadebench_configs.support.errors import BenchError, EvadebenchError, InputError
 from evadebench_configs.support.models import ModelFile
 from evadebench_configs.support.outputs import replacing
 from evadebench_decision.policies.sources import find_policy
@@ -108,16 +108,19 @@ class _Lookout:
     def __init__(self, window: Window, wants_screenshot: bool) -> None:
         self._window = window
         self._wants_screenshot = wants_screenshot
+        self._first_source = window.source
         self._countdown = SETTLING
+        self.failure: EvadebenchError | None = None  # for which it closed the window
         self.screenshot: QPixmap | None = None
 
     def look(self) -> None:
         """Decide after a redraw."""
         window = self._window
         source = window.source
-        has_run = source and source.trace
+        has_run = source is not self._first_source or (source and source.trace)
         # A bench that refuses us outright is bad input. Later trouble is shown in the window.
         if window.failure and (self._wants_screenshot or not has_run):
+            self.failure = window.failure
             window.close()
         elif self._wants_screenshot and (not source or source.is_over):
             self._countdown -= 1
@@ -131,7 +134,7 @@ def _set_up(window: Window, controls: Controls, options: Options, listing: Listi
     for option in options.models:
         controls.switching.models.add(option)
     if not options.path and options.models:
-        window.panel.detector = str(options.detector or "")
+        window.panel.detector.setText(str(options.detector or ""))
         for policy in options.policies[:1]:
             window.panel.policy.setCurrentText(policy)
     if options.present:
@@ -157,8 +160,8 @@ def show(options: Options) -> None:
     if not options.token:  # Otherwise Ctrl-C is for the bench that started us.
         signal.signal(signal.SIGINT, lambda *_: application.closeAllWindows())
     application.exec()
-    if window.failure:
-        raise window.failure
+    if lookout.failure:
+        raise lookout.failure
     if not options.screenshot:
         return
     if lookout.screenshot is None:

@@ -45,8 +45,8 @@ def _news(source: Source) -> tuple[str, str]:
         parts.append(f"Looking back. In the end, {result.verdict}")
     elif source.paused:
         parts.append("Paused.")
-    parts += trace.captions_at(tick.world.tick * trace.scenario.tick)
-    parts.append(trace.engagement.status(tick.world))
+    captions = trace.captions_at(tick.world.tick * trace.scenario.tick)
+    parts += captions or [trace.engagement.status(tick.world)]
     return "  ".join(part for part in parts if part), _PLAIN
 
 

@@ -52,6 +52,14 @@ class Docking:
             self._absent.add(title)
         self._update_toggles()
 
+    def set_pictures(self, has_camera: bool, has_observer: bool, is_presenting: bool) -> None:
+        """Lay out a run that `has_camera` and `has_observer` or not, as `is_presenting` says."""
+        self._absent -= set(_PICTURES)
+        for title, applies in zip(_PICTURES, (has_camera, has_observer), strict=True):
+            if not applies:
+                self._absent.add(title)
+        self.choose_layout(is_presenting)
+
     def _update_toggles(self) -> None:
         for title, dock in self.docks.items():
             dock.toggleViewAction().setVisible(title not in self._absent)
@@ -74,7 +82,7 @@ class Docking:
         saved = self._settings.value(name)
         if not (isinstance(saved, QByteArray) and self._window.restoreState(saved)):
             self.arrange()
-        for title in (layouts.CAMPAIGN, layouts.OVERLAY_CAMERA):
+        for title in (layouts.CAMPAIGN, layouts.OVERLAY_CAMERA, *self._absent):
             self.docks[title].setVisible(title not in self._absent)
         self._update_toggles()
 

@@ -45,6 +45,6 @@ class Footer(QWidget):
     def fit(self) -> None:
         """Be just as high as its text needs, at the present size of text."""
         self.slider.fit_text()
-        self.clock.setMinimumWidth(8 * theme.line_height())
+        self.clock.setMinimumWidth(10 * theme.line_height())
         self.setMinimumHeight(0)
         self.grow()

@@ -38,6 +38,7 @@ def run_again(trace: Trace, models: OwnModels) -> Choice:
         scenario=load_scenario(seeded(trace)),
         policy=models.policy(trace.engagement, policy_of(trace)),
         detector=models.detector(detector_of(trace)),
+        is_pinned=True,
     )
 
 

@@ -1,5 +1,6 @@
 """The console's colours and the size of its text."""
 
+import gc
 from functools import cache
 from html import escape
 from typing import Any
@@ -34,6 +35,7 @@ _OTHER_OVERLAY_COLOUR = "#E8E8E8"
 
 def apply() -> None:
     """Style the application, which exists already."""
+    set_text_size(PLAIN_POINTS)
     pg.setConfigOptions(background=BACKGROUND, foreground=INK)
     colours = QPalette(QColor(PANEL))
     colours.setColor(QPalette.ColorRole.Base, QColor(BACKGROUND))
@@ -42,11 +44,13 @@ def apply() -> None:
         colours.setColor(QPalette.ColorGroup.Disabled, role, QColor(DISABLED))
     QApplication.setStyle("Fusion")
     QApplication.setPalette(colours)
-    set_text_size(PLAIN_POINTS)
 
 
 def set_text_size(points: int) -> None:
     """Make all text so many `points` high. A plot takes that up when it is next laid out."""
+    # A change of font or style visits every widget, even those of plots that are gone. A garbage
+    # collection in the middle of that would free some that Qt has still to visit.
+    gc.collect()
     font = QApplication.font()
     font.setPointSize(points)
     QApplication.setFont(font)

@@ -13,7 +13,6 @@ from evadebench.core.trace import Moment
 from evadebench_decision.palette import ORANGE, SKY
 
 MOST_MARKS = 500
-MARGIN = 20  # [pixels] before the axis and after it
 MARK_HEIGHT = 9  # [pixels]
 REACH = 5  # [pixels] within which the pointer is on a mark
 LABEL_LINES = 5  # the least distance between labels, in heights of a line
@@ -43,6 +42,7 @@ class Timeline(QSlider):
 
     def fit_text(self) -> None:
         """Be high enough for the present size of text."""
+        self._margin = theme.line_height() + 4  # [pixels] before the axis and after it
         self.setFixedHeight(2 * MARK_HEIGHT + 4 + theme.line_height())
 
     def draw(self, source: Source) -> None:
@@ -63,21 +63,23 @@ class Timeline(QSlider):
 
     @property
     def _length(self) -> int:
-        return max(self.width() - 2 * MARGIN, 1)
+        return max(self.width() - 2 * self._margin, 1)
 
     def x_of(self, time: float) -> float:
         """Return how far across [pixels] a `time` [s] lies."""
-        return MARGIN + self._length * time / self._duration
+        return self._margin + self._length * time / self._duration
 
     def paintEvent(self, event: QPaintEvent) -> None:
         """Draw the axis, its labels, the marks and the handle."""
         level = MARK_HEIGHT + 4  # [pixels] of the axis, from the top
         handle = self.x_of(self.value() * self._tick_length)
         with QPainter(self) as painter:
-            painter.fillRect(QRectF(MARGIN, level - 2, self._length, 4), QColor(theme.DISABLED))
+            painter.fillRect(
+                QRectF(self._margin, level - 2, self._length, 4), QColor(theme.DISABLED)
+            )
             if self.maximum() == 0:
                 return
-            painter.fillRect(QRectF(MARGIN, level - 2, handle - MARGIN, 4), QColor(SKY))
+            painter.fillRect(QRectF(self._margin, level - 2, handle - self._margin, 4), QColor(SKY))
             self._paint_labels(painter, level)
             for mark in self.marks:
                 colour = QColor(ORANGE if mark.is_event else theme.INK)
@@ -97,7 +99,7 @@ class Timeline(QSlider):
             painter.drawText(area, Qt.AlignmentFlag.AlignCenter, f"{count * step:g} s")
 
     def _go_to(self, x: float) -> None:
-        self.setValue(round((x - MARGIN) / self._length * self.maximum()))
+        self.setValue(round((x - self._margin) / self._length * self.maximum()))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         """Go to the pointer."""

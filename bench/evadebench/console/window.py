@@ -1,11 +1,12 @@
 """The console's window, and what it draws of a source, thirty times a second."""
 
+import gc
 from collections import deque
 from itertools import cycle
 
 from PySide6.QtCore import QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QResizeEvent
-from PySide6.QtWidgets import QApplication, QMainWindow, QMessageBox
+from PySide6.QtWidgets import QMainWindow, QMessageBox
 
 from evadebench.console import layouts, theme
 from evadebench.console.docking import Docking
@@ -118,7 +119,7 @@ class Window(QMainWindow):
         theme.set_text_size(points)
         self._footer.fit()
         for dock in self.docking.docks.values():
-            dock.setFont(QApplication.font())
+            dock.setStyleSheet(f"QDockWidget {{ font-size: {points}pt }}" if is_presenting else "")
         self.docking.choose_layout(is_presenting)
         if self.source and self.source.trace:
             self._lay_out(self.source)
@@ -131,6 +132,7 @@ class Window(QMainWindow):
         """Show a `text` in a box of its own, and go on drawing behind it."""
         box = QMessageBox(QMessageBox.Icon.Warning, "evadebench", text, parent=self)
         box.setTextFormat(Qt.TextFormat.PlainText)
+        box.finished.connect(box.deleteLater)
         box.open()
 
     def watch(self, source: Source, keep_previous: bool = False) -> None:
@@ -162,6 +164,9 @@ class Window(QMainWindow):
 
     def refresh(self) -> None:
         """Take in what is new, and draw it if there is any."""
+        if self.overlay:
+            _poll(self.overlay)
+        self._fall_back()
         source = self.source
         if source and not self.failure:
             self.failure = _poll(source)
@@ -174,9 +179,18 @@ class Window(QMainWindow):
         self._footer.grow()
         self.refreshed.emit()
 
+    def _fall_back(self) -> None:
+        """Show the overlay itself, if the run that was to lie under it could not begin."""
+        source = self.source
+        overlay = self.overlay
+        if not (source and overlay and overlay.tick):
+            return
+        if source.tick is None and (source.is_over or self.failure):
+            self.overlay = None
+            self.watch(overlay)
+            self.warn(source.trouble)
+
     def _refresh_overlay(self, shown: Trace) -> None:
-        if self.overlay:
-            _poll(self.overlay)
         other = self.overlay.trace if self.overlay else None
         if other and (other.engagement, other.layout) != (shown.engagement, shown.layout):
             self.set_overlay(None)
@@ -189,9 +203,9 @@ class Window(QMainWindow):
     def _begin(self, source: Source, trace: Trace) -> None:
         self._trace = trace
         self.setWindowTitle(f"{title_of(trace)} - evadebench")
-        self.docking.offer(layouts.CAMERA, trace.scenario.uses_images)
-        self.docking.offer(layouts.OBSERVER, trace.scenario.camera is not None)
-        self.docking.choose_layout(self.is_presenting)
+        scenario = trace.scenario
+        has_observer = scenario.camera is not None
+        self.docking.set_pictures(scenario.uses_images, has_observer, self.is_presenting)
         self._lay_out(source)
         self._footer.fit()
         self.began.emit(trace)
@@ -200,6 +214,7 @@ class Window(QMainWindow):
         for view in self._views.values():
             view.lay_out(source)
             view.drawn = ()
+        gc.collect()  # Only this frees the last run's plots.
 
     def _draw(self, scene: Scene) -> None:
         """Draw what is in sight and out of date."""

@@ -125,11 +125,13 @@ class Trace(Watcher):
         """Return those of the last events up to a `time` [s]. An author's stays the longer."""
         first = bisect_left(self.moments, time - CAPTION_SECONDS, key=attrgetter("time"))
         end = bisect_right(self.moments, time, key=attrgetter("time"))
-        captions = []
-        for moment in self.moments[first:end]:
-            if moment.is_caption or (moment.is_event and time - moment.time < EVENT_SECONDS):
-                captions.append(sentence(moment.text))
-        return captions[-MOST_CAPTIONS:]
+        recent = [
+            moment
+            for moment in self.moments[first:end]
+            if moment.is_caption or (moment.is_event and time - moment.time < EVENT_SECONDS)
+        ]
+        latest = [moment for moment in recent if moment.time == recent[-1].time]
+        return [sentence(moment.text) for moment in latest[-MOST_CAPTIONS:]]
 
     def series(self) -> Doubles:
         """Return rows of time [s] and then each series."""

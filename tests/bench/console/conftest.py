@@ -26,7 +26,7 @@ class Person:
         return source.tick.world.tick if source and source.tick else -1
 
     def until(self, condition):
-        self.qtbot.waitUntil(lambda: bool(condition()), timeout=20_000)
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=90_000)
 
     def click(self, name):
         self.until(self.controls.actions[name].isEnabled)

@@ -88,6 +88,10 @@ def test_runs_are_listed_failures_first_and_a_click_flies_one_beside_another(
     assert (shown.outcome, beside.outcome, beside.policy) == ("hit", "escaped", "timer")
     assert shown.seed == beside.seed == int(column(panel.runs, "seed")[0])
 
+    moved.write_text(POLICY + "# edited")
+    user.click("Run again")
+    assert "is not the policy renamed.py:policy" in user.warning()
+
 
 def test_a_path_in_the_folder_is_never_run_and_another_file_is_refused(flown, tmp_path):
     folder, mine, _ = flown

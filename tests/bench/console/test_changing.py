@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication
 
 import evadebench
 from evadebench.console import layouts, schema
@@ -48,6 +49,28 @@ def test_the_panel_explains_checks_flies_and_saves_and_keeps_the_last_run(person
     user.monkeypatch.setattr(user.controls._files, "_ask_for", lambda *_, **__: tmp_path / "a.toml")
     panel.save.click()
     assert evadebench.run(tmp_path / "a.toml", in_process=True).digest == second.digest
+
+    (tmp_path / "broken.py").write_text("def policy(:")
+    panel.policy.setCurrentText(f"{tmp_path}/broken.py:policy")
+    panel.fly.click()
+    user.until(lambda: window.source.result == second)  # The last run is back.
+    assert "broken.py" in user.warning()
+
+
+def test_runs_of_both_engagements_in_turn_keep_their_docks_and_leave_no_plots(
+    person, recorded, tmp_path
+):
+    settings = {"step": 0.1, "decision_period": 0.1}
+    evadebench.run("orbit", settings=settings, in_process=True, record=tmp_path / "orbit.mcap")
+    user = person()
+    counts = []
+    for path in (recorded[0], tmp_path / "orbit.mcap") * 3:
+        user.choose_file("Open recording…", path)
+        user.until(lambda: user.window.source.result)
+        user.qtbot.wait(60)
+        assert user.window.missile.isVisible() == (path == recorded[0])
+        counts.append(len(QApplication.allWidgets()))
+    assert counts[5] <= counts[3]
 
 
 def test_every_key_of_every_shipped_scenario_reads_back_from_its_text(lander):

@@ -82,7 +82,7 @@ def test_likely_boxes_and_the_deciding_one_are_shown_with_labels_inside_the_fram
     assert [(box.label, box.colour, box.label_corner) for box in shown] == [
         ("flare 0.75", palette.ORANGE, (10, 40)),
         ("aircraft 0.06", palette.SKY, (10, 60)),
-        ("flare 0.50", palette.ORANGE, (150, 15)),
+        ("flare 0.50", palette.ORANGE, (150, 10)),
     ]
     assert shown[0].corners == ((10, 40), (20, 40), (20, 50), (10, 50))
     crowd = Recognition(boxes=boxes[:1] * 50)

@@ -12,6 +12,7 @@ from evadebench import InputError
 from evadebench.scoring.bootstrap import mean_of_tasks
 from evadebench_configs.fields import EVALUATION_SEEDS
 from evadebench_decision.recipes import RECIPES, load_recipe, load_scenarios
+from evadebench_decision.registry import find_engagement
 from evadebench_decision.suites import load_suite
 from support import ELSEWHERE, ROOT, as_json, write_lab
 
@@ -197,3 +198,14 @@ def test_a_bad_suite_is_refused_with_its_file_and_task(suite, tmp_path, right, w
 def test_a_mistyped_policy_is_refused_and_not_scored(suite, policy, said):
     with pytest.raises(InputError, match=said):
         evadebench.score(policy, suite, "out")
+
+
+def test_a_shipped_policy_that_has_been_replaced_is_scored_anew(tmp_path, monkeypatch):
+    suite = tmp_path / "suite.toml"
+    suite.write_text('runs = 3\nsettings = { seeker = "fitted" }\n[[tasks]]\nextends = "head-on"')
+    (today,) = evadebench.score("learned", suite, tmp_path / "out", workers=1)
+    trained = find_engagement("flares").trained
+    monkeypatch.setitem(trained, "learned", trained["untrained"])
+    (later,) = evadebench.score("learned", suite, tmp_path / "out", workers=1)
+    assert today.score > 0.8
+    assert (later.score, later.errors) == (0, 0)

@@ -32,7 +32,7 @@ def _of_texts(head: str, texts: Sequence[str], which: Integers) -> Column:
     return Column(head, ranks[which], lambda item: texts[which[item]])
 
 
-def _of_numbers(head: str, values: NDArray[Any], form: str = "z.5g") -> Column:
+def _of_numbers(head: str, values: NDArray[Any], form: str = "z.7g") -> Column:
     def text(item: int) -> str:
         return "" if math.isnan(values[item]) else format(values[item], form)
 
@@ -78,7 +78,7 @@ def run_columns(listing: Listing, partners: Integers | None) -> list[Column]:
         columns.append(Column("why", listing.severity, lambda run: listing.errors.get(run, "")))
     labels = {one.name: one.label for cell in listing.cells for one in cell.engagement.figures}
     for name, values in listing.figures.items():
-        columns.append(_of_numbers(labels.get(name, name), values))
+        columns.append(_of_numbers(labels.get(name, name), values.round(3)))
     return columns
 
 

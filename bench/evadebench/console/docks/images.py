@@ -13,6 +13,7 @@ from evadebench.core.boxes import ShownBox, shown_boxes
 from evadebench.core.tick import Tick
 from evadebench.core.trace import Trace
 from evadebench.drawing.observer import Observer
+from evadebench_configs.support.errors import InputError
 from evadebench_decision.engagement import Engagement
 from evadebench_proto.module import Packet
 
@@ -146,7 +147,10 @@ class OverlayCameraView(ImageView):
         picture = None
         if overlay and overlay.trace and overlay.past and overlay.tick:
             number = min(round(scene.time / overlay.trace.scenario.tick), overlay.past.last_tick)
-            picture = overlay.past.with_frame(overlay.past.tick(number))
+            try:
+                picture = overlay.past.with_frame(overlay.past.tick(number))
+            except InputError as error:
+                overlay.trouble = str(error)
         self.show_tick(picture, scene.trace.engagement)
 
 

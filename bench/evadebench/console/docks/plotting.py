@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication, QGraphicsTextItem
 
 from evadebench.console import theme
@@ -14,6 +14,7 @@ from evadebench_decision.palette import GREY
 
 MOST_MARKS = 500  # on a time axis
 AXIS_LINES = 3.4  # the width of a vertical axis, in heights of a line
+HEADING_WIDTH = 4000  # [pixels]; a shorter heading then wipes out all of a longer one
 NOTHING = np.empty(0)
 
 
@@ -34,11 +35,13 @@ class Plot(pg.PlotItem):  # type: ignore[misc]
         self.layout.setContentsMargins(1, theme.line_height() + 5, 1, 1)
         self.heading = QGraphicsTextItem(self)
         self.heading.setFont(QApplication.font())
+        self.heading.setTextWidth(HEADING_WIDTH)
 
     def set_heading(self, title: str, legend: Mapping[str, str]) -> None:
         """Write a `title`, and after it, where it covers no line, a `legend` of colours."""
         parts = {title: theme.INK, **legend}
         self.heading.setHtml(" &nbsp; ".join(theme.coloured(*part) for part in parts.items()))
+        QTimer.singleShot(0, self.heading, self.heading.update)  # A paint may be under way.
 
 
 def add_curve(plot: Any, colour: str, style: Qt.PenStyle = theme.SOLID, **options: Any) -> Any:

@@ -24,6 +24,7 @@ from evadebench.console.sources.own_bench import Choice
 from evadebench.links.placement import read_lab
 from evadebench_configs.scenario import Scenario
 from evadebench_configs.support.errors import InputError
+from evadebench_configs.support.models import ModelFile
 from evadebench_decision.palette import ORANGE
 from evadebench_decision.policies.sources import find_policy
 from evadebench_decision.registry import engagement_of, find_engagement
@@ -33,6 +34,8 @@ from evadebench_decision.scenarios import (
     load_scenario,
     scenario_name,
 )
+
+_DETECTOR_ROW = 2  # of the form
 
 
 def _choice_box() -> QComboBox:
@@ -49,6 +52,7 @@ class ScenarioPanel(QWidget):
         super().__init__()
         self.scenario = _choice_box()
         self.policy = _choice_box()
+        self.detector = QLineEdit(placeholderText="the standard one")
         self.lab = QLineEdit(placeholderText="none: all on this machine")
         self.starts_paused = QCheckBox("Start paused")
         self.fly = QPushButton("Fly")
@@ -63,22 +67,22 @@ class ScenarioPanel(QWidget):
         self._name = ""
         self._base: Scenario | None = None  # without the changes
         self._fault = ""
-        self.detector = ""  # the file of a user's, which the run on show had
         self.scenario.addItems(list(SCENARIOS.shipped))
         self.scenario.currentTextChanged.connect(self._load)
+        # Not `activated`, which a box that loses the focus emits too. That would undo the changes.
+        self.scenario.view().pressed.connect(lambda index: self._choose_scenario(index.data()))
         self.search.textChanged.connect(self.keys.show_only)
         self.keys.edited.connect(self._check)
         self.keys.explained.connect(self._explain)
-        first = find_engagement(DEFAULT_ENGAGEMENT).default_scenario
-        with QSignalBlocker(self.scenario):
-            self.scenario.setCurrentText(first)
-        self._load(first)
+        self._choose_scenario(find_engagement(DEFAULT_ENGAGEMENT).default_scenario)
 
     def _arrange(self) -> None:
         form = QFormLayout()
-        choose_scenario = self.scenario.setCurrentText
-        form.addRow("Scenario", self._browsing(self.scenario, choose_scenario, "(*.toml)"))
+        self._form = form
+        form.setVerticalSpacing(1)
+        form.addRow("Scenario", self._browsing(self.scenario, self._choose_scenario, "(*.toml)"))
         form.addRow("Policy", self._browsing(self.policy, self._choose_policy, "(*.onnx *.py)"))
+        form.addRow("Detector", self._browsing(self.detector, self.detector.setText, "(*.onnx)"))
         form.addRow("Lab", self._browsing(self.lab, self.lab.setText, "(*.toml)"))
         buttons = QHBoxLayout()
         for widget in (self.fly, self.save, self.starts_paused):
@@ -106,6 +110,12 @@ class ScenarioPanel(QWidget):
         row.addWidget(button)
         return row
 
+    def _choose_scenario(self, source: str) -> None:
+        """Read a scenario afresh, even if it is the one that is named already."""
+        with QSignalBlocker(self.scenario):
+            self.scenario.setCurrentText(source)
+        self._load(source)
+
     def _choose_policy(self, path: str) -> None:
         self.policy.setCurrentText(f"{path}:policy" if path.endswith(".py") else path)
 
@@ -117,11 +127,11 @@ class ScenarioPanel(QWidget):
             self._set_fault(str(error))
             return
         self._show(scenario_name(source), scenario, scenario.policy)
-        self.detector = ""
 
     def _show(self, name: str, scenario: Scenario, policy: str) -> None:
         self._name = name
         self._base = scenario
+        self._form.setRowVisible(_DETECTOR_ROW, scenario.camera is not None)
         self.policy.clear()
         self.policy.addItems(engagement_of(scenario).policies)
         self.policy.setCurrentText(policy)
@@ -178,4 +188,8 @@ class ScenarioPanel(QWidget):
         """Return what is to be flown, or raise InputError."""
         policy = self.policy.currentText().strip()
         find_policy(policy)
-        return Choice(self._name, self.changed_scenario(), policy, self.detector, self.lab_file())
+        scenario = self.changed_scenario()
+        detector = self.detector.text().strip() if scenario.uses_images else ""
+        if detector:
+            ModelFile.read(detector)
+        return Choice(self._name, scenario, policy, detector, self.lab_file())

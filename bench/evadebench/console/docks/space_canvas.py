@@ -114,6 +114,8 @@ class SpaceCanvas(gl.GLViewWidget):  # type: ignore[misc]
             starts = self._on_screen(np.array([track.rows[0, 1:] for track in scene.trace.bodies]))
             east, north, _ = starts[0] - starts[min(PURSUER, len(starts) - 1)]
             heading = math.degrees(math.atan2(north, east))  # of the pursuer, toward its quarry
+            if not followed and east + north < 0:
+                heading += 180  # The axes then rise to the right, as in the flat tracks.
             self.setCameraPosition(elevation=25, azimuth=heading - (160 if followed else 110))
         centre = np.zeros(3)
         distance = size * max(1.05, 0.55 * self.width() / max(self.height(), 1))

@@ -49,8 +49,8 @@ class _TrackPlot:
         plot.addItem(self._corners)
         plot.addItem(self._dots, ignoreBounds=True)
         self._curves: dict[tuple[BodyKind, bool], Any] = {}  # by kind, and whether of an overlay
-        plot.vb.sigTransformChanged.connect(lambda: self._update_title())
-        self._update_title()
+        plot.vb.sigTransformChanged.connect(self.update_title)
+        self.update_title()
 
     def _stretch(self) -> str:
         """Say how much longer a metre is drawn along one axis than along the other."""
@@ -63,7 +63,8 @@ class _TrackPlot:
         axis = self._view.up_label if up > across else self._view.across_label
         return f", {axis} stretched {float(f'{ratio:.2g}'):g}x"
 
-    def _update_title(self) -> None:
+    def update_title(self, *_: object) -> None:
+        """Say in the title how the plot is stretched now."""
         title = self._view.title + self._stretch()
         if title != self._title:
             self._title = title
@@ -84,6 +85,8 @@ class _TrackPlot:
                 colour = theme.colour_of(kind.colour, in_overlay)
                 style = theme.DASHED if in_overlay else theme.SOLID
                 curve = add_curve(self.plot, colour, style, ignoreBounds=True)
+                if in_overlay:
+                    curve.setZValue(-1)
                 self._curves[kind, in_overlay] = curve
         for (kind, is_of_overlay), curve in self._curves.items():
             if is_of_overlay == in_overlay:
@@ -122,6 +125,8 @@ class TracksView(View):
         kinds = source.trace.engagement.bodies
         names = (theme.coloured(kind.name, theme.colour_of(kind.colour)) for kind in kinds)
         self._legend.setText(" &nbsp; ".join(names))
+        for old in self._plots:
+            old.plot.vb.sigTransformChanged.disconnect(old.update_title)
         self._canvas.clear()
         self._canvas.ci.setContentsMargins(2, 2, 8, 2)
         views = views_of(source.trace.layout)

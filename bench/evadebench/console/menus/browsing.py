@@ -71,6 +71,7 @@ class Browsing:
             policy=models.policy(cell.engagement, policy),
             detector=models.detector(detector),
             latencies=cell.latencies(seed) if has_times else "",
+            is_pinned=True,
         )
 
     def fly(self, run: int) -> None:

@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+import tempfile
 from contextlib import AbstractContextManager, ExitStack, closing
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from evadebench.console.menus.switching import Switching
 from evadebench.console.models import Wanted
 from evadebench.console.repeating import as_scenario
 from evadebench.console.sources import ReplaySource
+from evadebench.console.sources.own_bench import OwnBench
 from evadebench.console.window import Window
 from evadebench_configs.scenario import Scenario
 from evadebench_configs.support.errors import InputError
@@ -48,7 +50,9 @@ class Files:
             dialog.setFileMode(QFileDialog.FileMode.Directory)
         if to_save:
             dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        if not dialog.exec():
+        is_chosen = dialog.exec()
+        dialog.deleteLater()
+        if not is_chosen:
             return None
         return Path(dialog.selectedFiles()[0])
 
@@ -146,10 +150,17 @@ class Files:
             return
         with self._claim(path, ".mp4"):
             pass  # It may be written. The export claims it for itself.
+        assert source.recording
+        recording = source.recording
         process = QProcess(self._window)
+        if isinstance(source, OwnBench):  # Its folder goes when the next run is flown.
+            folder = tempfile.TemporaryDirectory(prefix="evadebench-")
+            process.finished.connect(lambda: folder.cleanup())
+            recording = Path(folder.name, recording.name)
+            recording.hardlink_to(source.recording)
         process.finished.connect(lambda status: self._end_export(process, status, path))
         self._window.closing.connect(lambda: process.waitForFinished(-1))
-        export = ["export", "--force", "--", str(source.recording), str(path)]
+        export = ["export", "--force", "--", str(recording), str(path)]
         process.start(sys.executable, ["-P", "-m", "evadebench", *export])
         self._window.say(f"Writing {path}")
 

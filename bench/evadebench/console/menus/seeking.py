@@ -49,7 +49,8 @@ class Seeking:
 
     def to_event(self, row: int) -> None:
         """Go to the event in this `row` of the log."""
-        self.to_tick(self._event_ticks()[row])
+        if self._window.source and self._source.tick:  # Until then, the log is the last run's.
+            self.to_tick(self._event_ticks()[row])
 
     def to_previous_event(self) -> None:
         """Go to the last event before now, or else to the start."""

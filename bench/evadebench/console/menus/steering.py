@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from evadebench.console.menus.switching import Switching
 from evadebench.console.repeating import orders_to_take_over
 from evadebench.console.sources import LiveSource, Source
+from evadebench.console.sources.own_bench import OwnBench
 from evadebench.console.window import Window
 from evadebench_decision.engagement import OperatorCommand
 from evadebench_decision.scenarios import load_scenario
@@ -28,14 +29,18 @@ class Steering:
         """Act on whatever run a `window` shows, and begin others through `switching`."""
         self._window = window
         self._switching = switching
-        # The last word on control, which may not have fired: its source, its tick, and who has it.
-        self._wish: tuple[Source | None, int, bool] = (None, 0, False)
+        # The last word on control, which may not have fired: its run, its tick, and who has it.
+        self._wish: tuple[object, int, bool] = (None, 0, False)
         self._branch: tuple[Source, WorldState] | None = None  # and the state that it must reach
 
     @property
     def _source(self) -> Source:
         assert self._window.source
         return self._window.source
+
+    def _run(self) -> object:
+        """Return what stands for the run on show. Another's bench may fly several in turn."""
+        return self._source if isinstance(self._source, OwnBench) else self._source.trace
 
     def may_play(self) -> bool:
         """Return whether there is a run that can be paused and paced."""
@@ -94,8 +99,8 @@ class Steering:
         if not self.may_steer() or not self._source.trace:
             return False
         trace = self._source.trace
-        source, tick, wished = self._wish
-        if source is not self._source:
+        run, tick, wished = self._wish
+        if run is not self._run():
             tick = -1
             wished = False
         for time, fired in reversed(trace.events[-RECENT_EVENTS:]):
@@ -111,13 +116,13 @@ class Steering:
             return
         takes_over = not self.has_control()
         self._fire({"do": "control", "to": "script" if takes_over else "policy"})
-        self._wish = (self._source, int(self._source.position), takes_over)
+        self._wish = (self._run(), int(self._source.position), takes_over)
 
     def _take_over_from_here(self) -> None:
         assert self._source.tick
         world = self._source.tick.world
         orders = orders_to_take_over(self._window.shown_trace(), world.tick)
-        branch = self._switching.fly(self._switching.same_choice(), orders)
+        branch = self._switching.fly(self._switching.same_choice(exactly=True), orders)
         if branch:
             self._wish = (branch, world.tick, True)
             self._branch = (branch, world)
@@ -129,7 +134,8 @@ class Steering:
         branch, world = self._branch
         if branch.tick and (branch.result or branch.tick.world.tick >= world.tick):
             self._branch = None
-            if branch.tick.world.bodies != world.bodies:
+            was_stopped = branch.result and not branch.result.complete
+            if branch.tick.world.bodies != world.bodies and not was_stopped:
                 self._window.warn(_DID_NOT_REPEAT)
 
     def give(self, command: OperatorCommand) -> None:

@@ -38,7 +38,7 @@ class Switching:
         if not isinstance(source, LiveSource) or isinstance(source, OwnBench):
             return True
         client = source.client
-        if source.is_over and not client.keys:
+        if source.has_left or (source.is_over and not client.keys):
             return True
         way_back = "Run > Rejoin the bench goes back." if client.keys else "There is no way back."
         text = f"This leaves the bench at {client.address}, and what it shows next. {way_back}"
@@ -46,6 +46,7 @@ class Switching:
         leave = box.addButton("Leave", QMessageBox.ButtonRole.AcceptRole)
         box.setDefaultButton(box.addButton("Stay", QMessageBox.ButtonRole.RejectRole))
         box.exec()
+        box.deleteLater()
         if box.clickedButton() is not leave:
             return False
         if client.keys:
@@ -68,7 +69,8 @@ class Switching:
         """Watch the bench that was left."""
         left = self._left
         assert left
-        self._window.watch(LiveSource(Client(left.hello.role, left.address, left.keys)))
+        client = Client(left.hello.role, left.address, left.keys)
+        self._window.watch(LiveSource(client), keep_previous=True)
         self._left = None
 
     def show_panel(self) -> None:
@@ -79,6 +81,7 @@ class Switching:
     def fly(self, choice: Choice, opening: Sequence[Order] = ()) -> Source | None:
         """Fly a `choice` after any `opening` orders, over the run on show. Return its source."""
         self.models.add(choice.policy)
+        self.models.add(choice.detector)
         return self.switch(lambda: OwnBench(choice, opening), keep_previous=True)
 
     def _opening(self) -> list[Order]:
@@ -92,18 +95,25 @@ class Switching:
             self._flown_changes = panel.keys.changes()
             self._window.setFocus()  # The keys then steer, and do not type.
 
-    def same_choice(self) -> Choice:
-        """Return what flies the run on show again, in the panel's lab."""
+    def same_choice(self, exactly: bool) -> Choice:
+        """Return what flies the run on show again, in the panel's lab.
+
+        A file that was given in the panel may have been edited since, unless it is to be `exactly`
+        the same run.
+        """
         source = self._window.source
+        lab = self._window.panel.lab_file()
+        if isinstance(source, OwnBench) and not (exactly or source.choice.is_pinned):
+            return replace(source.choice, lab=lab)
+        choice = replace(run_again(self._window.shown_trace(), self.models), lab=lab)
         if isinstance(source, OwnBench):
-            choice = source.choice
-        else:
-            choice = run_again(self._window.shown_trace(), self.models)
-        return replace(choice, lab=self._window.panel.lab_file())
+            own = source.choice
+            return replace(choice, latencies=own.latencies, is_pinned=own.is_pinned)
+        return choice
 
     def run_again(self) -> None:
         """Fly the same scenario, seed and policy, without what an operator did."""
-        self.fly(self.same_choice(), self._opening())
+        self.fly(self.same_choice(exactly=False), self._opening())
 
     def follow(self, trace: Trace) -> None:
         """Put a new run's `trace` in the panel, unless that has changes which were not flown."""
@@ -111,9 +121,14 @@ class Switching:
         changes = panel.keys.changes()
         if self._window.source is self._from_panel or changes not in ({}, self._flown_changes):
             return
+        flown = policy_of(trace)
+        detector = detector_of(trace)
         try:
-            policy = self.models.policy(trace.engagement, policy_of(trace))
-            panel.detector = self.models.detector(detector_of(trace))
+            policy = self.models.policy(trace.engagement, flown)
         except InputError:
             policy = ""
+        try:
+            panel.detector.setText(self.models.detector(detector))
+        except InputError:
+            panel.detector.setText("?")  # It is no file, so the standard one is not flown unawares.
         panel.adopt(trace.header.name, seeded(trace), policy)

@@ -47,7 +47,7 @@ class LiveSource(Source):
         self._wanted_tick: int | None = None  # of that replay, until the next question
         self._asked = -RETRY
         self._heard = time.monotonic()
-        self._has_left = False
+        self.has_left = False
         self.trouble = f"Looking for the bench at {client.address}."
 
     @property
@@ -78,7 +78,7 @@ class LiveSource(Source):
         return orders
 
     def poll(self) -> None:
-        if not self._has_left:
+        if not self.has_left:
             self._poll_bench()
         if self.is_looking_back:
             was_playing = not self.paused
@@ -240,8 +240,8 @@ class LiveSource(Source):
             self._return_to_the_present()
 
     def leave(self) -> None:
-        if not self._has_left:
-            self._has_left = True
+        if not self.has_left:
+            self.has_left = True
             self.may_control = False
             self.is_flying = False
             self.client.close()

@@ -33,6 +33,7 @@ class Choice:
     detector: str = ""  # the file of a user's
     lab: Path | None = None  # the file of the lab in which to fly it
     latencies: str = ""  # as `--latencies` takes them
+    is_pinned: bool = False  # It repeats a run, so its models must keep their hashes.
 
     def options(self) -> list[str]:
         """Return those of `evadebench run` that go with its scenario."""
