@@ -55,6 +55,10 @@ class SpaceCanvas(gl.GLViewWidget):  # type: ignore[misc]
 
     def __init__(self) -> None:
         super().__init__()
+        # In a window of its own. Otherwise OpenGL would paint the whole console, which without a
+        # graphics card takes three times as long as all the drawing.
+        self.setAttribute(Qt.WidgetAttribute.WA_DontCreateNativeAncestors)
+        self.setAttribute(Qt.WidgetAttribute.WA_NativeWindow)
         self.setBackgroundColor(theme.BACKGROUND)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setMinimumSize(100, 80)

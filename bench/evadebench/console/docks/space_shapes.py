@@ -25,11 +25,11 @@ def axes_along(forward: Doubles, bank: float = 0.0) -> Doubles:
     heading = math.atan2(-forward[2], forward[0])
     pitch = math.atan2(forward[1], math.hypot(forward[0], forward[2]))
     level = np.array((math.cos(heading), 0.0, -math.sin(heading)))
+    right = np.array((math.sin(heading), 0.0, math.cos(heading)))
     ahead = math.cos(pitch) * level + math.sin(pitch) * UP
-    right = np.cross(level, UP)
-    up = np.cross(right, ahead)
+    up = math.cos(pitch) * UP - math.sin(pitch) * level
     banked_up = math.cos(bank) * up + math.sin(bank) * right
-    return np.array((ahead, banked_up, np.cross(ahead, banked_up)))
+    return np.array((ahead, banked_up, math.cos(bank) * right - math.sin(bank) * up))
 
 
 def dart(position: Doubles, axes: Doubles, length: float) -> Doubles:
