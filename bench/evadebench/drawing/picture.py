@@ -9,6 +9,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Polygon
+from matplotlib.ticker import MaxNLocator
 
 from evadebench.core.boxes import ShownBox, shown_boxes
 from evadebench.core.result import RunResult
@@ -56,6 +57,11 @@ def draw_series(axes: list[Axes], trace: Trace) -> None:
         if panel.get_yscale() == "linear":
             panel.update_datalim([(0, 0)])
             panel.autoscale_view()
+            shown = values[:, [curve.column for curve in curves]]
+            if shown.any() and (shown == shown.round()).all():  # It is a count.
+                panel.yaxis.set_major_locator(
+                    MaxNLocator("auto", integer=True, steps=(1, 2, 5, 10))
+                )
         panel.set_title(label, loc="left")
         if is_shared:  # Level with the title, where it covers no line.
             panel.legend(
