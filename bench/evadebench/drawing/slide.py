@@ -55,8 +55,9 @@ class Slide:
             trail.set_animated(True)
         for curve, _ in self._curves:
             curve.set_animated(True)
-        self._canvas.draw()
-        self._background = self._canvas.copy_from_bbox(self._figure.bbox)
+        self._canvas.draw()  # type: ignore[no-untyped-call]
+        whole = self._figure.bbox
+        self._background = self._canvas.copy_from_bbox(whole)  # type: ignore[no-untyped-call]
 
     def _add_text(self) -> None:
         figure = self._figure
