@@ -1,19 +1,20 @@
 """A policy that ships, or that `train` writes, gives a finite action whatever it observes."""
 
-import hashlib
-import json
 from pathlib import Path
 
 import numpy as np
-import onnx
 import pytest
+import torch
 
 import evadebench_decision
 from evadebench.training.running import train
 from evadebench_configs.support.models import ModelFile, open_session
-from evadebench_decision.learning.export import guard_action
+from evadebench_decision.learning.export import Exported
+from evadebench_decision.learning.networks import Actor
+from evadebench_decision.learning.views import View
 from evadebench_decision.policies.loading import load_policy
 from evadebench_decision.policies.sources import PolicySource
+from evadebench_decision.recipes import load_recipe
 from evadebench_decision.registry import find_engagement
 from evadebench_decision.scenarios import load_scenario
 
@@ -35,24 +36,16 @@ def actions_of(path):
     return np.vstack([session.run(None, {"observation": row[None]})[0] for row in rows])
 
 
-@pytest.mark.parametrize(
-    ("raw", "guarded"),
-    [
-        ([-0.0, 1.0000001], [-0.0, 1.0000001]),
-        ([np.nan, 1], [0, 0]),
-        ([1, -np.inf], [0, 0]),
-        ([np.inf, -np.inf], [0, 0]),
-    ],
-)
-def test_the_guard_replaces_a_whole_action_or_leaves_every_bit(raw, guarded):
-    model = onnx.parser.parse_model(
-        '<ir_version: 8, opset_import: ["": 17]> policy (float[1, 2] observation) '
-        "=> (float[1, 2] action) { action = Identity(observation) }"
-    )
-    guard_action(model, 2)
-    session = open_session(ModelFile("policy", model.SerializeToString()))
-    (action,) = session.run(None, {"observation": np.array([raw], np.float32)})
-    assert action.tobytes() == np.array(guarded, np.float32).tobytes()
+class Echo(View):
+    def decode(self, observations, outputs):
+        return observations
+
+
+def test_a_whole_action_is_replaced_if_any_of_it_is_not_finite():
+    actor = Actor(Echo((1, 1), (0, 0)), load_recipe("bait-ddpg"))
+    raw = [[-0.5, 1.0000001], [np.nan, 1], [1, -np.inf], [np.inf, -np.inf]]
+    guarded = [[-0.5, 1.0000001], [0, 0], [0, 0], [0, 0]]
+    assert torch.equal(Exported(actor, 2)(torch.tensor(raw)), torch.tensor(guarded))
 
 
 @pytest.mark.parametrize("recipe", ["flares-learned", "bait-ddpg"])
@@ -73,17 +66,12 @@ def test_a_shipped_policy_gives_finite_actions(game, scenario, name):
     assert np.isfinite([decide(row) for row in rows]).all()  # through any filter too
 
 
-@pytest.mark.parametrize("name", ["flares-learned", "orbit-learned"])
-def test_a_guard_changes_only_the_actions_that_are_not_finite(name, tmp_path):
-    card = json.loads((MODELS / f"{name}.json").read_text())
-    retired = MODELS / "retired" / f"{name}-{card['replaces']['sha256'][:12]}.onnx"
-    assert hashlib.sha256(retired.read_bytes()).hexdigest() == card["replaces"]["sha256"]
-    old = actions_of(retired)
-    model = onnx.load(retired)
-    guard_action(model, old.shape[1])
-    onnx.save(model, tmp_path / "guarded.onnx")
-    new = actions_of(tmp_path / "guarded.onnx")
-    finite = np.isfinite(old).all(axis=1)
-    assert 0 < finite.sum() < len(finite)
-    assert new[finite].tobytes() == old[finite].tobytes()
-    assert not new[~finite].any()
+@pytest.mark.parametrize("path", sorted(MODELS.glob("*.onnx")), ids=lambda path: path.stem)
+def test_a_rows_action_is_the_same_to_the_bit_in_a_batch_of_any_size(path):
+    session = open_session(ModelFile.read(path))
+    rows = observations(session.get_inputs()[0].shape[1])
+    alone = actions_of(path)
+    for size in (2, 7, 16, 33, len(rows)):
+        batches = [rows[first : first + size] for first in range(0, len(rows), size)]
+        together = np.vstack([session.run(None, {"observation": one})[0] for one in batches])
+        assert together.tobytes() == alone.tobytes()

@@ -128,7 +128,7 @@ def test_the_filter_and_the_laws_stay_finite_on_any_finite_observations(noise):
             decide = build(scenario, random)
             assert np.abs([decide(seen) for seen in observations]).max() <= 1
         for filtered in (True, False):
-            memory = tracking.new_filter(scenario)
+            (memory,) = tracking.new_filters(scenario, 1)
             tracks = np.empty((len(observations), len(tracking.TRACK_NAMES)), np.float32)
             for seen, track in zip(observations, tracks, strict=True):
                 tracking.update(memory, seen, filtered, track)
@@ -147,7 +147,7 @@ def test_the_filter_knows_its_own_error_and_restores_sogl_under_noise():
     settings = {"noise": NOISE | {"los": 0.00015}}
     scenario = load_scenario("orbit", settings)
     game = Orbit(scenario, 100)
-    memories = [tracking.new_filter(scenario) for _ in range(100)]
+    memories = tracking.new_filters(scenario, 100)
     track = np.zeros(len(tracking.TRACK_NAMES), np.float32)
     game.start(np.arange(100), np.arange(100))
     for _ in range(1000):

@@ -1,5 +1,6 @@
 """Hand a campaign's runs to an engine in batches, and get them back in order."""
 
+import math
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -10,6 +11,8 @@ from evadebench.campaigns.flown import Again, Batch, Flown, this_maker
 from evadebench.campaigns.plan import Plan
 
 BATCH_SECONDS = 0.25
+FLEET_RUNS = 128  # of each cell in a batch, at the least; a smaller fleet takes nearly as long
+MOST_FLEET_RUNS = 8192  # The same, for all cells together. A kill loses the batches under way.
 TRIAL_RUNS = 5  # A cell whose policy hangs or dies in so many first runs is flown no further.
 EARLY_RUNS = 4  # The same for a whole plan that gives up early.
 
@@ -61,20 +64,28 @@ class Dispatcher:
     def _in_order(self, numbers: Sequence[int], again: Again) -> Iterator[list[Flown]]:
         """Keep a bounded number of batches under way, each about BATCH_SECONDS long."""
         pending: deque[Callable[[], Batch]] = deque()
+        least = self._least_size(len(numbers))
         size = 1
         sent = 0
         while sent < len(numbers) or pending:
             width = self._engine.width()
             while sent < len(numbers) and len(pending) < 4 * width:
                 share = (len(numbers) - sent) // (2 * width) + 1  # So that workers end together.
-                count = min(size, share)
+                count = max(min(size, share), least)
                 pending.append(self._submit(numbers[sent : sent + count], again))
                 sent += count
             batch = pending.popleft()()
             self._note(batch.made_by)
             fitting = round(BATCH_SECONDS * len(batch.runs) / max(batch.seconds, 1e-3))
-            size = max(1, min(2 * size, fitting))
+            size = max(1, min(2 * max(size, least), fitting))
             yield batch.runs
+
+    def _least_size(self, runs: int) -> int:
+        """Return the fewest of some runs that a batch should have, but for the last."""
+        if not (self._plan.is_all_fleets and self._engine.flies_fleets):
+            return 1
+        for_fleets = min(FLEET_RUNS * len(self._plan.cells), MOST_FLEET_RUNS)
+        return min(for_fleets, math.ceil(runs / self._engine.width()))
 
     def _submit(self, numbers: Sequence[int], again: Again) -> Callable[[], Batch]:
         excuses = [self._excuse(number) for number in numbers]

@@ -27,6 +27,7 @@ class Engine:
 
     submit: Callable[[Sequence[int], Again], Callable[[], Batch]]  # returns what waits for them
     width: Callable[[], int]  # how many batches it can fly at once
+    flies_fleets: bool = True  # where a cell allows it
 
 
 class SupervisedWorker:

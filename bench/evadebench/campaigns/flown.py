@@ -9,6 +9,7 @@ from evadebench.core.loop import Detail
 from evadebench.core.timings import Charges, Timing
 from evadebench.links.link import ModuleLost
 from evadebench_configs.support.errors import EvadebenchError, printable
+from evadebench_decision.engagement import Figures
 from evadebench_decision.registry import engagement_of
 from evadebench_proto.module import this_platform, this_version
 
@@ -30,6 +31,26 @@ class Flown(NamedTuple):
     stopped: bool = False  # Its policy hung, or ended its process.
     timing: Timing | None = None  # if it was timed
     was_waited_for: bool = False  # Its policy was late, and not charged for that.
+
+    @classmethod
+    def finished(
+        cls, outcome: str, figures: Figures, digest: str, paid: float | None, missed: int | None
+    ) -> "Flown":
+        """Return a run that has an outcome.
+
+        Args:
+            outcome: Its name.
+            figures: The engagement's own.
+            digest: The run's.
+            paid: Its return, if its decision module gave one.
+            missed: How many decisions it missed, if it had a latency.
+        """
+        kept = dict(figures)
+        if paid is not None:
+            kept[RETURN] = round(paid, 9)
+        if missed is not None:
+            kept[MISSED] = missed
+        return cls(outcome, kept, digest)
 
     @classmethod
     def failure(cls, error: str, stopped: bool = False) -> "Flown":
@@ -67,12 +88,11 @@ def fly_run(flight: Flight, is_timed: bool, pace: float | None = None) -> Flown:
     except EvadebenchError as error:
         flown = Flown.failure(str(error))
     else:
-        figures = engagement_of(scenario).typed_figures(world.ending.figures)
-        if world.ending.HasField("total_reward"):
-            figures[RETURN] = round(world.ending.total_reward, 9)
-        if scenario.has_latency:
-            figures[MISSED] = world.missed_decisions
-        flown = Flown(world.ending.outcome, figures, world.ending.digest)
+        ending = world.ending
+        figures = engagement_of(scenario).typed_figures(ending.figures)
+        paid = ending.total_reward if ending.HasField("total_reward") else None
+        missed = world.missed_decisions if scenario.has_latency else None
+        flown = Flown.finished(ending.outcome, figures, ending.digest, paid, missed)
     if waits.were_long:
         flown = flown._replace(was_waited_for=True)
     if is_timed:

@@ -190,7 +190,7 @@ class Hardware:
     @contextmanager
     def engine(self, plan: Plan) -> Iterator[Engine]:
         """Fly a `plan` that was made with this."""
-        yield Engine(lambda numbers, again: partial(self._fly, plan, numbers, again), lambda: 1)
+        yield Engine(lambda *work: partial(self._fly, plan, *work), lambda: 1, flies_fleets=False)
 
     def _fly(self, plan: Plan, numbers: Sequence[int], again: Again) -> Batch:
         started = time.perf_counter()

@@ -21,7 +21,7 @@ from evadebench_configs.support.errors import InputError, printable, suggest
 from evadebench_configs.support.models import ModelFile
 from evadebench_configs.support.outputs import PathLike
 from evadebench_configs.writing import as_toml
-from evadebench_decision.engagement import Engagement
+from evadebench_decision.engagement import Batched, Engagement
 from evadebench_decision.policies.sources import PolicySource
 from evadebench_decision.registry import engagement_of
 from evadebench_decision.scenarios import SCENARIOS, ScenarioSource, load_points, scenario_name
@@ -74,6 +74,17 @@ class Cell:
         """Its scenario, with any decision period that its policy brings."""
         return self.scenario.deciding_every(self.identity.decision_period)
 
+    @cached_property
+    def may_be_fleet(self) -> bool:
+        """Whether nothing in its scenario, or in its policy's kind, needs runs flown one by one."""
+        scenario = self.scenario
+        needs_the_loop = scenario.uses_images or scenario.events or scenario.measures_latency
+        has_batches = self.policy.file or self.policy.name in self.engagement.trained
+        script = self.engagement.baselines.get(self.policy.name)
+        if needs_the_loop or self.policy.is_python:
+            return False
+        return bool(has_batches) or isinstance(script, Batched)
+
     def command(self, run: int, timing: Timing | None) -> str:
         """Return the command that flies a `run` alone, under any latencies in its `timing`."""
         words = ["evadebench", "run", *self.arguments]
@@ -99,6 +110,11 @@ class Plan:
         """Return the cell of a run's number, and which of that cell's runs it is."""
         run, index = divmod(number, len(self.cells))
         return self.cells[index], run
+
+    @property
+    def is_all_fleets(self) -> bool:
+        """Whether the runs of every cell may be flown as fleets."""
+        return all(cell.may_be_fleet for cell in self.cells)
 
     @property
     def has_own_policy(self) -> bool:

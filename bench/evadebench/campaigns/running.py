@@ -34,6 +34,8 @@ from evadebench_configs.support.outputs import PathLike
 from evadebench_decision.policies.sources import PolicyLike
 from evadebench_decision.scenarios import ScenarioSource
 
+FEW_FLEET_RUNS = 8000  # One process flies so many in fleets before two others would have started.
+
 
 class CampaignResult(list[Row]):
     """A campaign's rows, which `pandas.DataFrame` takes as they are, and where its files are."""
@@ -100,6 +102,8 @@ def fly_plan(
     elif cluster:
         engine = cluster_engine(plan, cluster, tell)
     else:
+        if workers is None and plan.is_all_fleets and total <= FEW_FLEET_RUNS:
+            workers = 1
         engine = local_engine(plan, workers)
     with engine as started, open_store(folder, plan, runs, force) as store:
         dispatcher = Dispatcher(plan, started)

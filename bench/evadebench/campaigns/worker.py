@@ -1,9 +1,12 @@
 """Fly a batch of a campaign's runs, in whichever process is given it."""
 
+import math
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 
+from evadebench.campaigns.fleet import LARGEST_FLEET, fly_fleet
 from evadebench.campaigns.flown import Again, Batch, Flown, fly_run, this_maker
 from evadebench.campaigns.identity import models_of, refuse_other_models
 from evadebench.campaigns.plan import Cell, Plan
@@ -12,10 +15,12 @@ from evadebench.links.local import LocalLink
 from evadebench.supervision import child
 from evadebench_configs.support.errors import BenchError, EvadebenchError
 from evadebench_decision.module import DecisionModule
+from evadebench_decision.policies.loading import LoadedPolicy
 from evadebench_proto.bench_pb2 import Setup
 from evadebench_proto.module import Module
 
 SLOW_LOADING = 0.03  # [s]; copying the process for each run costs less than this
+SMALLEST_FLEET = 4  # [runs]; fewer are as quick one by one
 
 
 class Worker:
@@ -27,18 +32,57 @@ class Worker:
         self._shared: dict[str, Module] = {}
         self._decisions: dict[tuple[object, ...], DecisionModule] = {}
         self._checked: set[int] = set()  # the identities of cells whose models are the plan's
+        # By a cell's identity, the policy that its fleets fly; None if it can have no fleets.
+        self._fleet_policies: dict[int, LoadedPolicy | None] = {}
 
     def fly(self, numbers: Sequence[int], again: Again) -> Batch:
         """Fly the runs with these `numbers`, of which some may be flown `again`."""
         started = time.perf_counter()
-        flown = {}
-        # Cell by cell, so that the modules seldom change their scenario.
-        for number in sorted(numbers, key=lambda number: number % len(self._plan.cells)):
-            cell, run = self._plan.locate(number)
-            child.pulse.begin(number, cell.scenario.answer_limit)
-            flown[number] = self._fly_afresh(cell, cell.seed + run, again.get(number, ()))
+        by_cell = defaultdict(list)  # So that the modules seldom change their scenario.
+        for number in numbers:
+            by_cell[number % len(self._plan.cells)].append(number)
+        flown: dict[int, Flown] = {}
+        for index, own in sorted(by_cell.items()):
+            cell = self._plan.cells[index]
+            if cell.may_be_fleet and len(own) >= SMALLEST_FLEET:
+                flown |= self._fly_fleets(cell, own)
+            for number in own:
+                if number not in flown:
+                    flown[number] = self._fly_alone(number, again.get(number, ()))
         runs = [flown[number] for number in numbers]
         return Batch(runs, time.perf_counter() - started, this_maker())
+
+    def _fly_fleets(self, cell: Cell, numbers: Sequence[int]) -> dict[int, Flown]:
+        """Return, by their numbers, those of some runs of a cell that fleets can fly.
+
+        A cell's very first run is flown alone as well. That checks the models, and that this
+        machine's libraries round alike in a batch of any size.
+        """
+        flown = {}
+        if id(cell) not in self._fleet_policies:
+            alone = self._fly_alone(numbers[0])
+            flown[numbers[0]] = alone
+            loaded = self._decisions[cell.policy.key].loaded
+            self._fleet_policies[id(cell)] = None if alone.error else loaded
+        policy = self._fleet_policies[id(cell)]
+        if not policy:
+            return flown
+        fleets = math.ceil(len(numbers) / LARGEST_FLEET)
+        for first in range(fleets):
+            fleet = numbers[first::fleets]
+            seeds = [cell.seed + number // len(self._plan.cells) for number in fleet]
+            child.pulse.begin(fleet[0], math.inf)
+            runs = fly_fleet(cell.scenario, policy, seeds)
+            if not runs or flown.get(fleet[0], runs[0]) != runs[0]:
+                self._fleet_policies[id(cell)] = None
+                break
+            flown.update(zip(fleet, runs, strict=True))
+        return flown
+
+    def _fly_alone(self, number: int, latencies: Sequence[float] = ()) -> Flown:
+        cell, run = self._plan.locate(number)
+        child.pulse.begin(number, cell.scenario.answer_limit)
+        return self._fly_afresh(cell, cell.seed + run, latencies)
 
     def _fly_afresh(self, cell: Cell, seed: int, latencies: Sequence[float]) -> Flown:
         """A policy's file is loaded for each run. If that is slow, a copy of the process flies."""

@@ -33,6 +33,7 @@ from evadebench_decision.scenarios import load_scenario
 
 DATA = Path(__file__).parent / "data"
 QUICK_SHARE = 0.04  # of its runs, which a quick campaign flies
+FLEET_RUN_SECONDS = 0.0005  # roughly, of one core
 QUICK_LEAST = 16  # runs of a quick campaign
 
 
@@ -246,6 +247,8 @@ def _validation_score(card: Card) -> tuple[float, float]:
 def _seconds_per_seed(plan: Plan) -> float:
     """Return how long one core takes to fly each cell of a plan once [s], by trying it."""
     cells = len(plan.cells)
+    if plan.is_all_fleets:  # A trial would take nearly as long as the whole.
+        return cells * FLEET_RUN_SECONDS
     with local_engine(plan, 1) as engine:
         engine.submit(range(cells), {})()  # This one loads the models.
         batch = engine.submit(range(cells, 2 * cells), {})()

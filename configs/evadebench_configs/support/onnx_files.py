@@ -1,4 +1,4 @@
-"""Look inside an ONNX file: for weights that lie beside it, and for operators that sample."""
+"""Look inside an ONNX file: for weights beside it, and for operators that sample or loop."""
 
 from collections.abc import Callable, Iterable, Iterator
 
@@ -76,3 +76,9 @@ def samples(data: bytes) -> bool:
     """Return whether the model whose file holds this `data` draws random numbers."""
     nodes, _ = _contents(_parse(data))
     return any(node.operator.startswith(_SAMPLING) for node in nodes)
+
+
+def loops(data: bytes) -> bool:
+    """Return whether the model whose file holds this `data` has a loop, which might never end."""
+    nodes, _ = _contents(_parse(data))
+    return any(node.operator == "Loop" for node in nodes)

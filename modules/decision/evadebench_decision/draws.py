@@ -50,3 +50,8 @@ def normal(seed: int, consumer: int, index: int) -> float:
     radius = math.sqrt(-2 * math.log(1 - uniform(seed, consumer, 2 * index, 0.0, 1.0)))
     angle = uniform(seed, consumer, 2 * index + 1, 0.0, 2 * math.pi)
     return radius * math.cos(angle)
+
+
+def for_policy(seed: int) -> np.random.Generator:
+    """Return the generator that the policy of the run with this `seed` is given."""
+    return np.random.default_rng((seed, POLICY))

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     import numpy as np
 
     from evadebench_decision.learning.views import View
-    from evadebench_decision.simulation import Doubles, Policy, Simulation
+    from evadebench_decision.simulation import BatchPolicy, Doubles, Policy, Simulation
     from evadebench_decision.task import Reward
 
 Figures = Mapping[str, float]  # of a finished run, by name
@@ -85,6 +85,23 @@ class Opponent(NamedTuple):
     changes: Sequence[str] = ()  # whatever makes it another than that
 
 
+@dataclass(frozen=True)
+class Batched:
+    """A script that is written for many runs at once, so that campaigns can fly it in batches.
+
+    Attributes:
+        build: From a scenario and each run's generator, to their `BatchPolicy`.
+    """
+
+    build: Callable[[Any, Sequence["np.random.Generator"]], "BatchPolicy"]
+
+    def __call__(self, scenario: Any, generator: "np.random.Generator") -> "Policy":
+        """Return it for one run of a `scenario`, which has its own `generator`."""
+        from evadebench_decision.simulation import for_one_run
+
+        return for_one_run(self.build(scenario, [generator]))
+
+
 def deferred(reference: str) -> Callable[..., Any]:
     """Return a function that calls a `reference`, "module:name", and imports it only then."""
     return partial(_call, reference)
@@ -111,12 +128,14 @@ class Engagement:
         bodies: The kinds of body that `Simulation.report` gives.
         layout: The views of the tracks, and the series that `Simulation.report` gives.
         baselines: Scripted policies by name. Each is built from a scenario and a run's generator.
+            One may be `Batched`.
         rewards: By name. The first is the default.
         return_is_one_step: Whether that, for one step from a run's start to its end, is its return.
         held: From an action, to one that only keeps it in force until the policy's next decision.
         success: The noun for a run that ends well, as in "escape rate".
         trained: The ONNX file of each shipped, learned policy, by name.
         adapters: What such a file may ask, by name, to have put between it and the observation.
+            Each is built from a scenario, a number of runs and the network.
         views: How a network can see it, by the name that a recipe gives. "plain" is always there.
         recipes: The folder of its shipped recipes.
         suites: The folder of its shipped suites.
@@ -145,7 +164,9 @@ class Engagement:
     held: Callable[["Doubles"], "Doubles"] = lambda action: action.copy()
     success: str = "success"
     trained: Mapping[str, Path] = field(default_factory=dict)
-    adapters: Mapping[str, Callable[[Any, "Policy"], "Policy"]] = field(default_factory=dict)
+    adapters: Mapping[str, Callable[[Any, int, "BatchPolicy"], "BatchPolicy"]] = field(
+        default_factory=dict
+    )
     views: Mapping[str, Callable[[], "View"]] = field(default_factory=dict)
     recipes: Path | None = None
     suites: Path | None = None

@@ -1,6 +1,5 @@
 """The decision module: it holds the engagement and the policy, and flies when the bench says."""
 
-import hashlib
 import math
 import time
 from collections.abc import Sequence
@@ -12,6 +11,7 @@ from evadebench_configs.scenario import Scenario
 from evadebench_configs.support.errors import BenchError, InputError
 from evadebench_configs.support.interrupts import raise_if_interrupted
 from evadebench_decision import draws, slips
+from evadebench_decision.digests import Digest
 from evadebench_decision.judging import Judge
 from evadebench_decision.policies.loading import LoadedPolicy, as_action, load_policy
 from evadebench_decision.policies.python_file import describe_error
@@ -75,7 +75,7 @@ class DecisionModule:
             self._build(loaded, setup.seed)
         finally:
             self._watch.resting()
-        self._digest = hashlib.sha256()
+        self._digest = Digest()
         self._halt = Halt(is_over=False, decision_due=True, needs_picture=False)
         self._in_control = True
         self._wants_steps = setup.wants_steps
@@ -133,7 +133,7 @@ class DecisionModule:
         self._name = loaded.name
         self._surroundings = loaded.surroundings
         try:
-            self._policy = loaded.build(self._scenario, np.random.default_rng((seed, draws.POLICY)))
+            self._policy = loaded.build(self._scenario, draws.for_policy(seed))
         except (Exception, SystemExit) as error:
             self._blame(f"could not be built: {describe_error(error)}")
 
@@ -217,8 +217,8 @@ class DecisionModule:
             action = as_action(given, self._engagement)
         except ValueError as error:
             self._blame(str(error))
-        self._digest.update(self._simulation.fingerprint().data)
-        self._digest.update(action.data)
+        self._digest.add(self._simulation.fingerprint())
+        self._digest.add(action)
         if self._judges_steps:
             self._judge.begin_step(action)
         if self._wants_steps:
@@ -238,8 +238,6 @@ class DecisionModule:
 
     def _end(self, world: WorldState) -> None:
         self._finish()
-        digest = self._digest.copy()
-        digest.update(self._simulation.fingerprint().data)
         code = int(self._simulation.runs["outcome"][0])
         world.ending.outcome = self._engagement.outcome(code).name
         world.ending.figures.update(slips.figures_of(self._engagement, self._simulation, 0))
@@ -247,4 +245,4 @@ class DecisionModule:
             if not self._judges_steps:
                 self._judge.end_step()  # The whole run, as one.
             world.ending.total_reward = self._judge.total
-        world.ending.digest = digest.hexdigest()[:32]
+        world.ending.digest = self._digest.ending_with(self._simulation.fingerprint())

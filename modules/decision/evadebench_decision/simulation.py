@@ -23,6 +23,9 @@ Flags = NDArray[np.bool_]
 Record = Any  # One element of a structured array, whose fields compiled code reads as attributes.
 Records = Any  # An array of those.
 Policy = Callable[[Floats], Any]  # from an observation to an action
+# From a row of observations for each run, and which runs are flying, to a row of actions for each.
+# A row depends on its own run alone. Those of the runs that are over are ignored.
+BatchPolicy = Callable[[Floats, Flags], Doubles]
 Recogniser = Callable[[int, WorldState], float]  # from a run's seed and its world, to `p`
 
 GRAVITY = 9.80665  # [m/s2]
@@ -36,6 +39,12 @@ class Halt(NamedTuple):
     is_over: bool
     decision_due: bool
     needs_picture: bool  # The pursuer's next choice depends on this tick's picture.
+
+
+def for_one_run(policy: BatchPolicy) -> Policy:
+    """Return a `policy` that was built for a batch of one, as one run calls it."""
+    is_flying = np.ones(1, bool)
+    return lambda observation: policy(observation[np.newaxis], is_flying)[0]
 
 
 def vector(x: float, y: float, z: float) -> Vector:
@@ -54,9 +63,15 @@ class Simulation(ABC):
         recogniser: For a scenario that uses images, what `step` asks in place of the bench.
         checks_every_step: Whether its rewards and outcomes are checked as a learner steps it.
             That takes little time beside physics in plain NumPy, but much beside compiled code.
+        fingerprints: A view of the numbers that the digest hashes, with a row for each run. Only a
+            simulation whose `step` gives the very digits of `fly`, in a batch of any size, may have
+            it. Campaigns then fly it in batches.
+        uses_every_core: Whether `step` may. Whoever shares the cores out turns this off.
     """
 
     checks_every_step = False
+    fingerprints: Doubles | None = None
+    uses_every_core = True
     timings: Records = None
     recogniser: Recogniser | None = None
     rewards_read_previous_state = True  # False saves a copy, under the engagement's own rewards.
@@ -65,6 +80,10 @@ class Simulation(ABC):
         """Make room for `size` runs, with records of `fields` and `observation_size` numbers."""
         self.runs: Records = np.zeros(size, fields)
         self.observations: Floats = np.zeros((size, observation_size), np.float32)
+
+    def first_numbers(self, count: int) -> Doubles:
+        """Return a view of the `count` floats with which each run's record begins."""
+        return self.runs.view(np.float64).reshape(len(self.runs), -1)[:, :count]  # type: ignore[no-any-return]
 
     @property
     def shown(self) -> Floats:
@@ -139,6 +158,8 @@ class Simulation(ABC):
 
     def fingerprint(self) -> NDArray[Any]:
         """Return what the digest hashes of the first run's state at each decision."""
+        if self.fingerprints is not None:
+            return self.fingerprints[0]  # type: ignore[no-any-return]
         return self.runs[:1].view(np.uint8)  # type: ignore[no-any-return]
 
 

@@ -167,7 +167,8 @@ class FocalPlane:
         Between the two, grey rises as the square root, so that a flare leaves something to see.
         """
         step = max(1, round(math.sqrt(counts.size) / 64))  # It samples about 64 by 64 pixels.
-        sample = np.sort(counts[step // 2 :: step, step // 2 :: step], axis=None)
+        sample = counts[step // 2 :: step, step // 2 :: step]
+        sample = np.sort(sample.astype(np.int32), axis=None)  # 16 bits sort slower on AVX2.
         dark = float(sample[int(BLACK_QUANTILE * sample.size)])
         bright = float(sample[int(WHITE_QUANTILE * sample.size)])
         dark = min(dark, FULL_COUNTS - self._narrowest)

@@ -9,7 +9,9 @@ from evadebench_configs.fields import MAX_RELEASE_SPEED
 from evadebench_configs.flares import FlareScenario, Single
 from evadebench_configs.support.compiled import compiled
 from evadebench_decision.flares.dynamics import along
-from evadebench_decision.simulation import Doubles, Floats, Policy, Record, Records
+from evadebench_decision.simulation import BatchPolicy, Doubles, Flags, Floats, Record, Records
+
+Generators = Sequence[np.random.Generator]  # one for each run
 
 RANDOM_WINDOW = 10.0  # [s] before the hit
 HOLD = np.array((0.0, 0.0, 0.0, -1.0))  # the action that releases nothing
@@ -88,39 +90,43 @@ def follow_script(script: Record, observation: Floats, action: Doubles) -> None:
 
 
 @compiled
-def _follow_first(scripts: Records, observation: Floats, action: Doubles) -> None:
-    """Python passes an array to compiled code much faster than a lone record."""
-    follow_script(scripts[0], observation, action)
+def _follow_each(scripts: Records, observations: Floats, flying: Flags, actions: Doubles) -> None:
+    for run in range(len(scripts)):
+        if flying[run]:
+            follow_script(scripts[run], observations[run], actions[run])
 
 
-def _scripted(tuning: Single) -> Policy:
-    scripts = np.array([new_script(**tuning.model_dump())])
-    action = np.empty_like(HOLD)
+def _scripted(tuning: Single, size: int) -> BatchPolicy:
+    scripts = np.full(size, new_script(**tuning.model_dump()))
+    actions = np.tile(HOLD, (size, 1))
 
-    def policy(observation: Floats) -> Doubles:
-        _follow_first(scripts, observation, action)
-        return action
+    def policy(observations: Floats, flying: Flags) -> Doubles:
+        _follow_each(scripts, observations, flying, actions)
+        return actions
 
     return policy
 
 
 class RandomFlare:
-    """One flare at full speed in a random direction, at a random moment before the hit."""
+    """The policy "random": one flare at full speed, in any direction and at any moment."""
 
-    def __init__(self, random: np.random.Generator) -> None:
-        """Draw the moment and the direction from a run's `random` numbers."""
-        self._time_to_go = random.uniform(0, RANDOM_WINDOW)
-        direction = random.standard_normal(3)
-        self._action = np.append(direction / np.linalg.norm(direction), 1.0)
+    def __init__(self, scenario: FlareScenario, randoms: Generators) -> None:
+        """Draw each run's moment and direction from its own of the `randoms`, in any `scenario`."""
+        self._times_to_go = np.empty(len(randoms))  # [s]
+        self._releases = np.ones((len(randoms), len(HOLD)))
+        self._has_released = np.zeros(len(randoms), bool)
+        for run, random in enumerate(randoms):
+            self._times_to_go[run] = random.uniform(0, RANDOM_WINDOW)
+            direction = random.standard_normal(3)
+            self._releases[run, :3] = direction / np.linalg.norm(direction)
 
-    def __call__(self, observation: Floats) -> Doubles:
-        distance = float(observation[0])
-        closing_speed = -float(observation[3])
-        if distance > closing_speed * self._time_to_go:
-            return HOLD
-        action = self._action
-        self._action = HOLD
-        return action
+    def __call__(self, observations: Floats, flying: Flags) -> Doubles:
+        distances = observations[:, 0]
+        closing_speeds = -observations[:, 3]
+        is_due = distances <= closing_speeds * self._times_to_go
+        releases_now = is_due & ~self._has_released
+        self._has_released |= is_due
+        return np.where(releases_now[:, np.newaxis], self._releases, HOLD)
 
 
 def held(action: Doubles) -> Doubles:
@@ -128,26 +134,22 @@ def held(action: Doubles) -> Doubles:
     return HOLD.copy()
 
 
-def no_flares(scenario: FlareScenario, random: np.random.Generator) -> Policy:
-    """Return the policy "none". Each of these takes a `scenario`, and its run's `random` draws."""
-    return lambda observation: HOLD
+def no_flares(scenario: FlareScenario, randoms: Generators) -> BatchPolicy:
+    """Return the policy "none". Each of these takes a `scenario`, and its runs' `randoms`."""
+    actions = np.tile(HOLD, (len(randoms), 1))
+    return lambda observations, flying: actions
 
 
-def random_flare(scenario: FlareScenario, random: np.random.Generator) -> Policy:
-    """Return the policy "random", for any `scenario`, with its moment drawn from `random`."""
-    return RandomFlare(random)
+def single(scenario: FlareScenario, randoms: Generators) -> BatchPolicy:
+    """Return the policy "single", as the `scenario` tunes it. It draws on none of the `randoms`."""
+    return _scripted(scenario.single, len(randoms))
 
 
-def single(scenario: FlareScenario, random: np.random.Generator) -> Policy:
-    """Return the policy "single", as the `scenario` tunes it. It needs nothing `random`."""
-    return _scripted(scenario.single)
+def timer(scenario: FlareScenario, randoms: Generators) -> BatchPolicy:
+    """Return the policy "timer", as the `scenario` tunes it. It draws on none of the `randoms`."""
+    return _scripted(scenario.timer, len(randoms))
 
 
-def timer(scenario: FlareScenario, random: np.random.Generator) -> Policy:
-    """Return the policy "timer", as the `scenario` tunes it. It needs nothing `random`."""
-    return _scripted(scenario.timer)
-
-
-def feedback(scenario: FlareScenario, random: np.random.Generator) -> Policy:
-    """Return the policy "feedback", as the `scenario` tunes it. It needs nothing `random`."""
-    return _scripted(scenario.feedback)
+def feedback(scenario: FlareScenario, randoms: Generators) -> BatchPolicy:
+    """Return "feedback", as the `scenario` tunes it. It draws on none of the `randoms`."""
+    return _scripted(scenario.feedback, len(randoms))

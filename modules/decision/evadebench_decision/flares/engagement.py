@@ -10,6 +10,7 @@ from evadebench_configs.flares import FlareScenario
 from evadebench_configs.sensor import Sensor
 from evadebench_decision import palette, pursuit
 from evadebench_decision.engagement import (
+    Batched,
     BodyKind,
     Engagement,
     Figure,
@@ -132,11 +133,11 @@ FLARES = Engagement(
         ],
     ),
     baselines={
-        "none": deferred(f"{__package__}.baselines:no_flares"),
-        "random": deferred(f"{__package__}.baselines:random_flare"),
-        "single": deferred(f"{__package__}.baselines:single"),
-        "timer": deferred(f"{__package__}.baselines:timer"),
-        "feedback": deferred(f"{__package__}.baselines:feedback"),
+        "none": Batched(deferred(f"{__package__}.baselines:no_flares")),
+        "random": Batched(deferred(f"{__package__}.baselines:RandomFlare")),
+        "single": Batched(deferred(f"{__package__}.baselines:single")),
+        "timer": Batched(deferred(f"{__package__}.baselines:timer")),
+        "feedback": Batched(deferred(f"{__package__}.baselines:feedback")),
     },
     rewards={
         "thrift": rewards.thrift,

@@ -41,6 +41,7 @@ class Flares(Simulation):
     def __init__(self, scenario: FlareScenario, size: int = 1) -> None:
         """Make room for a batch of `size` runs of a `scenario`. None is started."""
         super().__init__(state.RUN, size, len(OBSERVATIONS))
+        self.fingerprints = self.first_numbers(_HASHED_NUMBERS)
         self.flares: Records = np.zeros((size, max(scenario.aircraft.flares, 1)), state.FLARE)
         sensor = scenario.sensor
         across = math.tan(sensor.field_of_view / 2)
@@ -88,10 +89,11 @@ class Flares(Simulation):
         if self.recogniser:
             for index in np.flatnonzero(self.runs["outcome"] == FLYING).tolist():
                 self._step_with_pictures(index, actions[index], self.recogniser)
-        elif len(self.runs) > LANES:
+        elif len(self.runs) > LANES and self.uses_every_core:
             flight.step_all(*self.arrays, actions)
         else:
-            flight.step_lanes(*self.arrays, actions, 0)
+            for first in range(0, len(self.runs), LANES):
+                flight.step_lanes(*self.arrays, actions, first)
 
     def _step_with_pictures(
         self, index: int, action: Doubles | None, recogniser: Recogniser
@@ -174,6 +176,3 @@ class Flares(Simulation):
         truth = np.empty(len(OBSERVATIONS), np.float32)
         observe(run, self.flares[0], self.histories[0], truth)
         return truth
-
-    def fingerprint(self) -> Doubles:
-        return np.ndarray(_HASHED_NUMBERS, np.float64, buffer=self.runs)

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import torch
+from torch import Tensor, nn
 
 from evadebench_configs.fields import VALIDATION_SEEDS
 from evadebench_configs.support.errors import BenchError
@@ -15,43 +16,44 @@ from evadebench_configs.support.models import ModelFile
 from evadebench_configs.support.outputs import write_bytes
 from evadebench_decision.engagement import Engagement
 from evadebench_decision.learning.networks import Actor
-from evadebench_decision.policies.network import Network
+from evadebench_decision.policies.network import EXACT_BATCHES, Network
 from evadebench_decision.simulation import FLYING, Floats, Simulation
 
 TOLERANCE = 1e-3  # of an action's range; float32 sums in another order differ far less
+PADDING = 15  # [rows]; one less than the floats in the widest vector instruction
 
 
-def guard_action(model: onnx.ModelProto, size: int) -> None:
-    """Make a policy's graph give all zeros in place of an action that is not wholly finite.
+def _padded(rows: Tensor, width: int) -> Tensor:
+    return torch.cat((rows, torch.ones(PADDING, width)))
 
-    Zeros release no flare and command no thrust. A finite action passes unchanged, to the bit.
+
+class Exported(nn.Module):
+    """An actor as its file has it: for any number of rows, and with no action that is not finite.
+
+    onnxruntime takes a logarithm or a sine of a vector of numbers at a time. It does the few that
+    are left over in another way, with other last digits. So a view is given more rows than there
+    are, and only those are left over. A row's action is then the same in a batch of any size.
 
     Args:
-        model: Its output is "action", of shape (1, size). It is changed in place.
-        size: How many numbers an action has.
+        actor: The trained network.
+        width: How many numbers it is shown.
     """
-    graph = model.graph
-    for node in graph.node:
-        if node.output == ["action"]:
-            node.output[0] = "guard/raw"
-    constants = {
-        "guard/infinity": np.array(math.inf, np.float32),
-        "guard/safe": np.zeros((1, size), np.float32),
-    }
-    for name, value in constants.items():
-        graph.initializer.append(onnx.numpy_helper.from_array(value, name))
-    make_node = onnx.helper.make_node
-    graph.node.extend(
-        (
-            # A sum keeps any NaN or infinity, and neither is less than infinity.
-            make_node("ReduceL1", ["guard/raw"], ["guard/sum"], axes=[1], keepdims=0),
-            make_node("Less", ["guard/sum", "guard/infinity"], ["guard/is_finite"]),
-            make_node("Cast", ["guard/is_finite"], ["guard/row"], to=onnx.TensorProto.INT64),
-            # onnxruntime's Where would turn -0 into 0, so the row is picked by its index.
-            make_node("Concat", ["guard/safe", "guard/raw"], ["guard/rows"], axis=0),
-            make_node("Gather", ["guard/rows", "guard/row"], ["action"], axis=0),
-        )
-    )
+
+    def __init__(self, actor: Actor, width: int) -> None:
+        super().__init__()
+        self.view = actor.view
+        self.network = actor.network
+        self._width = width
+
+    def forward(self, observations: Tensor) -> Tensor:
+        """Return actions for rows of `observations`. Zeros release no flare, and do not thrust."""
+        observations = _padded(observations, self._width)
+        features = self.view.encode(observations)[:-PADDING]
+        outputs = _padded(self.network(features), self.view.outputs)
+        actions = self.view.decode(observations, outputs)[:-PADDING]
+        # A sum keeps any NaN or infinity, and neither is less than infinity.
+        is_finite = actions.abs().sum(dim=1, keepdim=True) < math.inf
+        return torch.where(is_finite, actions, 0.0)
 
 
 def export_policy(
@@ -73,7 +75,6 @@ def export_policy(
     every_run = np.arange(len(simulation.runs))
     simulation.start(every_run, VALIDATION_SEEDS.start + every_run)
     model = _trace(actor, example=simulation.shown[:1])
-    guard_action(model, len(engagement.actions))
     properties = {
         "format": "1",
         "engagement": engagement.name,
@@ -82,7 +83,7 @@ def export_policy(
     }
     if decision_period is not None:
         properties["decision_period"] = repr(decision_period)
-    onnx.helper.set_model_props(model, properties)
+    onnx.helper.set_model_props(model, properties | dict([EXACT_BATCHES]))
     file = ModelFile(path.name, model.SerializeToString())
     difference = _largest_difference(actor, Network(file, engagement), simulation)
     if not difference < TOLERANCE:  # A NaN is refused too.
@@ -93,15 +94,16 @@ def export_policy(
 
 @torch.no_grad()
 def _trace(actor: Actor, example: Floats) -> onnx.ModelProto:
-    """Return the graph of what an actor does to a batch of one observation."""
+    """Return the graph of what an actor does to any number of observations."""
     buffer = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):  # The tracing exporter needs no onnxscript.
         torch.onnx.export(
-            actor,
+            Exported(actor, example.shape[1]),
             (torch.from_numpy(example),),
             buffer,  # type: ignore[arg-type]
             input_names=["observation"],
             output_names=["action"],
+            dynamic_axes={"observation": {0: "batch"}, "action": {0: "batch"}},
             opset_version=17,
             dynamo=False,
         )

@@ -1,5 +1,7 @@
 """Guidance for target and defender without learning."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from evadebench_configs.orbit import OrbitScenario
@@ -7,38 +9,49 @@ from evadebench_configs.support.compiled import compiled
 from evadebench_decision.orbit import tracking
 from evadebench_decision.orbit.dynamics import sign
 from evadebench_decision.orbit.players import DEFENDER, TARGET
-from evadebench_decision.simulation import Floats, Policy, Records
+from evadebench_decision.simulation import BatchPolicy, Doubles, Flags, Floats, Records
+
+Generators = Sequence[np.random.Generator]  # one for each run
 
 
 @compiled
 def _bang_bang(
-    filters: Records, observation: Floats, filtered: bool, track: Floats
-) -> tuple[float, float]:
+    filters: Records, observations: Floats, flying: Flags, filtered: bool, actions: Doubles
+) -> None:
     """Eq. 61: the target widens its zero-effort miss, and the defender closes its own."""
-    tracking.update(filters, observation, filtered, track)
-    target = -sign(track[tracking.MISSES + TARGET])
-    defender = 0.0
-    if track[tracking.TIMES_TO_GO + DEFENDER] > 0:
-        defender = sign(track[tracking.MISSES + DEFENDER])
-    return target, defender
-
-
-def _sogl(scenario: OrbitScenario, filtered: bool) -> Policy:
-    filters = tracking.new_filter(scenario)
     track = np.empty(len(tracking.TRACK_NAMES), np.float32)
-    return lambda observation: _bang_bang(filters, observation, filtered, track)
+    for run in range(len(filters)):
+        if not flying[run]:
+            continue
+        tracking.update(filters[run], observations[run], filtered, track)
+        actions[run, TARGET] = -sign(track[tracking.MISSES + TARGET])
+        actions[run, DEFENDER] = 0.0
+        if track[tracking.TIMES_TO_GO + DEFENDER] > 0:
+            actions[run, DEFENDER] = sign(track[tracking.MISSES + DEFENDER])
 
 
-def coast(scenario: OrbitScenario, random: np.random.Generator) -> Policy:
-    """Return the policy "none". Each of these takes a `scenario`, and its run's `random` draws."""
-    return lambda observation: (0.0, 0.0)
+def _sogl(scenario: OrbitScenario, size: int, filtered: bool) -> BatchPolicy:
+    filters = tracking.new_filters(scenario, size)
+    actions = np.zeros((size, 2))
+
+    def policy(observations: Floats, flying: Flags) -> Doubles:
+        _bang_bang(filters, observations, flying, filtered, actions)
+        return actions
+
+    return policy
 
 
-def sogl(scenario: OrbitScenario, random: np.random.Generator) -> Policy:
-    """Return the paper's law for a `scenario`. It has no filter, and nothing `random`."""
-    return _sogl(scenario, filtered=False)
+def coast(scenario: OrbitScenario, randoms: Generators) -> BatchPolicy:
+    """Return the policy "none". Each of these takes a `scenario`, and its runs' `randoms`."""
+    actions = np.zeros((len(randoms), 2))
+    return lambda observations, flying: actions
 
 
-def filtered_sogl(scenario: OrbitScenario, random: np.random.Generator) -> Policy:
-    """Return that law behind a Kalman filter for the `scenario`'s noise. It is not `random`."""
-    return _sogl(scenario, filtered=True)
+def sogl(scenario: OrbitScenario, randoms: Generators) -> BatchPolicy:
+    """Return the paper's law for a `scenario`. It has no filter, and needs no `randoms`."""
+    return _sogl(scenario, len(randoms), filtered=False)
+
+
+def filtered_sogl(scenario: OrbitScenario, randoms: Generators) -> BatchPolicy:
+    """Return that law behind a Kalman filter for the `scenario`'s noise. It needs no `randoms`."""
+    return _sogl(scenario, len(randoms), filtered=True)

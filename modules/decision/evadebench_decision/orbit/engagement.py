@@ -15,6 +15,7 @@ from evadebench_configs.orbit import (
 from evadebench_configs.writing import as_toml
 from evadebench_decision import palette, pursuit
 from evadebench_decision.engagement import (
+    Batched,
     BodyKind,
     Engagement,
     Figure,
@@ -160,9 +161,9 @@ ORBIT = Engagement(
         series=_SERIES,
     ),
     baselines={
-        "none": deferred(f"{__package__}.baselines:coast"),
-        "sogl": deferred(f"{__package__}.baselines:sogl"),
-        "sogl-filtered": deferred(f"{__package__}.baselines:filtered_sogl"),
+        "none": Batched(deferred(f"{__package__}.baselines:coast")),
+        "sogl": Batched(deferred(f"{__package__}.baselines:sogl")),
+        "sogl-filtered": Batched(deferred(f"{__package__}.baselines:filtered_sogl")),
     },
     rewards={
         "margin": rewards.margin,

@@ -35,6 +35,7 @@ class Orbit(Simulation):
     def __init__(self, scenario: OrbitScenario, size: int = 1) -> None:
         """Make room for a batch of `size` runs of a `scenario`. None is started."""
         super().__init__(flight.RUN, size, len(OBSERVATIONS))
+        self.fingerprints = self.first_numbers(_HASHED_NUMBERS)
         runs = self.runs
         target = scenario.target
         defender = scenario.defender
@@ -104,7 +105,7 @@ class Orbit(Simulation):
         return figures
 
     def true_states(self) -> Doubles:
-        return np.array(self.runs["motion"]).reshape(-1, _HASHED_NUMBERS)
+        return np.array(self.fingerprints)
 
     def true_observation(self) -> Floats | None:
         runs, histories, _ = self.arrays
@@ -116,6 +117,3 @@ class Orbit(Simulation):
         truth = np.empty(len(OBSERVATIONS), np.float32)
         flight.observe(run, histories[0], truth)
         return truth
-
-    def fingerprint(self) -> Doubles:
-        return np.ndarray(_HASHED_NUMBERS, np.float64, buffer=self.runs)

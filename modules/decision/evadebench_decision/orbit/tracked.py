@@ -7,7 +7,15 @@ from evadebench_configs.support.compiled import compiled
 from evadebench_decision.orbit import flight, tracking
 from evadebench_decision.orbit.observations import TIME_INDEX
 from evadebench_decision.orbit.simulation import Orbit
-from evadebench_decision.simulation import FLYING, Doubles, Floats, Integers, Policy, Records
+from evadebench_decision.simulation import (
+    FLYING,
+    BatchPolicy,
+    Doubles,
+    Flags,
+    Floats,
+    Integers,
+    Records,
+)
 from evadebench_proto.module import THE_END
 
 HOLD = 0.1  # [s] between the decisions of a network that is fed the track
@@ -19,25 +27,49 @@ def ticks_held(scenario: OrbitScenario) -> int:
     return decisions * scenario.ticks_in(scenario.decision_period)
 
 
+@compiled
+def _track_each(
+    filters: Records,
+    observations: Floats,
+    flying: Flags,
+    tracks: Floats,
+    next_ticks: Doubles,
+    is_due: Flags,
+    step: float,
+    held: int,
+) -> bool:
+    """Filter each run's observation, and mark those that are due an action. Return if any is."""
+    is_due[:] = False
+    for run in range(len(filters)):
+        if not flying[run]:
+            continue
+        tracking.update(filters[run], observations[run], True, tracks[run])
+        tick = np.rint(np.float64(observations[run, TIME_INDEX]) / step)
+        if tick >= next_ticks[run]:
+            is_due[run] = True
+            next_ticks[run] = tick + held
+    return bool(is_due.any())
+
+
 class Tracked:
     """Filters every observation, and every 0.1 s asks a network what to do about the track."""
 
-    def __init__(self, scenario: OrbitScenario, network: Policy) -> None:
-        """Put a filter for a `scenario` before a `network`, which takes tracks."""
+    def __init__(self, scenario: OrbitScenario, size: int, network: BatchPolicy) -> None:
+        """Put filters for `size` runs of a `scenario` before a `network`, which takes tracks."""
         self._network = network
-        self._filter = tracking.new_filter(scenario)
-        self._track = np.empty(len(tracking.TRACK_NAMES), np.float32)
-        self._held = ticks_held(scenario)
-        self._step = scenario.step
-        self._next_tick = 0  # at which to ask, by the clock, since decisions can be missed
+        self._filters = tracking.new_filters(scenario, size)
+        self._tracks = np.empty((size, len(tracking.TRACK_NAMES)), np.float32)
+        self._is_due = np.zeros(size, bool)
+        self._actions = np.zeros((size, 2))
+        # When to ask goes by the clock, since decisions can be missed.
+        next_ticks = np.full(size, -np.inf)
+        self._state = (self._tracks, next_ticks, self._is_due, scenario.step, ticks_held(scenario))
 
-    def __call__(self, observation: Floats) -> Doubles:
-        tracking.update(self._filter, observation, True, self._track)
-        tick = round(observation.item(TIME_INDEX) / self._step)
-        if tick >= self._next_tick:
-            self._action = np.asarray(self._network(self._track), np.float64)
-            self._next_tick = tick + self._held
-        return self._action
+    def __call__(self, observations: Floats, flying: Flags) -> Doubles:
+        if _track_each(self._filters, observations, flying, *self._state):
+            actions = self._network(self._tracks, self._is_due)
+            self._actions = np.where(self._is_due[:, np.newaxis], actions, self._actions)
+        return self._actions
 
 
 @compiled
@@ -59,6 +91,12 @@ def _fly_tracked(
             tracking.update(filters[index], observations[index], True, tracks[index])
 
 
+@compiled
+def _track_starts(filters: Records, observations: Floats, tracks: Floats, which: Integers) -> None:
+    for index in which:
+        tracking.update(filters[index], observations[index], True, tracks[index])
+
+
 class TrackedOrbit(Orbit):
     """Runs as `Tracked` shows them to a network, for training it."""
 
@@ -66,8 +104,8 @@ class TrackedOrbit(Orbit):
         """Make room for a batch of `size` runs of a `scenario`, each with its own filter."""
         super().__init__(scenario, size)
         self._held = ticks_held(scenario)
-        self._fresh = tracking.new_filter(scenario)
-        self._filters = np.tile(self._fresh, (size, 1))
+        self._filters = tracking.new_filters(scenario, size)
+        self._fresh = self._filters[:1].copy()
         self._tracks = np.empty((size, len(tracking.TRACK_NAMES)), np.float32)
 
     @property
@@ -77,10 +115,7 @@ class TrackedOrbit(Orbit):
     def start(self, which: Integers, seeds: Integers) -> None:
         super().start(which, seeds)
         self._filters[which] = self._fresh
-        for index in which:
-            tracking.update(
-                self._filters[index], self.observations[index], True, self._tracks[index]
-            )
+        _track_starts(self._filters, self.observations, self._tracks, which)
 
     def step(self, actions: Doubles) -> None:
         _fly_tracked(*self.arrays, self._filters, self._tracks, actions, self._held)

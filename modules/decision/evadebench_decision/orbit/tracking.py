@@ -60,10 +60,10 @@ FILTER = np.dtype(
 )
 
 
-def new_filter(scenario: OrbitScenario) -> Records:
-    """Return an array of one FILTER record for a `scenario`, which has seen nothing."""
+def new_filters(scenario: OrbitScenario, size: int) -> Records:
+    """Return `size` FILTER records for a `scenario`, which have seen nothing."""
     noise = scenario.noise
-    filters = np.zeros(1, FILTER)
+    filters = np.zeros(size, FILTER)
     filters["covariance"] = np.diag(FIRST_VARIANCES)
     filters["noise"] = (noise.los, noise.velocity, noise.acceleration)
     filters["lags"] = (scenario.target.time_constant, scenario.defender.time_constant)
@@ -194,16 +194,15 @@ def _write_track(memory: Record, observation: Floats, track: Floats) -> None:
 
 
 @compiled
-def update(filters: Records, observation: Floats, filtered: bool, track: Floats) -> None:
+def update(memory: Record, observation: Floats, filtered: bool, track: Floats) -> None:
     """Take in one observation. The track is finite for any finite observations, in any order.
 
     Args:
-        filters: An array of one FILTER record, as from `new_filter`. It is updated.
+        memory: A FILTER record, as from `new_filters`. It is updated.
         observation: The game's 13 numbers.
         filtered: Whether to filter the interceptor's motion, or simply to believe it.
         track: Where TRACK_NAMES are written.
     """
-    memory = filters[0]
     time = _observed(observation, TIME_INDEX)
     elapsed = max(time - memory.time, 0.0)
     memory.time = time

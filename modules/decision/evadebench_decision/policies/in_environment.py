@@ -31,7 +31,7 @@ class _Pilot:
             self._period = own.ticks_in(own.seconds_per_decision)
             self._next_tick = 0
             with keeping_generators():
-                self._policy = self.loaded.build(own, np.random.default_rng((seed, draws.POLICY)))
+                self._policy = self.loaded.build(own, draws.for_policy(seed))
         if tick < self._next_tick:
             return self._engagement.held(self._action)
         with self.loaded.surroundings:

@@ -1,7 +1,7 @@
 """Find a policy by what the user called it, and build it for a run."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,12 +11,12 @@ import numpy as np
 from evadebench_configs.scenario import Scenario
 from evadebench_configs.support.errors import InputError, suggest
 from evadebench_configs.support.models import ModelFile, this_runtime
-from evadebench_decision.engagement import Engagement
+from evadebench_decision.engagement import Batched, Engagement
 from evadebench_decision.policies.network import Network
 from evadebench_decision.policies.python_file import PolicyFile, build_for_run
 from evadebench_decision.policies.sources import HASH_DIGITS, PolicySource
 from evadebench_decision.policies.surroundings import Surroundings
-from evadebench_decision.simulation import Doubles, Policy
+from evadebench_decision.simulation import BatchPolicy, Doubles, Policy, for_one_run
 
 RETIRED = "retired"  # a folder beside a shipped model, with those that earlier releases shipped
 
@@ -32,6 +32,8 @@ class LoadedPolicy:
     surroundings: AbstractContextManager[None] = field(default_factory=nullcontext)  # of its calls
     file: PolicyFile | None = None  # if it is a Python file
     decision_period: float | None = None  # [s]; if it has one, it wins over the scenario's
+    # For many runs at once, from each one's draws, if the policy allows that:
+    build_batch: Callable[[Scenario, Sequence[np.random.Generator]], BatchPolicy] | None = None
 
 
 def as_action(given: Any, engagement: Engagement) -> Doubles:
@@ -56,7 +58,9 @@ def load_policy(source: PolicySource, engagement: Engagement) -> LoadedPolicy:
     if source.file:
         return _from_network(source.name, source.file, engagement)
     if source.name in engagement.baselines:
-        return LoadedPolicy(source.name, "", engagement.baselines[source.name])
+        script = engagement.baselines[source.name]
+        build_batch = script.build if isinstance(script, Batched) else None
+        return LoadedPolicy(source.name, "", script, build_batch=build_batch)
     if source.name not in engagement.trained:
         hint = suggest(source.name, engagement.policies)
         raise InputError(
@@ -90,14 +94,24 @@ def _from_network(name: str, file: ModelFile, engagement: Engagement) -> LoadedP
     network = Network(file, engagement)
     adapter = engagement.adapters.get(network.adapter)
 
+    def build_batch(scenario: Scenario, generators: Sequence[np.random.Generator]) -> BatchPolicy:
+        if adapter:
+            return adapter(scenario, len(generators), network.of_batch)
+        return network.of_batch
+
     def build(scenario: Scenario, generator: np.random.Generator) -> Policy:
         network.begin_run(generator)
         if adapter:
-            return adapter(scenario, network)
+            return for_one_run(build_batch(scenario, [generator]))
         return network
 
     return LoadedPolicy(
-        name, file.sha256, build, runtime=this_runtime(), decision_period=network.decision_period
+        name,
+        file.sha256,
+        build,
+        runtime=this_runtime(),
+        decision_period=network.decision_period,
+        build_batch=build_batch if network.can_be_shared else None,
     )
 
 

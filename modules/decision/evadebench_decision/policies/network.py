@@ -12,12 +12,14 @@ from evadebench_configs.support.models import (
     open_session,
     seed_next_session,
 )
-from evadebench_configs.support.onnx_files import samples
+from evadebench_configs.support.onnx_files import loops, samples
 from evadebench_decision.engagement import Engagement
-from evadebench_decision.simulation import Floats
+from evadebench_decision.simulation import Doubles, Flags, Floats
 
 LONGEST_PERIOD = 3600.0  # [s]
 MOST_MEMORY = 10_000_000  # numbers in one input
+# In a file's metadata, this says that each row's action is the same to the bit in any batch.
+EXACT_BATCHES = ("batches", "exact")
 _FLOATS = "tensor(float)"
 
 
@@ -66,6 +68,9 @@ class Network:
         self._binding: Any = None
         self._blank_memory = self._find_memory()
         self._memory = self._blank_memory
+        self._takes_batches = EXACT_BATCHES in card.items()
+        # Whether runs may take turns with it: it keeps nothing of one, and it cannot hang.
+        self.can_be_shared = not (self._memory or self._samples or loops(file.data))
 
     def _check_card(self, card: dict[str, str], engagement: Engagement) -> None:
         name = self._file.name
@@ -134,6 +139,22 @@ class Network:
         self._observation[:] = observation
         self._session.run_with_iobinding(self._binding)
         return self._action.copy()
+
+    def of_batch(self, observations: Floats, flying: Flags) -> Doubles:
+        """Be a `BatchPolicy`: return actions for the `observations` of the runs that are `flying`.
+
+        Any other file is asked row by row, since its last digits may depend on a batch's size.
+        """
+        if len(observations) == 1:
+            return np.array([self(observations[0])], np.float64)
+        rows = observations[flying]
+        if self._takes_batches:
+            (given,) = self._session.run([self._output], {self._input: rows})
+        else:
+            given = np.array([self(row) for row in rows])
+        actions = np.zeros((len(observations), given.shape[1]))
+        actions[flying] = given
+        return actions
 
     def _call_with_memory(self, observation: Floats) -> Any:
         inputs = {self._input: observation.reshape(self._shape), **self._memory}
