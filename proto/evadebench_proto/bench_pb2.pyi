@@ -15,7 +15,7 @@ PROTOCOL_UNSET: Protocol
 PROTOCOL_VERSION: Protocol
 
 class Envelope(_message.Message):
-    __slots__ = ("request", "compute_s", "hello", "setup", "ready", "advance", "world", "frame", "recognition", "failure", "probe")
+    __slots__ = ("request", "compute_s", "hello", "setup", "ready", "advance", "world", "frame", "recognition", "failure", "probe", "pixel_slot")
     REQUEST_FIELD_NUMBER: _ClassVar[int]
     COMPUTE_S_FIELD_NUMBER: _ClassVar[int]
     HELLO_FIELD_NUMBER: _ClassVar[int]
@@ -27,6 +27,7 @@ class Envelope(_message.Message):
     RECOGNITION_FIELD_NUMBER: _ClassVar[int]
     FAILURE_FIELD_NUMBER: _ClassVar[int]
     PROBE_FIELD_NUMBER: _ClassVar[int]
+    PIXEL_SLOT_FIELD_NUMBER: _ClassVar[int]
     request: int
     compute_s: float
     hello: Hello
@@ -38,7 +39,8 @@ class Envelope(_message.Message):
     recognition: Recognition
     failure: Failure
     probe: Probe
-    def __init__(self, request: _Optional[int] = ..., compute_s: _Optional[float] = ..., hello: _Optional[_Union[Hello, _Mapping]] = ..., setup: _Optional[_Union[Setup, _Mapping]] = ..., ready: _Optional[_Union[Ready, _Mapping]] = ..., advance: _Optional[_Union[Advance, _Mapping]] = ..., world: _Optional[_Union[WorldState, _Mapping]] = ..., frame: _Optional[_Union[Frame, _Mapping]] = ..., recognition: _Optional[_Union[Recognition, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., probe: _Optional[_Union[Probe, _Mapping]] = ...) -> None: ...
+    pixel_slot: int
+    def __init__(self, request: _Optional[int] = ..., compute_s: _Optional[float] = ..., hello: _Optional[_Union[Hello, _Mapping]] = ..., setup: _Optional[_Union[Setup, _Mapping]] = ..., ready: _Optional[_Union[Ready, _Mapping]] = ..., advance: _Optional[_Union[Advance, _Mapping]] = ..., world: _Optional[_Union[WorldState, _Mapping]] = ..., frame: _Optional[_Union[Frame, _Mapping]] = ..., recognition: _Optional[_Union[Recognition, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., probe: _Optional[_Union[Probe, _Mapping]] = ..., pixel_slot: _Optional[int] = ...) -> None: ...
 
 class Hello(_message.Message):
     __slots__ = ("protocol", "role", "token", "host", "pid")

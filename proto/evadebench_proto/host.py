@@ -13,6 +13,7 @@ from evadebench_proto.bench_pb2 import Envelope, Failure
 from evadebench_proto.client import TOKEN_VARIABLE, Client
 from evadebench_proto.interruption import heeding_interrupts
 from evadebench_proto.module import EXCHANGES, Module, Packet, answer
+from evadebench_proto.shared_pixels import SharedPixels
 
 
 def take_token(end: Callable[[], None] = lambda: os._exit(0)) -> str:
@@ -54,6 +55,7 @@ def serve(
         token: What a module that the bench started has in place of keys.
         notify: Takes each line for the user.
     """
+    shared = SharedPixels.inherited()
     with (
         heeding_interrupts() as raise_if_interrupted,
         closing(Client(role, address, keys, token)) as client,
@@ -63,7 +65,7 @@ def serve(
         joined_connection = None
         while True:
             raise_if_interrupted()
-            request = _next_request(client)
+            request = _next_request(client, shared)
             if token and client.connections and not client.connected:
                 return
             if request is None:
@@ -84,16 +86,25 @@ def serve(
                 client.admitted = True
                 reply = answer(module, request)
                 raise_if_interrupted()
-                client.send(reply)
+                _send_reply(client, reply, shared, request.envelope.pixel_slot)
 
 
-def _next_request(client: Client) -> Packet | None:
+def _send_reply(client: Client, reply: Packet, shared: SharedPixels | None, slot: int) -> None:
+    """Send a reply. Its pixels go into the slot that the request named, if it named one."""
+    if shared and slot and reply.pixels is not None:
+        shared.pixels(slot, *reply.pixels.shape)[:] = reply.pixels
+        client.send(wire.naming_slot(reply.envelope, slot))
+    else:
+        client.send(reply)
+
+
+def _next_request(client: Client, shared: SharedPixels | None) -> Packet | None:
     """Return a valid message, if one comes soon. The bench is told of a bad one."""
     frames = client.receive()
     if not frames:
         return None
     try:
-        return wire.decode(frames)
+        return wire.decode(frames, shared)
     except wire.BadMessage as error:
         failure = Failure(message=f"it was sent a bad message: {error}")
         client.send(Packet(Envelope(failure=failure)))

@@ -18,6 +18,7 @@ Pixels = NDArray[np.uint8]
 ROLES = ("decision", "scene", "detector")
 THE_END = 2**62  # [ticks]; an Advance until then flies as far as it can
 MICROSECONDS = 1e6  # in a second; a measured latency is a whole number of them
+MAX_FRAME_BYTES = 8 << 20
 MOST_FAILURE_CHARACTERS = 10_000
 
 

@@ -9,11 +9,11 @@ import zmq
 from google.protobuf.message import DecodeError
 
 from evadebench_proto.bench_pb2 import Advance, Envelope, Recognition, Vector, WorldState
-from evadebench_proto.module import Packet
+from evadebench_proto.module import MAX_FRAME_BYTES, Packet
+from evadebench_proto.shared_pixels import SLOTS, SharedPixels
 
 Socket = zmq.Socket[bytes]
 
-MAX_FRAME_BYTES = 8 << 20
 MAX_BODIES = 2000
 MAX_BOXES = 2000
 MAX_MAGNITUDE = 1e12  # Far beyond any real value, and small enough to square safely.
@@ -79,14 +79,24 @@ def receive(socket: Socket) -> list[zmq.Frame]:
     return frames
 
 
-def decode(frames: Sequence[Any]) -> Packet:
-    """Return the checked message in some `frames`: an Envelope's bytes, and then any pixels."""
+def naming_slot(envelope: Envelope, slot: int) -> bytes:
+    """Return the bytes of an `envelope` with a `slot` in it, and leave the envelope as it is."""
+    return envelope.SerializeToString() + Envelope(pixel_slot=slot).SerializeToString()
+
+
+def decode(frames: Sequence[Any], shared: SharedPixels | None = None) -> Packet:
+    """Return the checked message in some `frames`: an Envelope's bytes, and then any pixels.
+
+    Those may be in the `shared` memory instead, if the sender has that too.
+    """
     try:
         envelope = Envelope.FromString(bytes(frames[0]))
     except (DecodeError, IndexError):
         raise BadMessage("it is not an Envelope") from None
     check(envelope)
     is_frame = envelope.HasField("frame")
+    if is_frame and shared and envelope.pixel_slot:
+        return _with_shared_pixels(envelope, shared)
     parts = 2 if is_frame else 1
     if len(frames) != parts:
         raise BadMessage(f"it has {len(frames)} parts, not {parts}")
@@ -99,6 +109,14 @@ def decode(frames: Sequence[Any]) -> Packet:
             f"its {pixels.size} bytes of pixels are not {frame.width} x {frame.height}"
         )
     return Packet(envelope, pixels.reshape(frame.height, frame.width))
+
+
+def _with_shared_pixels(envelope: Envelope, shared: SharedPixels) -> Packet:
+    frame = envelope.frame
+    slot = envelope.pixel_slot
+    if slot not in SLOTS or not 0 < frame.width * frame.height <= MAX_FRAME_BYTES:
+        raise BadMessage(f"slot {slot} holds no frame of {frame.width} x {frame.height}")
+    return Packet(envelope, shared.pixels(slot, frame.height, frame.width))
 
 
 def _check_finite(what: str, numbers: Iterable[float]) -> None:

@@ -12,26 +12,31 @@ from evadebench.links.port import Notify, Port
 from evadebench.links.processes import ModuleProcess, OwnProcess, Process, spawn
 from evadebench_configs.support.errors import printable
 from evadebench_configs.support.interrupts import keeping_interrupts
+from evadebench_proto.shared_pixels import SharedPixels
 
 MOST_NAMES_SHOWN = 10  # of the files that are sent
 
 
-def start(port: Port, role: str, *arguments: str) -> Process:
+def start(port: Port, role: str, *arguments: str, shared: SharedPixels | None = None) -> Process:
     """Start a command of ours that connects to the bench.
 
     Args:
         port: What it connects to.
         role: What its token admits it as: a module's role, or "operator".
         arguments: What follows "evadebench" on its command line, apart from --connect.
+        shared: The memory through which it is to pass pixels, if any.
     """
-    return spawn((*arguments, "--connect", port.local_address), port.issue_token(role))
+    command = (*arguments, "--connect", port.local_address)
+    return spawn(command, port.issue_token(role), shared=shared)
 
 
 def _start_module(
     port: Port, role: str, placement: Placement, parcel: Parcel | None, notify: Notify
 ) -> ModuleProcess:
     if not placement.lab:
-        return OwnProcess(start(port, role, "module", role, *placement.options(role)))
+        shared = None if role == "decision" else port.shared_pixels
+        arguments = ("module", role, *placement.options(role))
+        return OwnProcess(start(port, role, *arguments, shared=shared), shared)
     token = port.issue_token(role)
     if not parcel:
         order = Order(role, placement.options(role), port.local_address, token)

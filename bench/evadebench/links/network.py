@@ -15,6 +15,7 @@ from evadebench_proto import wire
 from evadebench_proto.bench_pb2 import Envelope, Ready, Setup
 from evadebench_proto.journal_pb2 import Member
 from evadebench_proto.module import EXCHANGES, ROLES, Packet
+from evadebench_proto.shared_pixels import NO_SLOT, SharedPixels
 
 CHECK_PERIOD = 0.1  # [s] between looks at whether each module is still there
 SOCKET_RESOLUTION = 0.001  # [s]; a socket waits in whole milliseconds
@@ -38,9 +39,15 @@ class _Seat:
     prepared: bool = False  # whether this peer has answered the run's Setup
     owed: int = 0  # the number of the request that it has not answered; 0 for none
     expected: str = ""  # the kind of message that would answer it
-    unsent: Packet | None = None  # the request, while the queue to the module is full
+    asked: Packet | None = None  # that request; to hold it keeps any slot of its pixels from reuse
+    unsent: Packet | bytes | None = None  # the request, while the queue to the module is full
     since: float = 0.0  # [s] on the port's clock, when it was asked or went missing
     reply: Packet | None = None
+
+    @property
+    def shared(self) -> SharedPixels | None:
+        """The memory through which its module passes pixels, if it does."""
+        return self.process.shared if self.process else None
 
     def reset(self) -> None:
         """Forget the request in hand, and that the module has had its Setup."""
@@ -208,9 +215,15 @@ class NetworkLink(Link):
         seat.expected = expected
         seat.reply = None
         seat.since = self._clock.now()
-        self._send(seat, packet)
+        seat.asked = packet
+        slot = NO_SLOT
+        if seat.shared and packet.pixels is not None:
+            slot = seat.shared.slot_of(packet.pixels)
+        elif seat.shared and expected == "frame":
+            slot = seat.shared.free_slot()
+        self._send(seat, wire.naming_slot(packet.envelope, slot) if slot else packet)
 
-    def _send(self, seat: _Seat, packet: Packet) -> None:
+    def _send(self, seat: _Seat, packet: Packet | bytes) -> None:
         assert seat.peer
         if self._port.send(seat.peer, packet):
             seat.unsent = None
@@ -268,9 +281,10 @@ class NetworkLink(Link):
     def _hear(self, seat: _Seat, frames: list[zmq.Frame]) -> None:
         """Keep a module's reply, if it is to the request in hand."""
         try:
-            reply = wire.decode(frames[1:])
+            reply = wire.decode(frames[1:], seat.shared)
         except wire.BadMessage as error:
             raise ModuleFault(seat.who, "sent a bad message", str(error)) from None
+        reply.envelope.pixel_slot = NO_SLOT  # It must not reach whoever this is passed on to.
         kind = reply.envelope.WhichOneof("body")
         if kind == "hello":
             return

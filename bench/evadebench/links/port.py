@@ -18,6 +18,7 @@ from evadebench_proto.addresses import Address
 from evadebench_proto.bench_pb2 import PROTOCOL_VERSION, Envelope, Failure, Hello
 from evadebench_proto.keys import CLIENTS, Doorkeeper
 from evadebench_proto.module import Packet, this_version
+from evadebench_proto.shared_pixels import SharedPixels
 
 Notify = Callable[[str], None]
 AWAKE = 0.001  # [s] for which `stay_awake` looks for a reply
@@ -79,6 +80,7 @@ class Port:
         self._monitor = self._socket.get_monitor_socket(
             zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL | zmq.EVENT_DISCONNECTED
         )
+        self.shared_pixels = SharedPixels.create()  # for the modules that the bench starts here
         self._timeout_ms = -1  # the socket's, which is set only when it changes
         try:
             # Each address keeps the options that the socket had when it was bound.
@@ -228,6 +230,8 @@ class Port:
         self._socket.disable_monitor()
         self._monitor.close(0)
         self._socket.close(LINGER_MS)
+        if self.shared_pixels:
+            self.shared_pixels.close()
         if self._doorkeeper:
             self._doorkeeper.close()
 

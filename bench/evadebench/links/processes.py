@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from typing import IO, Any
 
 from evadebench_proto.client import TOKEN_VARIABLE
+from evadebench_proto.shared_pixels import PIXELS_VARIABLE, SharedPixels
 
 Process = subprocess.Popen[bytes]
 
@@ -40,7 +41,11 @@ def holding_back_interrupts() -> Iterator[None]:
 
 
 def spawn(
-    arguments: Sequence[str], token: str, output: int | IO[bytes] = STANDARD_ERROR, **options: Any
+    arguments: Sequence[str],
+    token: str,
+    output: int | IO[bytes] = STANDARD_ERROR,
+    shared: SharedPixels | None = None,
+    **options: Any,
 ) -> Process:
     """Start a command of ours, which ends when this process does.
 
@@ -48,6 +53,7 @@ def spawn(
         arguments: What follows "evadebench" on its command line.
         token: The secret with which it joins a bench.
         output: The file or descriptor for all that it prints. The default leaves --json whole.
+        shared: The memory through which it is to pass pixels, if any.
         **options: For `subprocess.Popen`.
     """
     # OpenCV points Qt at its own plugins through these, which would break a console.
@@ -56,6 +62,9 @@ def spawn(
         for key, value in os.environ.items()
         if not (key.startswith("QT_") and "cv2" in value)
     }
+    if shared:
+        inherited[PIXELS_VARIABLE] = str(shared.descriptor)
+        options["pass_fds"] = (shared.descriptor,)
     with holding_back_interrupts():
         return subprocess.Popen(
             (*EVADEBENCH, *arguments),
@@ -98,6 +107,7 @@ class ModuleProcess(ABC):
     """What the bench has started in order to get a module."""
 
     place = ""  # where that runs, as its user wrote it; empty for this machine
+    shared: SharedPixels | None = None  # the memory through which it passes pixels
 
     @abstractmethod
     def ending(self, patience: float = 0.0) -> str | None:
@@ -113,9 +123,10 @@ class ModuleProcess(ABC):
 
 
 class OwnProcess(ModuleProcess):
-    """A module that is a child `process` of the bench."""
+    """A module that is a child `process` of the bench, and has any `shared` memory."""
 
-    def __init__(self, process: Process) -> None:
+    def __init__(self, process: Process, shared: SharedPixels | None = None) -> None:
+        self.shared = shared
         self._process = process
 
     def ending(self, patience: float = 0.0) -> str | None:
