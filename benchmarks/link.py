@@ -1,33 +1,35 @@
-"""One tick through three trivial modules in their own processes: ours, HELICS and mosaik.
+"""One tick through three trivial modules in their own processes, beside `link_peers.py`.
 
 In each, the second module sends a payload to the third, and the other messages are small.
 """
 
-import base64
 import os
-import statistics
 import subprocess
 import sys
-import time
+import tempfile
 from contextlib import closing
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
-from benchmarks.timers import child, free_port
+from benchmarks.link_peers import TICKS, dora_timer, helics_timer, mosaik_timer
+from benchmarks.timers import Stamps, child, printed_seconds
 from evadebench.core.loop import Loop
-from evadebench.core.tick import Watcher
 from evadebench.links.network import NetworkLink
 from evadebench.links.port import Port
-from evadebench.links.processes import OwnProcess
+from evadebench.links.processes import CHILD_ENVIRONMENT, OwnProcess
 from evadebench_decision.scenarios import load_scenario
 from evadebench_proto import host
 from evadebench_proto.bench_pb2 import Body, Envelope, Ready, Recognition, Setup, WorldState
 from evadebench_proto.client import TOKEN_VARIABLE
+from evadebench_proto.keys import make_keys
 from evadebench_proto.module import ROLES, Packet
+from evadebench_proto.shared_pixels import PIXELS_VARIABLE
+from tests.namespaces import BENCH, inside, namespaces
 
-TICKS = 400
-SMALL = bytes(200)
+FRAME = 640 * 512 * 2  # [bytes]
+KEYED_ADDRESS = f"{BENCH}:7400"
 
 
 class Trivial:
@@ -49,151 +51,71 @@ class Trivial:
         return Packet(Envelope(world=world))
 
 
-class Stamps(Watcher, list):
-    def tick(self, _=None):
-        self.append(time.perf_counter())
+def serve(role, size, address, keys=None):
+    host.serve(
+        Trivial(role, int(size)),
+        role,
+        address,
+        keys and Path(keys),
+        host.take_token(),
+        lambda _: None,
+    )
 
-    def median(self):
-        return statistics.median(np.diff(self)[len(self) // 10 :])
+
+def median_tick(link):
+    link.prepare(ROLES, Setup(), 60)
+    stamps = Stamps()
+    Loop(link, load_scenario("head-on"), 0, [stamps]).fly()
+    return stamps.median()
 
 
-def ours(stack, size):
+def on_one_machine(size, stack):
+    """Our modules are started as the bench starts its own."""
     port = stack.enter_context(closing(Port(print)))
     link = NetworkLink(port, print)
-    scenario = load_scenario("head-on")
+    shared = port.shared_pixels
     for role in ROLES:
-        environment = os.environ | {TOKEN_VARIABLE: port.issue_token(role)}
-        arguments = (__name__, "ours", role, size, port.local_address)
-        process = child(stack, *arguments, env=environment, stdin=subprocess.PIPE)
-        link.expect(role, partial(OwnProcess, process))
-
-    def timer():
-        link.prepare(ROLES, Setup(), 60)
-        Loop(link, scenario, 0, [stamps := Stamps()]).fly()
-        return stamps.median()
-
-    return timer
-
-
-def serve_ours(role, size, address):
-    host.serve(Trivial(role, int(size)), role, address, None, host.take_token(), lambda _: None)
-
-
-def helics_federate(number, size, port):
-    """Each steps with period 3 at its own offset, so a tick costs each one time request."""
-    import helics
-
-    number = int(number)
-    info = helics.helicsCreateFederateInfo()
-    helics.helicsFederateInfoSetCoreTypeFromString(info, "zmq")
-    init = (
-        f"--federates=1 --broker_address=127.0.0.1 --brokerport={port} --local_interface=127.0.0.1"
-    )
-    helics.helicsFederateInfoSetCoreInitString(info, init)
-    helics.helicsFederateInfoSetIntegerProperty(info, helics.HELICS_PROPERTY_INT_LOG_LEVEL, 0)
-    helics.helicsFederateInfoSetTimeProperty(info, helics.HELICS_PROPERTY_TIME_PERIOD, 3)
-    helics.helicsFederateInfoSetTimeProperty(info, helics.HELICS_PROPERTY_TIME_OFFSET, number + 1)
-    helics.helicsFederateInfoSetFlagOption(info, helics.HELICS_FLAG_UNINTERRUPTIBLE, True)
-    federate = helics.helicsCreateValueFederate(f"module{number}", info)
-    out = helics.helicsFederateRegisterGlobalTypePublication(federate, f"from{number}", "bytes")
-    source = helics.helicsFederateRegisterSubscription(federate, f"from{(number - 1) % 3}")
-    payload = os.urandom(int(size)) if number == 1 else SMALL
-    stamps = Stamps()
-    helics.helicsFederateEnterExecutingMode(federate)
-    for tick in range(TICKS):
-        helics.helicsFederateRequestTime(federate, 3 * tick + number + 1)
-        got = helics.helicsInputGetBytes(source)
-        assert number != 2 or len(got) == int(size)
-        helics.helicsPublicationPublishBytes(out, payload)
-        stamps.tick()
-    helics.helicsFederateDisconnect(federate)
-    print(stamps.median())
-
-
-def helics_timer(stack, size):
-    import helics
-
-    port = free_port()
-    broker = helics.helicsCreateBroker(
-        "zmq", "", f"-f 3 --loglevel=error --local_interface=127.0.0.1 --port={port}"
-    )
-    federates = [
-        child(stack, __name__, "helics", n, size, port, stdout=subprocess.PIPE) for n in range(3)
-    ]
-    seconds = [float(one.communicate(timeout=120)[0]) for one in federates]
-    helics.helicsBrokerWaitForDisconnect(broker, 5000)
-    return seconds[0]
-
-
-def mosaik_simulator(number, size):
-    import mosaik_api_v3
-
-    # Its messages are JSON, so bytes travel as text. The encoding is not timed.
-    payload = base64.b64encode(os.urandom(int(size)) if number == "1" else SMALL).decode()
-    models = {"Module": {"public": True, "params": [], "attrs": ["given", "made"]}}
-
-    class Simulator(mosaik_api_v3.Simulator):
-        def __init__(self):
-            super().__init__({"type": "time-based", "models": models})
-            self.stamps = Stamps()
-
-        def create(self, num, model):
-            return [{"eid": "module", "type": model}]
-
-        def step(self, time, inputs, max_advance):
-            self.stamps.tick()
-            return time + 1
-
-        def get_data(self, outputs):
-            return {"module": {"made": payload}}
-
-        def finalize(self):
-            if number == "0":
-                print(self.stamps.median(), flush=True)
-
-    del sys.argv[1:4]
-    mosaik_api_v3.start_simulation(Simulator(), configure_logging=False)
-
-
-def mosaik_world(size):
-    import mosaik
-
-    commands = {
-        str(n): {"cmd": f"%(python)s -m benchmarks.link simulator {n} {size} %(addr)s"}
-        for n in range(3)
-    }
-    with mosaik.World(
-        commands, {"addr": ("127.0.0.1", 0)}, skip_greetings=True, configure_logging=False
-    ) as world:
-        first, second, third = (world.start(name).Module() for name in commands)
-        world.connect(first, second, ("made", "given"))
-        world.connect(second, third, ("made", "given"))
-        world.connect(third, first, ("made", "given"), time_shifted=True, initial_data={"made": ""})
-        world.run(until=TICKS // 4, print_progress=False)
-
-
-def mosaik_timer(stack, size):
-    return float(
-        child(stack, __name__, "mosaik", size, stdout=subprocess.PIPE).communicate(timeout=120)[0]
-    )
-
-
-def timers(size, stack):
-    peers = {
+        given = {TOKEN_VARIABLE: port.issue_token(role), PIXELS_VARIABLE: str(shared.descriptor)}
+        options = {"env": CHILD_ENVIRONMENT | os.environ | given, "pass_fds": [shared.descriptor]}
+        arguments = (__name__, "module", role, size, port.local_address)
+        process = child(stack, *arguments, stdin=subprocess.PIPE, **options)
+        link.expect(role, partial(OwnProcess, process, shared))
+    return {
+        "ours": partial(median_tick, link),
+        "dora-rs": partial(dora_timer, size),
         "HELICS": partial(helics_timer, stack, size),
         "mosaik": partial(mosaik_timer, stack, size),
     }
-    return {"ours": ours(stack, size), **peers}
+
+
+def keyed_bench(keys):
+    with closing(Port(lambda _: None, KEYED_ADDRESS, Path(keys))) as port:
+        link = NetworkLink(port, lambda _: None)
+        for role in ROLES:
+            link.expect(role)
+        print(median_tick(link))
+
+
+def on_four_machines(stack):
+    """Ours is encrypted. HELICS, as PyPI has it, is built without encryption."""
+    stack.enter_context(namespaces())
+    keys = Path(stack.enter_context(tempfile.TemporaryDirectory()), "keys")
+    make_keys(keys)
+    for role in ROLES:
+        child(stack, __name__, "module", role, FRAME, KEYED_ADDRESS, keys, prefix=inside(role))
+
+    def ours():
+        options = {"prefix": inside("bench"), "stdout": subprocess.PIPE}
+        return printed_seconds(child(stack, __name__, "bench", keys, **options))
+
+    return {"ours": ours, "HELICS": partial(helics_timer, stack, FRAME, apart=True)}
 
 
 ROWS = {
-    "link-frame": (partial(timers, 640 * 512 * 2), 3, 5, 5),
-    "link-small": (partial(timers, 200), 1.5, 2, 5),
+    "link-frame": (partial(on_one_machine, FRAME), 1.1, 2, 5),
+    "link-small": (partial(on_one_machine, 200), 1.2, 2, 5),
+    "link-keyed": (on_four_machines, 1.5, 3, 3),
 }
 
 if __name__ == "__main__":
-    parts = {"ours": serve_ours, "helics": helics_federate, "mosaik": mosaik_world}
-    if sys.argv[1] == "simulator":
-        mosaik_simulator(*sys.argv[2:4])
-    else:
-        parts[sys.argv[1]](*sys.argv[2:])
+    {"module": serve, "bench": keyed_bench}[sys.argv[1]](*sys.argv[2:])

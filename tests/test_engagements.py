@@ -32,6 +32,7 @@ OWN_FILES = {
     ),
 }
 ALLOWED = (
+    "FLARES_USED = ",  # The name of a difference between two rows, and not of the engagement.
     "DEFAULT_ENGAGEMENT = ",  # What the file format means by a scenario that names none.
     "from evadebench.training.flares.fitting import fit",  # A recipe's `method` chooses these two.
     "from evadebench_decision.flares.tuning import tune",
@@ -70,7 +71,7 @@ def test_the_lander_is_run_recorded_verified_and_drawn(lander, tmp_path):
 def test_a_campaign_has_the_landers_own_columns_and_words(lander, tmp_path):
     rows = evadebench.campaign("lander", 5, tmp_path, policy=["autopilot", "none"], workers=1)
     assert [row.escaped for row in rows] == [5, 0]
-    assert "outcome,touchdown_m_s,fuel_m_s,digest" in rows.runs_csv.read_text()
+    assert "outcome,touchdown_m_s,fuel_m_s,return,digest" in rows.runs_csv.read_text()
     assert "Landing rates" in rows.report.read_text()
 
 

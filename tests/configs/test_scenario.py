@@ -135,7 +135,8 @@ def test_a_fault_names_the_file_that_holds_it(tmp_path):
         ),
         (
             ORBIT + '[[events]]\nat = 1\ndo = "a\\nb"',
-            'event 1 does "a\\nb", which is no action. Choose from: control, marker.',
+            'event 1 does "a\\nb", which is no action. Choose from: control, marker, '
+            "steer_target, steer_defender.",
         ),
         (
             ORBIT + '[[events]]\nat = 1\ndo = "blank"',

@@ -11,12 +11,13 @@ from evadebench.campaigns.statistics import margin_of_mean, margin_of_sums, pair
 from evadebench_decision.simulation import Doubles
 
 # Beside success, what is compared: by its name in a difference, the figure of a run.
-COMPARED = {"flares": "flares_used", "return": RETURN}
+FLARES_USED = "flares"  # Any engagement may count some, in a figure of the name below.
+COMPARED = {FLARES_USED: "flares_used", "return": RETURN}
 
 
 def mean_in(row: Row, name: str) -> float | None:
     """Return a `row`'s mean of what is compared under this `name`."""
-    return row.mean_flares if name == "flares" else row.mean_return
+    return row.mean_flares if name == FLARES_USED else row.mean_return
 
 
 def margin_across(members: Sequence[Row], name: str = "") -> float:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from evadebench.campaigns import figures, latency_figures
+from evadebench.campaigns.pairing import COMPARED
 from evadebench.campaigns.rows import (
     Difference,
     Estimate,
@@ -159,7 +160,7 @@ def _differences(page: Page, differences: Sequence[Difference]) -> None:
     lines = []
     for one in differences:
         gap = percent(one.difference, one.ci95)
-        means = [_with_interval(one.means.get(name)) for name in ("flares", "return")]
+        means = [_with_interval(one.means.get(name)) for name in COMPARED]
         lines.append((one.first.place, one.first.policy, one.second.policy, one.pairs, gap, *means))
     columns = ("Scenario", "First", "Second", "Pairs", "First less second (95% interval)")
     page.table((*columns, "The same, in flares", "The same, in return"), lines)

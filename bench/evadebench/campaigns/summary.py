@@ -10,7 +10,7 @@ from itertools import combinations, islice, permutations
 import numpy as np
 
 from evadebench.campaigns.flown import ERROR, MISSED, RETURN, Flown
-from evadebench.campaigns.pairing import COMPARED, PairedSums, margin_across
+from evadebench.campaigns.pairing import COMPARED, FLARES_USED, PairedSums, margin_across
 from evadebench.campaigns.plan import Cell, Plan
 from evadebench.campaigns.pooling import PooledTiming
 from evadebench.campaigns.rows import Failure, Row
@@ -149,7 +149,7 @@ def _row(label: str, parts: Sequence[_Sums]) -> Row:
         repeats=all(part.repeats for part in parts),
         missed_decisions=round(totals.get(MISSED, 0)),
         latency_ms=latency_ms(timing.durations) if timing.runs else None,
-        flares_ci95=_interval_of("flares", parts, members),
+        flares_ci95=_interval_of(FLARES_USED, parts, members),
         mean_return=mean_return,
         return_ci95=_interval_of("return", parts, members),
     )

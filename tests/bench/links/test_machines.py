@@ -1,12 +1,12 @@
 """Four network namespaces on a bridge of their own stand in for four machines."""
 
 import json
-import os
 import shlex
 import shutil
 import subprocess
 import sys
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 import psutil
@@ -14,20 +14,11 @@ import pytest
 
 import evadebench
 from evadebench_proto.module import ROLES
+from namespaces import BENCH, MACHINES, inside, namespaces, shell
 from support import EVADEBENCH, all_gone, wait_until
 
-MACHINES = ("bench", *ROLES)
-BENCH = "10.77.0.1"
 CUT = 14  # [s]; the manual promises up to 15
 SMALL = {"sensor.width": 64, "sensor.height": 64}
-
-
-def inside(machine):
-    return ("ip", "netns", "exec", f"evadebench-{os.getpid()}-{machine}")
-
-
-def shell(machine, *words):
-    subprocess.run((*inside(machine), *words), check=True, capture_output=True)
 
 
 def drop(machine, condition=""):
@@ -39,38 +30,14 @@ def drop(machine, condition=""):
 def network():
     if not (shutil.which("ip") and shutil.which("nft")):
         pytest.skip("this needs iproute2 and nftables")
-    names = [inside(machine)[-1] for machine in ("switch", *MACHINES)]
-    try:
-        for name in names:
-            made = subprocess.run(("ip", "netns", "add", name), capture_output=True, text=True)
-            if made.returncode:
-                pytest.skip(f"network namespaces cannot be made here: {made.stderr}")
-        shell("switch", "ip", "link", "add", "br0", "up", "type", "bridge")
-        for number, machine in enumerate(MACHINES, start=1):
-            peer = ("peer", "name", "eth0", "netns", names[number])
-            shell(
-                "switch",
-                "ip",
-                "link",
-                "add",
-                f"port{number}",
-                "up",
-                "master",
-                "br0",
-                "type",
-                "veth",
-                *peer,
-            )
-            shell(machine, "ip", "address", "add", f"10.77.0.{number}/24", "dev", "eth0")
-            for device in ("eth0", "lo"):
-                shell(machine, "ip", "link", "set", device, "up")
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(namespaces())
+        except PermissionError as error:
+            pytest.skip(str(error))
         yield
-    finally:
-        for name in names:
-            subprocess.run(("ip", "netns", "delete", name), capture_output=True)
 
 
-@pytest.mark.usefixtures("network")
 @pytest.mark.parametrize("fault", ["none", "loss", "delay", "partition"])
 def test_four_machines_give_the_digest_of_one_process(spawn, short, keys, tmp_path, fault):
     port = 7401 if fault == "delay" else 7400

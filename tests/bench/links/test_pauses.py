@@ -13,7 +13,7 @@ import zmq
 
 import evadebench
 from evadebench.checks import doctor
-from evadebench.console import sources
+from evadebench.console.sources import live
 from evadebench.links import launcher, processes
 from evadebench.links.network import NetworkLink
 from evadebench.links.placement import Placement
@@ -154,9 +154,9 @@ def test_a_flood_at_a_stalled_bench_is_held_back(address, keys):
 def test_a_console_tells_a_silent_bench_from_a_lost_one(
     spawn, address, keys, recorded, monkeypatch
 ):
-    monkeypatch.setattr(sources, "SILENCE", 0.3)
+    monkeypatch.setattr(live, "SILENCE", 0.3)
     bench = spawn("replay", recorded[0], "--pace=0.01", "--listen", address, "--keys", keys)
-    with closing(sources.LiveSource(Client("watcher", address, keys))) as console:
+    with closing(live.LiveSource(Client("watcher", address, keys))) as console:
         wait_until(lambda: console.poll() or console.tick)
         bench.send_signal(signal.SIGSTOP)
         wait_until(lambda: console.poll() or "is silent" in console.trouble)
@@ -170,7 +170,7 @@ def test_a_slow_console_gets_the_result_before_the_bench_closes(address, keys):
     options = {"listen": address, "keys": keys, "wait_for_console": True}
     with (
         ThreadPoolExecutor() as pool,
-        closing(sources.LiveSource(Client("watcher", address, keys))) as console,
+        closing(live.LiveSource(Client("watcher", address, keys))) as console,
     ):
         run = pool.submit(evadebench.run, "orbit", policy="sogl", **options)
         while not run.done():

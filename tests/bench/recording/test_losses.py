@@ -46,12 +46,12 @@ def test_a_cut_recordings_picture_says_so(cut, tmp_path, monkeypatch):
     assert "Incomplete: the run was cut short" in titles[0]
 
 
-def test_a_cut_recordings_video_has_a_yellow_line_throughout(cut, tmp_path):
+def test_a_cut_recordings_video_has_a_red_line_throughout(cut, tmp_path):
     commands.export(cut, tmp_path / "cut.mp4")
     with av.open(tmp_path / "cut.mp4") as video:
         for frame in video.decode():
-            red, green, blue = frame.to_ndarray(format="rgb24")[488:510, 512:].T.astype(int)
-            assert np.count_nonzero(np.minimum(red, green) - blue > 50) > 500
+            red, _, blue = frame.to_ndarray(format="rgb24")[-55:].T.astype(int)
+            assert np.count_nonzero(red - blue > 50) > 500
 
 
 @pytest.mark.parametrize("suffix", exporting.SUFFIXES)

@@ -283,6 +283,6 @@ def test_exports_open_in_other_tools_and_captions_stay_text(short, tmp_path):
         assert (stream.codec_context.name, stream.codec_context.pix_fmt, stream.frames) == (
             "h264",
             "yuv420p",
-            result.ticks + 40,
+            result.ticks + 40 + 60,  # It holds the end for 2 s, and the caption for 3.
         )
     assert "--force" in command("export", path, tmp_path / "out.csv", status=2).stderr

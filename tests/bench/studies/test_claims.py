@@ -106,7 +106,7 @@ def spacecraft_results():
         sweeps[name] += [swept(name, "sogl", value, 0.5) for value in sweep.values]
     sweeps["distance"][6] = swept("distance", "paper", 15_000, 0)
     cards = {recipe: [card(rate=0.7)] * 3 for recipe in orbit_results.PAPER_RECIPES}
-    cards |= {"orbit-paper": [card(rate=0.9)] * 3, "orbit-learned": [card(minutes=30)]}
+    cards |= {"orbit-paper": [card(rate=0.9)] * 3, "orbit-learned": [card(minutes=29)]}
     speeds = {"sogl": 70_000, "paper": 2000, "learned": 20_000}
     return orbit_results.Results(headlines, sweeps, [], cards, speeds)
 
@@ -166,7 +166,7 @@ FLARES = "head-on: flares used for that"
             ["Random geometries: learned", FOLLOWS],
         ),
         (("decision_ms", "learned"), 0.2, [], ["Learned: time for a decision"]),
-        (("cards", "flares-learned", 0), card(minutes=21), [], ["Learned: time to train"]),
+        (("cards", "flares-learned", 0), card(minutes=31), [], ["Learned: time to train"]),
         (("image", ("head-on", "single")), measured(0.95), [], [CALIBRATED, FOLLOWS]),
         (("fitted", ("head-on", "timer")), measured(0.85), [], [FOLLOWS]),
     ],

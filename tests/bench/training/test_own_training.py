@@ -81,7 +81,7 @@ def test_an_edited_reward_is_refused_until_forced(recipe, edited):
 def test_a_reward_that_raises_is_one_line_and_can_be_mended_in_place(recipe):
     setting = "reward=mine/own.py:broken"
     done = command("train", recipe, "--out", "out", "--set", setting, status=2)
-    assert done.stderr.strip().splitlines()[1:] == [  # The first is the progress bar.
+    assert done.stderr.strip().splitlines() == [
         'The reward "own.py:broken" raised OSError: no price (own.py, line 12)'
     ]
     assert train(recipe, "out")["validation"]["return"] == 7

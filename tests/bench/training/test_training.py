@@ -162,7 +162,7 @@ def test_no_training_flies_a_users_seed_or_a_reserved_one(card, monkeypatch):
     monkeypatch.setattr(Flares, "start", spy)
     train("recipe.toml", "new")
     assert {seed for seed in flown if seed < 2_000_000} == set(VALIDATION_SEEDS[:16])
-    with pytest.raises(InputError, match=r'"evaluation_runs" is 71429.*71428 at the most'):
+    with pytest.raises(InputError, match=r'"evaluation_runs" is 35715.*35714 at the most'):
         train("flares-learned", "never", settings={"evaluation_runs": 35_715})  # 14 scenarios
     assert not Path("never").exists()
 
