@@ -3,7 +3,7 @@
 In each, the second module sends a payload to the third, and the other messages are small.
 """
 
-import os
+import argparse
 import subprocess
 import sys
 import tempfile
@@ -16,16 +16,14 @@ import numpy as np
 from benchmarks.link_peers import TICKS, dora_timer, helics_timer, mosaik_timer
 from benchmarks.timers import Stamps, child, printed_seconds
 from evadebench.core.loop import Loop
+from evadebench.links.launcher import start_here
 from evadebench.links.network import NetworkLink
 from evadebench.links.port import Port
-from evadebench.links.processes import CHILD_ENVIRONMENT, OwnProcess
 from evadebench_decision.scenarios import load_scenario
 from evadebench_proto import host
 from evadebench_proto.bench_pb2 import Body, Envelope, Ready, Recognition, Setup, WorldState
-from evadebench_proto.client import TOKEN_VARIABLE
 from evadebench_proto.keys import make_keys
 from evadebench_proto.module import ROLES, Packet
-from evadebench_proto.shared_pixels import PIXELS_VARIABLE
 from tests.namespaces import BENCH, inside, namespaces
 
 FRAME = 640 * 512 * 2  # [bytes]
@@ -51,15 +49,8 @@ class Trivial:
         return Packet(Envelope(world=world))
 
 
-def serve(role, size, address, keys=None):
-    host.serve(
-        Trivial(role, int(size)),
-        role,
-        address,
-        keys and Path(keys),
-        host.take_token(),
-        lambda _: None,
-    )
+def serve(role, size, address, keys):
+    host.serve(Trivial(role, size), role, address, keys, host.take_token(), lambda _: None)
 
 
 def median_tick(link):
@@ -72,14 +63,10 @@ def median_tick(link):
 def on_one_machine(size, stack):
     """Our modules are started as the bench starts its own."""
     port = stack.enter_context(closing(Port(print)))
-    link = NetworkLink(port, print)
-    shared = port.shared_pixels
+    link = stack.enter_context(closing(NetworkLink(port, print)))
+    program = (sys.executable, "-m", __name__)
     for role in ROLES:
-        given = {TOKEN_VARIABLE: port.issue_token(role), PIXELS_VARIABLE: str(shared.descriptor)}
-        options = {"env": CHILD_ENVIRONMENT | os.environ | given, "pass_fds": [shared.descriptor]}
-        arguments = (__name__, "module", role, size, port.local_address)
-        process = child(stack, *arguments, stdin=subprocess.PIPE, **options)
-        link.expect(role, partial(OwnProcess, process, shared))
+        link.expect(role, partial(start_here, port, role, role, f"--size={size}", program=program))
     return {
         "ours": partial(median_tick, link),
         "dora-rs": partial(dora_timer, size),
@@ -89,7 +76,7 @@ def on_one_machine(size, stack):
 
 
 def keyed_bench(keys):
-    with closing(Port(lambda _: None, KEYED_ADDRESS, Path(keys))) as port:
+    with closing(Port(lambda _: None, KEYED_ADDRESS, keys)) as port:
         link = NetworkLink(port, lambda _: None)
         for role in ROLES:
             link.expect(role)
@@ -102,11 +89,12 @@ def on_four_machines(stack):
     keys = Path(stack.enter_context(tempfile.TemporaryDirectory()), "keys")
     make_keys(keys)
     for role in ROLES:
-        child(stack, __name__, "module", role, FRAME, KEYED_ADDRESS, keys, prefix=inside(role))
+        options = (f"--size={FRAME}", f"--connect={KEYED_ADDRESS}", f"--keys={keys}")
+        child(stack, __name__, role, *options, prefix=inside(role))
 
     def ours():
         options = {"prefix": inside("bench"), "stdout": subprocess.PIPE}
-        return printed_seconds(child(stack, __name__, "bench", keys, **options))
+        return printed_seconds(child(stack, __name__, "bench", f"--keys={keys}", **options))
 
     return {"ours": ours, "HELICS": partial(helics_timer, stack, FRAME, apart=True)}
 
@@ -118,4 +106,13 @@ ROWS = {
 }
 
 if __name__ == "__main__":
-    {"module": serve, "bench": keyed_bench}[sys.argv[1]](*sys.argv[2:])
+    parser = argparse.ArgumentParser()
+    parser.add_argument("role")
+    parser.add_argument("--size", type=int)
+    parser.add_argument("--connect")
+    parser.add_argument("--keys", type=Path)
+    given = parser.parse_args()
+    if given.role == "bench":
+        keyed_bench(given.keys)
+    else:
+        serve(given.role, given.size, given.connect, given.keys)

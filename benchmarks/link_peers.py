@@ -1,4 +1,4 @@
-"""The peers of `link.py`: one tick through three trivial processes in dora-rs, HELICS and mosaik."""
+"""The peers of `link.py`: a tick through three trivial processes in dora-rs, HELICS and mosaik."""
 
 import base64
 import json
@@ -40,7 +40,10 @@ def dora_node(number, size, result):
 
 
 def dora_timer(size):
-    """It looks for peers by multicast, so it gets a network namespace with loopback alone."""
+    """It looks for peers by multicast, so it gets a network namespace with loopback alone.
+
+    That needs root. In a user's namespace it cannot lock its shared memory, and is far slower.
+    """
     with tempfile.TemporaryDirectory() as folder:
         result = Path(folder, "seconds")
         nodes = [
@@ -58,7 +61,7 @@ def dora_timer(size):
         packages = os.pathsep.join((str(Path.cwd()), os.environ.get("PYTHONPATH", "")))
         script = "ip link set lo up && exec dora run ring.yml"
         subprocess.run(
-            ("unshare", "--map-root-user", "--net", "sh", "-c", script),
+            ("unshare", "--net", "sh", "-c", script),
             cwd=folder,
             env=os.environ | {"PATH": programs, "PYTHONPATH": packages},
             capture_output=True,

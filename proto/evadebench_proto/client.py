@@ -14,6 +14,7 @@ from evadebench_proto.addresses import Address
 from evadebench_proto.bench_pb2 import PROTOCOL_VERSION, Envelope, Hello
 from evadebench_proto.keys import use_client_key
 from evadebench_proto.module import ROLES, Packet
+from evadebench_proto.shortcut import Inbox, inherited_shortcut, takes
 
 TOKEN_VARIABLE = "EVADEBENCH_TOKEN"
 IDLE_MS = 200
@@ -77,6 +78,10 @@ class Client:
         self.socket.setsockopt(zmq.IPV6, is_ipv6)
         self.socket.setsockopt(zmq.CONNECT_TIMEOUT, CONNECT_LIMIT_MS)
         self.socket.setsockopt(zmq.HANDSHAKE_IVL, 0)  # A suspended bench is no wrong key.
+        self._inbox = Inbox(self.socket)
+        self._shortcut = inherited_shortcut()
+        if self._shortcut:
+            self._inbox.add(self._shortcut)
         self._monitor = self.socket.get_monitor_socket(
             _CHANGES | _REFUSALS | zmq.EVENT_HANDSHAKE_FAILED_AUTH
         )
@@ -121,6 +126,8 @@ class Client:
 
     def send(self, message: Packet | bytes) -> None:
         """Send a `message`, or the bytes of one, to the bench, if it is there."""
+        if self.admitted and self._shortcut and takes(self._shortcut, message):
+            return
         with suppress(zmq.Again):
             wire.send(self.socket, message)
 
@@ -131,8 +138,8 @@ class Client:
         nothing piles up at a bench that is suspended.
         """
         if self.connected:
-            with suppress(zmq.Again):
-                return wire.receive(self.socket)
+            if frames := self._inbox.receive(IDLE_MS):
+                return frames
         else:
             self._monitor.poll(IDLE_MS)
         self.check()
@@ -145,3 +152,5 @@ class Client:
         self.socket.disable_monitor()
         self._monitor.close(0)
         self.socket.close()
+        if self._shortcut:
+            self._shortcut.close()

@@ -1,8 +1,9 @@
 """Open the bench's port, and start the modules that do not come by themselves."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
+from typing import Any
 
 from evadebench.links.handover import Order, Parcel
 from evadebench.links.lab_process import LabProcess
@@ -12,31 +13,44 @@ from evadebench.links.port import Notify, Port
 from evadebench.links.processes import ModuleProcess, OwnProcess, Process, spawn
 from evadebench_configs.support.errors import printable
 from evadebench_configs.support.interrupts import keeping_interrupts
-from evadebench_proto.shared_pixels import SharedPixels
+from evadebench_proto.shared_pixels import PIXELS_VARIABLE
+from evadebench_proto.shortcut import SHORTCUT_VARIABLE
 
 MOST_NAMES_SHOWN = 10  # of the files that are sent
 
 
-def start(port: Port, role: str, *arguments: str, shared: SharedPixels | None = None) -> Process:
+def start(port: Port, role: str, *arguments: str, **options: Any) -> Process:
     """Start a command of ours that connects to the bench.
 
     Args:
         port: What it connects to.
         role: What its token admits it as: a module's role, or "operator".
         arguments: What follows "evadebench" on its command line, apart from --connect.
-        shared: The memory through which it is to pass pixels, if any.
+        **options: For `spawn`.
     """
-    command = (*arguments, "--connect", port.local_address)
-    return spawn(command, port.issue_token(role), shared=shared)
+    return spawn((*arguments, "--connect", port.local_address), port.issue_token(role), **options)
+
+
+def start_here(port: Port, role: str, *arguments: str, **options: Any) -> OwnProcess:
+    """Start a module with a shortcut to the bench, and with shared memory for any pixels.
+
+    It takes a `port`, a `role`, `arguments` and `options` as `start` does.
+    """
+    files = {}
+    shared = None if role == "decision" else port.shared_pixels
+    if shared:
+        files[PIXELS_VARIABLE] = shared.descriptor
+    with ExitStack() as stack:
+        if shortcut := port.issue_shortcut(role):
+            files[SHORTCUT_VARIABLE] = stack.enter_context(shortcut).fileno()
+        return OwnProcess(start(port, role, *arguments, files=files, **options), shared)
 
 
 def _start_module(
     port: Port, role: str, placement: Placement, parcel: Parcel | None, notify: Notify
 ) -> ModuleProcess:
     if not placement.lab:
-        shared = None if role == "decision" else port.shared_pixels
-        arguments = ("module", role, *placement.options(role))
-        return OwnProcess(start(port, role, *arguments, shared=shared), shared)
+        return start_here(port, role, "module", role, *placement.options(role))
     token = port.issue_token(role)
     if not parcel:
         order = Order(role, placement.options(role), port.local_address, token)

@@ -236,7 +236,7 @@ class NetworkLink(Link):
         """Handle one message, if one comes in time, and now and then check on every module."""
         frames = self._port.receive(seconds)
         if frames:
-            peer = self._peers.get(frames[0].bytes)
+            peer = self._peers.get(bytes(frames[0]))
             if not peer:
                 self._welcome(frames)
             elif peer.role in self._seats:

@@ -19,12 +19,10 @@ from evadebench_proto.bench_pb2 import PROTOCOL_VERSION, Envelope, Failure, Hell
 from evadebench_proto.keys import CLIENTS, Doorkeeper
 from evadebench_proto.module import Packet, this_version
 from evadebench_proto.shared_pixels import SharedPixels
+from evadebench_proto.shortcut import Inbox, Shortcut, new_shortcut, takes
 
 Notify = Callable[[str], None]
 AWAKE = 0.001  # [s] for which `stay_awake` looks for a reply
-# As plain integers, which are quicker than ZeroMQ's enumerations:
-_EVENTS = int(zmq.EVENTS)
-_READABLE = int(zmq.POLLIN)
 _give_way = getattr(os, "sched_yield", lambda: time.sleep(0))  # On Windows, the second does that.
 MOST_NOTICES = 100  # different ones; a stranger must not be able to flood the terminal
 QUEUE = 16  # [messages] held for, or from, one connection; this bounds what a flood can cost
@@ -81,7 +79,9 @@ class Port:
             zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL | zmq.EVENT_DISCONNECTED
         )
         self.shared_pixels = SharedPixels.create()  # for the modules that the bench starts here
-        self._timeout_ms = -1  # the socket's, which is set only when it changes
+        self._inbox = Inbox(self._socket)
+        self._issued: dict[str, Shortcut] = {}  # by role, until its module has shown its token
+        self._shortcuts: dict[bytes, Shortcut] = {}  # by identity
         try:
             # Each address keeps the options that the socket had when it was bound.
             self.local_address = f"127.0.0.1:{self._socket.bind_to_random_port('tcp://127.0.0.1')}"
@@ -115,6 +115,16 @@ class Port:
         self.tokens[role] = secrets.token_hex(16)
         return self.tokens[role]
 
+    def issue_shortcut(self, role: str) -> Shortcut | None:
+        """Return the end of a shortcut for whoever gets the token of a `role` to inherit."""
+        ends = new_shortcut()
+        if not ends:
+            return None
+        if role in self._issued:  # The last such process never joined.
+            self._issued[role].close()
+        self._issued[role], theirs = ends
+        return theirs
+
     def issue_keys(self, role: str) -> dict[str, str]:
         """Return one-time keys, by their files' names, for the module of a `role` in a lab."""
         assert self._doorkeeper
@@ -128,14 +138,7 @@ class Port:
 
     def receive(self, seconds: float) -> list[zmq.Frame] | None:
         """Return the next message, its sender's identity first, or nothing after some `seconds`."""
-        timeout_ms = int(seconds * 1000)
-        if timeout_ms != self._timeout_ms:
-            self._socket.setsockopt(zmq.RCVTIMEO, timeout_ms)
-            self._timeout_ms = timeout_ms
-        try:
-            return wire.receive(self._socket)
-        except zmq.Again:
-            return None
+        return self._inbox.receive(int(seconds * 1000))
 
     def stay_awake(self) -> None:
         """Stay awake for a moment, or until a message is there.
@@ -143,7 +146,7 @@ class Port:
         Most replies come within it, and waking a sleeping core takes longer than their journey.
         """
         end = time.perf_counter() + AWAKE
-        while not self._socket.getsockopt(_EVENTS) & _READABLE and time.perf_counter() < end:  # type: ignore[operator]
+        while not self._inbox.has_message() and time.perf_counter() < end:
             _give_way()
 
     def check_connections(self) -> None:
@@ -168,7 +171,9 @@ class Port:
         Args:
             frames: A message from a connection that is not yet a peer, as `receive` gives it.
         """
-        identity = frames[0].bytes
+        identity = bytes(frames[0])
+        if identity in self._shortcuts:  # It is the last word of a module that was replaced.
+            return None
         role_of_key = self._doorkeeper.role_of(frames[-1]) if self._doorkeeper else ""
         has_key = role_of_key in CLIENTS
         try:
@@ -193,6 +198,9 @@ class Port:
             return None
         if has_token:
             del self.tokens[hello.role]
+            if shortcut := self._issued.pop(hello.role, None):
+                self._shortcuts[identity] = shortcut
+                self._inbox.add(shortcut, identity)
         self._connected.add(identity)
         return peer
 
@@ -210,6 +218,9 @@ class Port:
 
     def send(self, peer: Peer, message: Packet | bytes) -> bool:
         """Send a peer a message, never waiting. Return False if it left, or its queue is full."""
+        shortcut = self._shortcuts.get(peer.identity)
+        if shortcut and takes(shortcut, message):
+            return True
         return self._send(peer.identity, message)
 
     def _send(self, identity: bytes, message: Packet | bytes) -> bool:
@@ -230,6 +241,8 @@ class Port:
         self._socket.disable_monitor()
         self._monitor.close(0)
         self._socket.close(LINGER_MS)
+        for shortcut in (*self._issued.values(), *self._shortcuts.values()):
+            shortcut.close()
         if self.shared_pixels:
             self.shared_pixels.close()
         if self._doorkeeper:

@@ -5,12 +5,12 @@ import signal
 import subprocess
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import IO, Any
 
 from evadebench_proto.client import TOKEN_VARIABLE
-from evadebench_proto.shared_pixels import PIXELS_VARIABLE, SharedPixels
+from evadebench_proto.shared_pixels import SharedPixels
 
 Process = subprocess.Popen[bytes]
 
@@ -44,7 +44,8 @@ def spawn(
     arguments: Sequence[str],
     token: str,
     output: int | IO[bytes] = STANDARD_ERROR,
-    shared: SharedPixels | None = None,
+    files: Mapping[str, int] | None = None,
+    program: Sequence[str] = EVADEBENCH,
     **options: Any,
 ) -> Process:
     """Start a command of ours, which ends when this process does.
@@ -53,7 +54,8 @@ def spawn(
         arguments: What follows "evadebench" on its command line.
         token: The secret with which it joins a bench.
         output: The file or descriptor for all that it prints. The default leaves --json whole.
-        shared: The memory through which it is to pass pixels, if any.
+        files: The descriptors that it inherits, by the variables that are to hold them.
+        program: What stands for "evadebench".
         **options: For `subprocess.Popen`.
     """
     # OpenCV points Qt at its own plugins through these, which would break a console.
@@ -62,12 +64,12 @@ def spawn(
         for key, value in os.environ.items()
         if not (key.startswith("QT_") and "cv2" in value)
     }
-    if shared:
-        inherited[PIXELS_VARIABLE] = str(shared.descriptor)
-        options["pass_fds"] = (shared.descriptor,)
+    files = files or {}
+    inherited |= {variable: str(descriptor) for variable, descriptor in files.items()}
     with holding_back_interrupts():
         return subprocess.Popen(
-            (*EVADEBENCH, *arguments),
+            (*program, *arguments),
+            pass_fds=tuple(files.values()),
             stdin=subprocess.PIPE,
             stdout=output,
             stderr=output,
