@@ -243,7 +243,7 @@ def step_lanes(
         actions: A row for each run.
         first: The index in the batch at which these runs begin.
     """
-    work = np.empty(_WORK_SIZE)
+    work = np.zeros(_WORK_SIZE)
     group = np.empty(LANES, np.int64)  # Its first `count` are the runs that have yet to get there.
     count = 0
     for index in range(first, min(first + LANES, len(runs))):

@@ -24,6 +24,7 @@ from evadebench_decision.flares.vectors import Triple, dot, minus, triple
 from evadebench_decision.simulation import Doubles, Record
 
 LANES = 64
+_VECTOR = 8  # lanes in the widest vector instruction, which steps them as quickly as one
 
 # A lane's fields, after those of its state. A vector takes three.
 _FLARE_POSITION = STATE_SIZE  # [m] of the chased flare, at its release
@@ -119,6 +120,8 @@ def _next_phase(phase: float, state: State) -> float:
 @compiled
 def take_step(lanes: Doubles, count: int) -> None:
     """Advance by a physics step each of the first `count` `lanes`, until its closest approach."""
+    if count > 1:  # Spare lanes fill the last vector. Nobody reads what becomes of them.
+        count = (count + _VECTOR - 1) // _VECTOR * _VECTOR
     for lane in range(min(count, LANES)):
         state = _get_state(lanes, lane)
         turn_rate = _get(lanes, _TURN_RATE, lane)
