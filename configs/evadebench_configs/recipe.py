@@ -102,7 +102,7 @@ class PolicyRecipe(Recipe):
     evaluation_changes: dict[str, Any] = Field(default_factory=dict)
     """Changes to every scenario, in evaluations only."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    """Where the networks learn. "auto" takes a GPU if torch finds one."""
+    """Where the networks learn. "auto" is the CPU, which is faster for the shipped recipes."""
 
 
 class OffPolicyRecipe(PolicyRecipe):

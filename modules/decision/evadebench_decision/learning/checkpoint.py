@@ -101,9 +101,8 @@ def _split_adam(optimiser: Mapping[str, Any], network: nn.Module) -> dict[str, A
         squares = _split(flat["exp_avg_sq"], network)
         for index, name in enumerate(names):
             by_parameter[index] = {
-                "step": flat["step"].clone(),  # Each parameter counts up its own.
+                "step": flat["step"],
                 "exp_avg": means[name],
                 "exp_avg_sq": squares[name],
             }
-    group = optimiser["param_groups"][0] | {"params": list(range(len(names)))}
-    return {"state": by_parameter, "param_groups": [group]}
+    return {"state": by_parameter}

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from evadebench_configs.recipe import EvolutionRecipe
+from evadebench_decision.learning.adam import Adam
 from evadebench_decision.learning.episodes import Episodes
 from evadebench_decision.learning.networks import Actor
 from evadebench_decision.learning.views import View
@@ -32,7 +33,7 @@ class Evolution:
         self._recipe = recipe
         self._population = recipe.episodes_per_round * len(recipe.scenarios)
         self.actor = Actor(view, recipe).to(device)
-        self._optimiser = torch.optim.Adam(self.actor.parameters(), maximize=True)
+        self._optimiser = Adam(self.actor.parameters(), fused=False)
         self._deviation = recipe.exploration
         # By parameter, this round's standard normal draws: one set for each episode.
         self._perturbations: dict[Tensor, Tensor] = {}
@@ -64,12 +65,16 @@ class Evolution:
         recipe = self._recipe
         returns = torch.from_numpy(flown.returns).float().reshape(len(recipe.scenarios), -1)
         advantages = (returns - returns.mean(dim=1, keepdim=True)).ravel()
-        for parameter, perturbations in self._perturbations.items():
-            weighted = torch.tensordot(advantages.to(perturbations), perturbations, dims=1)
-            parameter.grad = weighted / len(advantages)
+        gradients = []  # of the return's negative, which is to fall
+        for weight in self._optimiser.weights:
+            if weight in self._perturbations:
+                perturbations = self._perturbations[weight]
+                weighted = torch.tensordot(advantages.to(perturbations), perturbations, dims=1)
+                gradients.append(-weighted / len(advantages))
+            else:
+                gradients.append(torch.zeros_like(weight))
         rate = recipe.learning_rate * max(1 - progress, FINAL_RATE_SHARE)
-        self._optimiser.param_groups[0]["lr"] = rate
-        self._optimiser.step()
+        self._optimiser.descend(gradients, rate)
         self._perturbations = {}
         self._deviation = recipe.exploration / NOISE_DECAY**progress
         return {"noise": self._deviation}
@@ -80,11 +85,11 @@ class Evolution:
     def state(self) -> dict[str, Any]:
         return {
             "actor": self.actor.state_dict(),
-            "optimiser": self._optimiser.state_dict(),
+            "optimiser": self._optimiser.state(),
             "deviation": self._deviation,
         }
 
     def restore(self, state: dict[str, Any]) -> None:
         self.actor.load_state_dict(state["actor"])
-        self._optimiser.load_state_dict(state["optimiser"])
+        self._optimiser.restore(state["optimiser"])
         self._deviation = state["deviation"]

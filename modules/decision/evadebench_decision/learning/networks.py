@@ -9,6 +9,27 @@ from evadebench_configs.recipe import PolicyRecipe
 from evadebench_decision.learning.views import View
 
 LAST_LAYER_GAIN = 0.1  # So a new actor gives nearly its view's `first_output`, whatever it sees.
+WIDE_LAYER = (
+    2**16
+)  # [weights]; in a smaller one, changing to oneDNN's layout costs more than it saves
+
+
+class Linear(nn.Linear):
+    """A linear layer. On a CPU, a wide one multiplies with oneDNN.
+
+    torch's usual library, MKL, leaves AVX-512 unused on AMD's processors.
+    """
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        """Return a row of outputs for each row of `inputs`."""
+        if self.weight.numel() >= WIDE_LAYER and _can_use_onednn(inputs):
+            return super().forward(inputs.to_mkldnn()).to_dense()
+        return super().forward(inputs)
+
+
+def _can_use_onednn(inputs: Tensor) -> bool:
+    is_exporting = torch.jit.is_tracing()  # type: ignore[attr-defined,no-untyped-call]
+    return inputs.is_cpu and torch.backends.mkldnn.is_available() and not is_exporting
 
 
 def perceptron(inputs: int, outputs: int, recipe: PolicyRecipe) -> nn.Sequential:
@@ -22,11 +43,11 @@ def perceptron(inputs: int, outputs: int, recipe: PolicyRecipe) -> nn.Sequential
     widths = [inputs, *recipe.hidden]
     network = nn.Sequential()
     for before, after in pairwise(widths):
-        network.append(nn.Linear(before, after))
+        network.append(Linear(before, after))
         if recipe.layer_norm:
             network.append(nn.LayerNorm(after))
         network.append(nn.ReLU(inplace=True))
-    network.append(nn.Linear(widths[-1], outputs))
+    network.append(Linear(widths[-1], outputs))
     return network
 
 

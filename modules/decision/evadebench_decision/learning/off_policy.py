@@ -14,6 +14,7 @@ from torch.nn.functional import mse_loss
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from evadebench_configs.recipe import OffPolicyRecipe
+from evadebench_decision.learning.adam import Adam
 from evadebench_decision.learning.checkpoint import split_flat_state
 from evadebench_decision.learning.episodes import Episodes
 from evadebench_decision.learning.networks import Actor, Clip, Critic
@@ -50,9 +51,8 @@ class OffPolicy:
         self._actor_weights = list(self.actor.parameters())
         self._critic_weights = list(self.critics.parameters())
         self._target_weights = [*self.target_actor.parameters(), *self.target_critics.parameters()]
-        rate = recipe.learning_rate
-        self._actor_optimiser = torch.optim.Adam(self._actor_weights, rate, fused=True)
-        self._critic_optimiser = torch.optim.Adam(self._critic_weights, rate, fused=True)
+        self._actor_optimiser = Adam(self._actor_weights)
+        self._critic_optimiser = Adam(self._critic_weights)
         # This moves every target weight a share of the way to its live one, in one call.
         self._soft_update = get_ema_multi_avg_fn(decay=1 - recipe.soft_update)
         self._updates = 0
@@ -126,9 +126,9 @@ class OffPolicy:
 
     def update(self, batch: Tensor) -> None:
         """Take one gradient step on a `batch` of the replay's rows."""
-        self._critic_optimiser.zero_grad()
-        self.critic_loss(batch).backward()
-        self._critic_optimiser.step()
+        rate = self._recipe.learning_rate
+        gradients = torch.autograd.grad(self.critic_loss(batch), self._critic_weights)
+        self._critic_optimiser.descend(gradients, rate)
         self._updates += 1
         if self._is_td3 and self._updates % POLICY_DELAY != 0:
             return
@@ -137,9 +137,8 @@ class OffPolicy:
         critic = self.critics[0]
         features = batch[:, : self.actor.view.size]
         actor_loss = -critic(features, actor(features)).mean()
-        self._actor_optimiser.zero_grad()
-        actor_loss.backward(inputs=self._actor_weights)  # The critic's gradients are not needed.
-        self._actor_optimiser.step()
+        gradients = torch.autograd.grad(actor_loss, self._actor_weights)
+        self._actor_optimiser.descend(gradients, rate)
 
         self._soft_update(self._target_weights, self._actor_weights + self._critic_weights, None)
 
@@ -154,8 +153,8 @@ class OffPolicy:
     def state(self) -> dict[str, Any]:
         return {
             "networks": {name: network.state_dict() for name, network in self._networks().items()},
-            "actor_optimiser": self._actor_optimiser.state_dict(),
-            "critic_optimiser": self._critic_optimiser.state_dict(),
+            "actor_optimiser": self._actor_optimiser.state(),
+            "critic_optimiser": self._critic_optimiser.state(),
             "pools": [pool.state() for pool in self.replay.pools],
             "updates": self._updates,
         }
@@ -165,8 +164,8 @@ class OffPolicy:
             state = split_flat_state(state, self._networks())
         for name, network in self._networks().items():
             network.load_state_dict(state["networks"][name])
-        self._actor_optimiser.load_state_dict(state["actor_optimiser"])
-        self._critic_optimiser.load_state_dict(state["critic_optimiser"])
+        self._actor_optimiser.restore(state["actor_optimiser"])
+        self._critic_optimiser.restore(state["critic_optimiser"])
         for pool, (rows, added) in zip(self.replay.pools, state["pools"], strict=True):
             pool.restore(rows, added)
         self._updates = state["updates"]

@@ -10,6 +10,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, mse_loss
 
 from evadebench_configs.recipe import OnPolicyRecipe
 from evadebench_configs.support.compiled import compiled
+from evadebench_decision.learning.adam import Adam
 from evadebench_decision.learning.episodes import Episodes
 from evadebench_decision.learning.networks import Actor, perceptron
 from evadebench_decision.learning.views import View
@@ -62,7 +63,7 @@ class OnPolicy:
         first_log_std = torch.full((self._gaussians,), math.log(recipe.exploration), device=device)
         self._log_std = nn.Parameter(first_log_std)
         self._learned = nn.ModuleList((self.actor, self._critic, nn.ParameterList([self._log_std])))
-        self._optimiser = torch.optim.Adam(self._learned.parameters(), eps=1e-6, fused=True)
+        self._optimiser = Adam(self._learned.parameters(), epsilon=1e-6)
         self._sharpness = 1.0
 
     def _distribution(self, features: Tensor) -> tuple[Tensor, Tensor]:
@@ -115,7 +116,6 @@ class OnPolicy:
             old_log_probabilities = self._log_probability(flown.features, flown.outputs)
         advantages, returns = self._advantages_and_returns(flown)
         rate = recipe.learning_rate * max(1 - progress, FINAL_RATE_SHARE)
-        self._optimiser.param_groups[0]["lr"] = rate
 
         minibatches = math.ceil(count / recipe.batch)
         critic_losses = []
@@ -130,7 +130,7 @@ class OnPolicy:
                 clipped = ratio.clamp(1 - CLIP_RANGE, 1 + CLIP_RANGE) * advantage
                 actor_loss = -torch.minimum(unclipped, clipped).mean()
                 critic_loss = mse_loss(self._critic(features)[:, 0], returns[rows])
-                self._descend(critic_loss + actor_loss)
+                self._descend(critic_loss + actor_loss, rate)
                 critic_losses.append(critic_loss.item())
 
         self._sharpness = FINAL_SHARPNESS**progress
@@ -139,11 +139,11 @@ class OnPolicy:
             "noise": self._log_std.exp().mean().item(),
         }
 
-    def _descend(self, loss: Tensor) -> None:
-        self._optimiser.zero_grad()
-        loss.backward()
-        nn.utils.clip_grad_norm_(self._learned.parameters(), MAX_GRADIENT_NORM, foreach=True)
-        self._optimiser.step()
+    def _descend(self, loss: Tensor, rate: float) -> None:
+        gradients = torch.autograd.grad(loss, self._optimiser.weights)
+        norm = nn.utils.get_total_norm(gradients, foreach=True)
+        shrinkage = (MAX_GRADIENT_NORM / (norm + 1e-6)).clamp(max=1)
+        self._optimiser.descend([shrinkage * gradient for gradient in gradients], rate)
 
     def forget(self) -> None:
         """Do nothing, since no round is kept."""
@@ -151,11 +151,11 @@ class OnPolicy:
     def state(self) -> dict[str, Any]:
         return {
             "learned": self._learned.state_dict(),
-            "optimiser": self._optimiser.state_dict(),
+            "optimiser": self._optimiser.state(),
             "sharpness": self._sharpness,
         }
 
     def restore(self, state: dict[str, Any]) -> None:
         self._learned.load_state_dict(state["learned"])
-        self._optimiser.load_state_dict(state["optimiser"])
+        self._optimiser.restore(state["optimiser"])
         self._sharpness = state["sharpness"]

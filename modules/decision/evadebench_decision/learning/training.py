@@ -209,10 +209,9 @@ def _check_validation_fits(recipe: Recipe) -> None:
 
 
 def _find_device(wanted: str) -> torch.device:
-    if wanted == "cpu":
+    """Return where to learn. Small networks and a CPU's simulation gain nothing from a GPU."""
+    if wanted != "cuda":
         return torch.device("cpu")
-    if torch.cuda.is_available():
-        return torch.device("cuda")
-    if wanted == "cuda":
+    if not torch.cuda.is_available():
         raise InputError('The recipe has device = "cuda", but torch finds no GPU here.')
-    return torch.device("cpu")
+    return torch.device("cuda")
