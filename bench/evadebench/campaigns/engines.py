@@ -6,7 +6,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 
@@ -35,8 +35,13 @@ class SupervisedWorker:
 
     def __init__(self, plan: Plan) -> None:
         """Get ready to fly a `plan`. The process starts with the first batch."""
+        self._supervisor = Supervisor()
+        self.turn_to(plan)
+
+    def turn_to(self, plan: Plan) -> None:
+        """Fly another `plan` from now on, in the same process."""
         self._plan = plan
-        self._supervisor = Supervisor(partial(adopt, plan))
+        self._supervisor.set_up_anew(partial(adopt, plan))
 
     def fly(self, numbers: Sequence[int], again: Again) -> Batch:
         """Fly the runs with these `numbers`, of which some may be flown `again`."""
@@ -69,9 +74,32 @@ class SupervisedWorker:
         self._supervisor.close()
 
 
+class Crew:
+    """Workers that stay from one campaign to the next, since each takes seconds to start."""
+
+    def __init__(self) -> None:
+        self._workers: list[SupervisedWorker] = []
+
+    def turn_to(self, plan: Plan, count: int) -> list[SupervisedWorker]:
+        """Return a `count` of workers that fly a `plan`."""
+        for worker in self._workers:
+            worker.turn_to(plan)
+        while len(self._workers) < count:
+            self._workers.append(SupervisedWorker(plan))
+        return self._workers[:count]
+
+    def close(self) -> None:
+        """End their processes. Another campaign would start new ones."""
+        while self._workers:
+            self._workers.pop().close()
+
+
 @contextmanager
-def local_engine(plan: Plan, workers: int | None) -> Iterator[Engine]:
-    """Fly a `plan` in so many `workers`, which are processes; by default, one for each core."""
+def local_engine(plan: Plan, workers: int | None, crew: Crew | None = None) -> Iterator[Engine]:
+    """Fly a `plan` in so many `workers`, which are processes; by default, one for each core.
+
+    Those of a `crew` go on afterwards, unless a policy of the user's has run in them.
+    """
     count = count_workers(workers)
     if count == 1 and not plan.has_own_policy:
         worker = Worker(plan)
@@ -86,12 +114,19 @@ def local_engine(plan: Plan, workers: int | None) -> Iterator[Engine]:
         finally:
             idle.put(worker)
 
+    is_kept = crew is not None and not plan.has_own_policy
+    crew = crew or Crew()
+    # They end in reverse: the end of the processes frees the threads that wait for them.
     with ExitStack() as stack:
         threads = ThreadPoolExecutor(count)
         stack.callback(threads.shutdown, cancel_futures=True)
-        for _ in range(count):
-            idle.put(stack.enter_context(closing(SupervisedWorker(plan))))
+        dismissal = stack.enter_context(ExitStack())
+        dismissal.callback(crew.close)
+        for supervised in crew.turn_to(plan, count):
+            idle.put(supervised)
         yield Engine(lambda *work: threads.submit(fly, *work).result, lambda: count)
+        if is_kept:
+            dismissal.pop_all()
 
 
 _adopted: dict[str, Worker | SupervisedWorker] = {}  # in a cluster's process, the latest used last

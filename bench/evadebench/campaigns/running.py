@@ -14,7 +14,7 @@ from typing import Any
 from evadebench.campaigns import audit
 from evadebench.campaigns.computers import refuse_both
 from evadebench.campaigns.dispatch import Dispatcher
-from evadebench.campaigns.engines import cluster_engine, local_engine
+from evadebench.campaigns.engines import Crew, cluster_engine, local_engine
 from evadebench.campaigns.flown import Flown
 from evadebench.campaigns.hardware import Hardware
 from evadebench.campaigns.manifest import Manifest
@@ -78,6 +78,7 @@ def fly_plan(
     publish: Callable[[Path, Summary], object] | None = None,
     hardware: Hardware | None = None,
     keep: Callable[[Flown], None] | None = None,
+    crew: Crew | None = None,
 ) -> Summary:
     """Fly whichever of a plan's first runs a folder lacks, and sum them all.
 
@@ -92,6 +93,7 @@ def fly_plan(
         publish: Writes files of the summary, while the folder is still locked.
         hardware: With which the plan was made, to fly it in place of workers.
         keep: Is given each run, in order, once all are flown.
+        crew: The local workers, if they are to stay for another campaign.
     """
     runs = _check_runs(runs, len(plan.cells))
     total = runs * len(plan.cells)
@@ -102,9 +104,9 @@ def fly_plan(
     elif cluster:
         engine = cluster_engine(plan, cluster, tell)
     else:
-        if workers is None and plan.is_all_fleets and total <= FEW_FLEET_RUNS:
+        if workers is None and not crew and plan.is_all_fleets and total <= FEW_FLEET_RUNS:
             workers = 1
-        engine = local_engine(plan, workers)
+        engine = local_engine(plan, workers, crew)
     with engine as started, open_store(folder, plan, runs, force) as store:
         dispatcher = Dispatcher(plan, started)
         unrepeatable = audit.check_saved_runs(store, plan, dispatcher)

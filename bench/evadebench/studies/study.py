@@ -4,13 +4,14 @@ import csv
 import json
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from evadebench.campaigns.computers import count_workers
-from evadebench.campaigns.engines import local_engine
+from evadebench.campaigns.engines import Crew, local_engine
 from evadebench.campaigns.entrants import Entrant, find_entrants
 from evadebench.campaigns.plan import Plan, Request
 from evadebench.campaigns.rows import Row
@@ -163,12 +164,13 @@ class Study:
 
         summaries = {}
         done = 0.0  # [s] of the total
-        with progress_bar("Flying", shown=True) as report:
+        with closing(Crew()) as crew, progress_bar("Flying", shown=True) as report:
             for name, plan in plans.items():
                 advance = _part_of(report, done, seconds[name], total, name)
                 folder = self.campaign_folder(name)
+                computers = (self.workers, self.cluster)
                 summaries[name] = fly_plan(
-                    plan, runs[name], folder, advance, self.workers, self.cluster, self.force
+                    plan, runs[name], folder, advance, *computers, self.force, crew=crew
                 )
                 done += seconds[name]
                 _refuse_errors(summaries[name])
@@ -250,7 +252,7 @@ def _seconds_per_seed(plan: Plan) -> float:
     if plan.is_all_fleets:  # A trial would take nearly as long as the whole.
         return cells * FLEET_RUN_SECONDS
     with local_engine(plan, 1) as engine:
-        engine.submit(range(cells), {})()  # This one loads the models.
+        engine.submit([cells - 1], {})()  # This one loads the models.
         batch = engine.submit(range(cells, 2 * cells), {})()
     return batch.seconds
 

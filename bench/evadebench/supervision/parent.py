@@ -116,9 +116,15 @@ class Supervisor:
     def __init__(self, set_up: Callable[[], object] | None = None) -> None:
         """`set_up` is called in each new child, before any other work."""
         self._set_up = set_up
+        self._is_set_up = False
         self._child: _Child | None = None
         self._is_closed = False
         self._starting = threading.Lock()  # Another thread may close this at any moment.
+
+    def set_up_anew(self, set_up: Callable[[], object]) -> None:
+        """Take another `set_up`, which the present child will call too, before its next work."""
+        self._set_up = set_up
+        self._is_set_up = False
 
     def call(self, work: Callable[[], ResultT]) -> ResultT:
         """Return what some work returns in the child. Raise what it raises, or Stopped."""
@@ -131,8 +137,10 @@ class Supervisor:
         try:
             if is_new:
                 process.call(partial(child.adopt_path, sys.path))
-                if self._set_up:
-                    process.call(self._set_up)
+                self._is_set_up = False
+            if self._set_up and not self._is_set_up:
+                process.call(self._set_up)
+                self._is_set_up = True
             return process.call(work)  # type: ignore[no-any-return]
         except Stopped:
             process.kill()
