@@ -1,8 +1,8 @@
 """Memory through which a bench, and the modules that it starts on its machine, pass pixels.
 
-It is a file without a name, which those modules inherit. So no other process can open it, and it is
-gone when the last of them ends, however that is. It has a few slots, each with room for any frame.
-Only the scene writes, to the slot that the bench has named in its request.
+It is a file without a name, which those modules inherit. So it is gone when the last of them ends,
+however that is. It has a few slots, each with room for any frame. Only the scene writes, to the
+slot that the bench has named in its request.
 """
 
 import mmap

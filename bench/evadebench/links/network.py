@@ -5,8 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-
-import zmq
+from typing import Any
 
 from evadebench.links.link import Link, ModuleFault, ModuleLost, unless_failed
 from evadebench.links.port import Notify, Peer, Port
@@ -242,7 +241,7 @@ class NetworkLink(Link):
             elif peer.role in self._seats:
                 self._hear(self._seats[peer.role], frames)
             elif self.on_console and peer.role not in ROLES:
-                self.on_console(peer, frames[1].bytes)
+                self.on_console(peer, bytes(frames[1]))
         now = self._clock.now()
         if now - self._last_check >= CHECK_PERIOD:
             self._last_check = now
@@ -250,7 +249,7 @@ class NetworkLink(Link):
             for seat in self._seats.values():
                 self._check(seat, now - seat.since)
 
-    def _welcome(self, frames: list[zmq.Frame]) -> None:
+    def _welcome(self, frames: list[Any]) -> None:
         """Seat a new module, take in a new console, or turn the sender away."""
         peer = self._port.admit(frames)
         if not peer:
@@ -278,7 +277,7 @@ class NetworkLink(Link):
         if not seat.process and seat.ready is None:
             self._notify(f"{seat.who} has joined.")
 
-    def _hear(self, seat: _Seat, frames: list[zmq.Frame]) -> None:
+    def _hear(self, seat: _Seat, frames: list[Any]) -> None:
         """Keep a module's reply, if it is to the request in hand."""
         try:
             reply = wire.decode(frames[1:], seat.shared)

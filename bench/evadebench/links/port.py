@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import zmq
 from zmq.utils.monitor import recv_monitor_message
@@ -136,7 +137,7 @@ class Port:
             self._said.add(message)
             self._notify(message)
 
-    def receive(self, seconds: float) -> list[zmq.Frame] | None:
+    def receive(self, seconds: float) -> list[Any] | None:
         """Return the next message, its sender's identity first, or nothing after some `seconds`."""
         return self._inbox.receive(int(seconds * 1000))
 
@@ -165,7 +166,7 @@ class Port:
             for identity in list(self._connected):
                 self._send(identity, b"")
 
-    def admit(self, frames: list[zmq.Frame]) -> Peer | None:
+    def admit(self, frames: list[Any]) -> Peer | None:
         """Return the sender of a valid Hello. A key's probe is echoed, and all else ignored.
 
         Args:
