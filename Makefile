@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+RELEASE := f6290eb
 
 .PHONY: demo test lint floors bench proto docs
 
@@ -20,7 +21,7 @@ lint: .venv/.dev
 floors: .venv/.floors
 	NUMBA_CACHE_DIR=$(CURDIR)/.venv/floors/cache .venv/floors/bin/pytest tests/test_base_install.py
 
-bench: .venv/.peers
+bench: .venv/.peers .venv/release
 	$(BIN)/python -m benchmarks $(ARGS)
 
 proto: .venv/.dev
@@ -40,6 +41,11 @@ $(BIN)/python:
 .venv/.dev .venv/.peers: .venv/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
 	touch $@
+
+# The last release, which some benchmarks are timed beside.
+.venv/release: | $(BIN)/python
+	git archive --output .venv/release.tar $(RELEASE)
+	$(BIN)/python -m pip install --quiet --no-deps --target $@ .venv/release.tar
 
 .venv/.floors: pyproject.toml | $(BIN)/python
 	$(PYTHON) -m venv --clear .venv/floors

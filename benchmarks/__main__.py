@@ -6,10 +6,12 @@ import statistics
 import sys
 from contextlib import ExitStack, redirect_stdout
 
-from benchmarks import learning, link, vision
+from benchmarks import batched, learning, link, release, study, updates, vision
 from evadebench_proto.module import this_platform
 
-ROWS = link.ROWS | vision.ROWS | learning.ROWS
+ROWS = {}
+for group in (release, study, updates, link, batched, vision, learning):
+    ROWS |= group.ROWS
 
 
 def measure(name):

@@ -1,7 +1,6 @@
-"""The learner, a decision and the batched environments, beside Stable-Baselines3 and Gymnasium.
+"""Learning Pendulum, and one decision, beside Stable-Baselines3.
 
-The learners have one thread each, and the same networks, batches and hyperparameters. The batched
-flare environment uses every core; Gymnasium's loop can use only one.
+The learners have one core each, and the same networks, batches and hyperparameters.
 """
 
 import itertools
@@ -10,7 +9,6 @@ import time
 from functools import partial
 from pathlib import Path
 
-import gymnasium
 import numpy as np
 import threadpoolctl
 import torch
@@ -18,8 +16,9 @@ from stable_baselines3 import TD3
 from stable_baselines3.common.noise import NormalActionNoise
 
 from benchmarks.timers import median_timer
+from benchmarks.updates import our_learner, peer_learner
 from evadebench_configs.support.models import ModelFile
-from evadebench_decision.learning.episodes import ScenarioBatch, fly_episodes
+from evadebench_decision.learning.episodes import fly_episodes
 from evadebench_decision.learning.export import export_policy
 from evadebench_decision.learning.off_policy import OffPolicy
 from evadebench_decision.learning.views import View
@@ -33,8 +32,6 @@ from tests.gymnasium_batch import GymnasiumBatch
 CPU = torch.device("cpu")
 PENDULUM_SCORE = -200
 MOST_EPISODES = 200
-UPDATES = 100
-ENVIRONMENTS = 256
 
 
 def one_thread():
@@ -42,38 +39,10 @@ def one_thread():
     threadpoolctl.threadpool_limits(1)
 
 
-def paper_sized():
-    """Return both TD3 learners with the 13-64-256-512-2 networks, each with a filled replay."""
-    one_thread()
-    recipe = load_recipe("orbit-paper", {"layer_norm": False})
-    ours = OffPolicy(View([1000] * 13, (0, 0)), recipe, CPU)
-    batch = ScenarioBatch(ours.actor.view, [load_scenario("orbit")], 1, ORBIT.rewards["sparse"])
-    ours.learn(fly_episodes(batch, 0, ours.actor.view, ours.explore), 0)
-    theirs = TD3(
-        "MlpPolicy",
-        gymnasium.make("evadebench/Orbit-v0"),
-        buffer_size=5120,
-        learning_starts=2000,
-        policy_kwargs={"net_arch": list(recipe.hidden)},
-        device="cpu",
-    )
-    return ours, theirs.learn(2000), recipe
-
-
-def updates(stack):
-    ours, theirs, recipe = paper_sized()
-
-    def update_ours(count):
-        for _ in range(count):
-            ours.update(ours.replay.sample(recipe.batch))
-
-    work = {"ours": update_ours, "SB3": lambda count: theirs.train(count, recipe.batch)}
-    timers = {who: median_timer(one, [UPDATES], 1) for who, one in work.items()}
-    return {who: lambda timer=timer: timer() / UPDATES for who, timer in timers.items()}
-
-
 def decision(stack):
-    ours, theirs, _ = paper_sized()
+    one_thread()
+    ours = our_learner()
+    theirs = peer_learner("stable_baselines3")
     file = Path(stack.enter_context(tempfile.TemporaryDirectory()), "policy.onnx")
     export_policy(ours.actor, ORBIT, Orbit(load_scenario("orbit")), file)
     observations = np.random.default_rng(0).normal(size=(50, 13)).astype(np.float32)
@@ -145,28 +114,8 @@ def pendulum(stack):
     return {"ours": lambda: ours(next(our_seeds)), "SB3": lambda: theirs(next(their_seeds))}
 
 
-def batched(name, stack):
-    """256 environments under random actions, timed over whole episodes with their resets."""
-
-    def timer_of(steps, *arguments):
-        environments = gymnasium.make_vec(*arguments)
-        environments.reset(seed=0)
-        environments.action_space.seed(0)
-        actions = [environments.action_space.sample() for _ in range(steps)]
-        timer = median_timer(lambda some: [environments.step(one) for one in some], [actions], 1)
-        return lambda: timer() / steps / ENVIRONMENTS
-
-    return {
-        "ours": timer_of(2000, name, ENVIRONMENTS),
-        "Pendulum": timer_of(201, "Pendulum-v1", ENVIRONMENTS, "sync"),
-    }
-
-
 # By row: what builds its timers, the floor and the goal of its ratio, and how many rounds to time.
 ROWS = {
-    "updates": (updates, 2, 4, 7),
     "pendulum": (pendulum, 2, 4, 5),
     "decision": (decision, 4, 10, 7),
-    "batched-flares": (partial(batched, "evadebench/Flares-v0"), 10, 50, 5),
-    "batched-orbit": (partial(batched, "evadebench/Orbit-v0"), 10, 50, 5),
 }
