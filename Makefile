@@ -8,6 +8,7 @@ demo: .venv/.base
 	$(BIN)/evadebench run head-on --picture demo.png --force
 
 test: .venv/.dev .venv/.floors
+	$(BIN)/python -m compileall -q bench configs modules proto  # once, not in each process
 	$(MAKE) --jobs 2 lint floors
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
 

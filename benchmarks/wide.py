@@ -15,9 +15,10 @@ import psutil
 FITTED = "--set seeker=fitted"
 # A missile that never closes, for a run of any length.
 ENDLESS = "head-on --policy none --set aircraft={turn_rate=0,heading=-1.57,speed=600}"
-NEAR = "--policy single --set aircraft.position=[0,0,1000]"
 SMALL = "--set sensor.width=64 --set sensor.height=64"
 BURST = "--set aircraft.flares=200 --set timer={count=200,interval=0.05,start_range=3000}"
+SWEEP = "--sweep aircraft.flares=1,2,3,4,5 --sweep decision_latency=0,0.1,0.2,0.3"
+OWN = f"--policy {shlex.quote(str(Path('examples/flare_policy.py').resolve()))}:policy"
 COMMANDS = {
     "help": "--help",
     "list": "list",
@@ -30,18 +31,26 @@ COMMANDS = {
     "run-10000-events": "run events.toml --json",
     "run-450s": f"run {ENDLESS} --set time_limit=450 --record 450.mcap --force --json",
     "run-orbit": "run orbit --json",
-    "run-100k-ticks": f"run {ENDLESS} {SMALL} --set time_limit=5000 --record 100k.mcap --json",
+    "run-30k-ticks": f"run {ENDLESS} {SMALL} --set time_limit=1500 --record 30k.mcap --json",
     "replay": "replay run.mcap --json",
     "replay-450s": "replay 450.mcap --json",
-    "replay-100k": "replay 100k.mcap --json",
+    "replay-30k": "replay 30k.mcap --json",
     "verify": "replay run.mcap --verify --json",
     "export-csv": "export run.mcap out.csv --force",
-    "export-csv-100k": "export 100k.mcap out.csv --force",
+    "export-csv-30k": "export 30k.mcap out.csv --force",
     "export-png": "export run.mcap out.png --force",
     "export-mp4": "export run.mcap out.mp4 --force",
     "campaign-2k": f"campaign head-on {FITTED} --runs 2000 --out c --force",
     "campaign-20k": f"campaign head-on {FITTED} --runs 20000 --out c --force",
+    "campaign-200k": f"campaign head-on {FITTED} --runs 200000 --out big --force",
+    "campaign-resumed": f"campaign head-on {FITTED} --runs 200000 --out big",
+    "campaign-sweep": f"campaign head-on {FITTED} {SWEEP} --runs 200 --out c --force",
+    "campaign-python": f"campaign head-on {FITTED} {OWN} --runs 2000 --out c --force",
+    "campaign-orbit": "campaign orbit --runs 2000 --out c --force",
     "campaign-image": "campaign head-on --runs 500 --out c --force",
+    "score-flares-quick": "score learned --suite flares --quick --out s --force",
+    "score-orbit-quick": "score learned --suite orbit --quick --out s2 --force",
+    "test": "test",
     "dataset-200": "dataset --out d --frames 200 --force",
     "dataset-2000": "dataset --out d --frames 2000 --force",
     "train-5": "train flares-learned --out t --set rounds=5 --force",
@@ -49,8 +58,6 @@ COMMANDS = {
 }
 # Too long for every time: name them to run them.
 LONG = {
-    "memory-2k": f"campaign head-on {FITTED} {NEAR} --runs 2000 --out c --force",
-    "memory-200k": f"campaign head-on {FITTED} {NEAR} --runs 200000 --out c --force",
     "soak-500k": f"run {ENDLESS} {SMALL} --set time_limit=25000 --json",
 }
 
@@ -85,6 +92,15 @@ def open_and_seek(path):
     print(f"{'load-' + path.stem:<18}{opened - started:7.3f} s to open, {seek:.3f} s to seek")
 
 
+def list_runs(folder):
+    """As the console does when it opens a campaign."""
+    from evadebench.campaigns.listing import Listing
+
+    started = time.perf_counter()
+    Listing(folder)
+    print(f"{'list-200k':<18}{time.perf_counter() - started:7.2f} s")
+
+
 def recording_cost(folder):
     """Five runs with a recording, alternating with five without."""
     import evadebench
@@ -113,6 +129,8 @@ def main():
             print(f"{name:<18}{seconds:7.2f} s {megabytes:5.0f} MB{loop}", flush=True)
         for path in Path(folder).glob("*.mcap"):
             open_and_seek(path)
+        if Path(folder, "big").exists():
+            list_runs(Path(folder, "big"))
 
 
 if __name__ == "__main__":

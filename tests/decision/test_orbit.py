@@ -154,7 +154,7 @@ def test_the_filter_knows_its_own_error_and_restores_sogl_under_noise():
         game.step(np.zeros((100, 2)))
         for memory, seen in zip(memories, game.observations, strict=True):
             tracking.update(memory, seen, True, track)
-    estimates = np.concatenate(memories)["estimate"]
+    estimates = memories["estimate"]
     errors = (estimates - game.runs["motion"][:, INTERCEPTOR])[:, dynamics.POSITION]
     deviation = track[tracking.POSITION_DEVIATION]
     assert np.sqrt(np.mean(errors**2)) == pytest.approx(deviation, rel=0.25)

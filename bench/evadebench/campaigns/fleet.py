@@ -25,9 +25,7 @@ def fly_fleet(scenario: Scenario, policy: LoadedPolicy, seeds: Sequence[int]) ->
     engagement = engagement_of(scenario)
     scenario = scenario.deciding_every(policy.decision_period)
     simulation = slips.new_simulation(engagement, scenario, len(seeds))
-    if simulation.fingerprints is None or not (
-        policy.build_batch and engagement.return_is_one_step
-    ):
+    if not (simulation.fingerprint_size and policy.build_batch and engagement.return_is_one_step):
         return []
     simulation.uses_every_core = False  # Each has a worker of its own.
     simulation.start(np.arange(len(seeds)), np.array(seeds, np.int64))

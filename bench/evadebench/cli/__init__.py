@@ -10,6 +10,7 @@ from evadebench.cli import files, flying, machines, recordings, studies
 from evadebench.cli.options import BENCH_FAILED, results
 from evadebench.progress import tell
 from evadebench_configs.support.errors import EvadebenchError
+from evadebench_configs.support.garbage import search_seldom
 from evadebench_configs.support.interrupts import interrupt, keeping_interrupts
 
 INTERRUPTED = 130  # the exit status that shells give for Ctrl-C
@@ -64,6 +65,7 @@ def _begin(
 
 def main() -> None:
     """Run the command line, and turn a failure into one message and an exit status."""
+    search_seldom()
     for name in ("SIGTERM", "SIGHUP"):  # Clean up as for Ctrl-C, unless `nohup` said not to.
         number = getattr(signal, name, None)
         if number and signal.getsignal(number) == signal.SIG_DFL:

@@ -38,6 +38,10 @@ def serve_one(
         module = DecisionModule(offers=[find_policy(policy) for policy in offers])
     else:
         module = models.local_link().build(role)
+    if token and role == "decision":
+        from evadebench_decision.policies.python_file import expect_to_be_killed
+
+        expect_to_be_killed()
     if token in ("", STANDING):
         host.serve(module, role, address, keys, notify=tell)
     else:  # The bench that started this process speaks for it.

@@ -15,6 +15,7 @@ from typing import Any, BinaryIO, NoReturn, TypeVar
 from evadebench.links.processes import kill_with_descendants
 from evadebench.supervision.pulse import Pulse
 from evadebench_configs.support.errors import BenchError, EvadebenchError
+from evadebench_configs.support.garbage import search_seldom
 from evadebench_decision.policies.python_file import release_finished
 
 ResultT = TypeVar("ResultT")
@@ -112,6 +113,7 @@ def serve(pulse_file: str) -> NoReturn:
     """
     global pulse, _own_holdings
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
+    search_seldom()
     pulse = Pulse(Path(pulse_file))
     with suppress(OSError):  # On Windows, the parent removes it later.
         Path(pulse_file).unlink()

@@ -63,14 +63,14 @@ class Simulation(ABC):
         recogniser: For a scenario that uses images, what `step` asks in place of the bench.
         checks_every_step: Whether its rewards and outcomes are checked as a learner steps it.
             That takes little time beside physics in plain NumPy, but much beside compiled code.
-        fingerprints: A view of the numbers that the digest hashes, with a row for each run. Only a
-            simulation whose `step` gives the very digits of `fly`, in a batch of any size, may have
-            it. Campaigns then fly it in batches.
+        fingerprint_size: How many floats at the start of a run's record the digest hashes; 0 is
+            the whole record. Only a simulation whose `step` gives the very digits of `fly`, in a
+            batch of any size, may set it. Campaigns then fly it in batches.
         uses_every_core: Whether `step` may. Whoever shares the cores out turns this off.
     """
 
     checks_every_step = False
-    fingerprints: Doubles | None = None
+    fingerprint_size = 0
     uses_every_core = True
     timings: Records = None
     recogniser: Recogniser | None = None
@@ -81,9 +81,11 @@ class Simulation(ABC):
         self.runs: Records = np.zeros(size, fields)
         self.observations: Floats = np.zeros((size, observation_size), np.float32)
 
-    def first_numbers(self, count: int) -> Doubles:
-        """Return a view of the `count` floats with which each run's record begins."""
-        return self.runs.view(np.float64).reshape(len(self.runs), -1)[:, :count]  # type: ignore[no-any-return]
+    @property
+    def fingerprints(self) -> Doubles:
+        """A view of the first `fingerprint_size` floats of each run's record."""
+        numbers: Doubles = self.runs.view(np.float64).reshape(len(self.runs), -1)
+        return numbers[:, : self.fingerprint_size]
 
     @property
     def shown(self) -> Floats:
@@ -158,7 +160,7 @@ class Simulation(ABC):
 
     def fingerprint(self) -> NDArray[Any]:
         """Return what the digest hashes of the first run's state at each decision."""
-        if self.fingerprints is not None:
+        if self.fingerprint_size:
             return self.fingerprints[0]  # type: ignore[no-any-return]
         return self.runs[:1].view(np.uint8)  # type: ignore[no-any-return]
 

@@ -16,7 +16,7 @@ import evadebench
 from evadebench import InputError
 from evadebench.campaigns import dispatch
 from evadebench_decision import draws
-from support import all_gone, command, wait_until
+from support import all_gone, as_json, command, wait_until
 
 FITTED = {"seeker": "fitted"}
 COUNTING = """
@@ -256,6 +256,16 @@ def test_each_run_reads_its_open_file_from_the_top_and_its_log_is_whole(tmp_path
     assert (row.errors, row.mean_flares) == (0, 2)
     audited = 4  # runs that are flown again at the end
     assert (tmp_path / "log.csv").read_text().split().count("1.0") == 2 * (6 + audited)
+
+
+@pytest.mark.parametrize("where", [(), ("--in-process",)])
+def test_a_log_that_a_policy_left_open_is_whole_after_a_run(tmp_path, where):
+    log = tmp_path / "log"
+    (tmp_path / "logs.py").write_text(
+        f"LOG = open({str(log)!r}, 'a')\ndef policy(seen):\n    LOG.write('x')\n    return [0, 0]"
+    )
+    result = as_json("run", "orbit", "--policy", f"{tmp_path}/logs.py:policy", *where)
+    assert log.read_text() == "x" * result["ticks"]
 
 
 def test_one_policys_settings_do_not_reach_another(tmp_path):

@@ -39,7 +39,7 @@ def network():
 
 
 @pytest.mark.parametrize("fault", ["none", "loss", "delay", "partition"])
-def test_four_machines_give_the_digest_of_one_process(spawn, short, keys, tmp_path, fault):
+def test_four_machines_give_the_digest_of_one_process(network, spawn, short, keys, tmp_path, fault):
     port = 7401 if fault == "delay" else 7400
     recording = tmp_path / "run.mcap"
     if fault == "loss":

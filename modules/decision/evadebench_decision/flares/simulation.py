@@ -41,7 +41,7 @@ class Flares(Simulation):
     def __init__(self, scenario: FlareScenario, size: int = 1) -> None:
         """Make room for a batch of `size` runs of a `scenario`. None is started."""
         super().__init__(state.RUN, size, len(OBSERVATIONS))
-        self.fingerprints = self.first_numbers(_HASHED_NUMBERS)
+        self.fingerprint_size = _HASHED_NUMBERS
         self.flares: Records = np.zeros((size, max(scenario.aircraft.flares, 1)), state.FLARE)
         sensor = scenario.sensor
         across = math.tan(sensor.field_of_view / 2)

@@ -63,6 +63,9 @@ class Adam:
 
     def restore(self, saved: Mapping[str, Any]) -> None:
         """Go on from a state that was `saved` by this class, or by `torch.optim.Adam`."""
-        for index, parts in saved["state"].items():
-            for name, tensors in self._state.items():
-                tensors[index].copy_(parts[name].view_as(tensors[index]))
+        for name, tensors in self._state.items():
+            for index, tensor in enumerate(tensors):
+                if index in saved["state"]:
+                    tensor.copy_(saved["state"][index][name])
+                else:  # torch's is empty until the first step.
+                    tensor.zero_()

@@ -35,7 +35,7 @@ class Orbit(Simulation):
     def __init__(self, scenario: OrbitScenario, size: int = 1) -> None:
         """Make room for a batch of `size` runs of a `scenario`. None is started."""
         super().__init__(flight.RUN, size, len(OBSERVATIONS))
-        self.fingerprints = self.first_numbers(_HASHED_NUMBERS)
+        self.fingerprint_size = _HASHED_NUMBERS
         runs = self.runs
         target = scenario.target
         defender = scenario.defender

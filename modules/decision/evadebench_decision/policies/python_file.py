@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from evadebench_configs.support.errors import InputError, suggest
+from evadebench_configs.support.garbage import search_at_exit
 from evadebench_configs.support.models import ModelFile
 from evadebench_decision.policies.imports import FileImports, is_installed
 from evadebench_decision.policies.surroundings import Surroundings
@@ -20,6 +21,7 @@ _GENERATOR_NAMES = ("random", "rng", "generator")
 _LOADING_SEED = 0  # What the top of a file draws is the same in every run.
 
 _finished: list[ModuleType] = []  # of the latest run to end, for any exit handler of its policy
+_waits_for_exit_handlers = True
 
 
 @atexit.register
@@ -30,6 +32,12 @@ def release_finished() -> None:
     """
     while _finished:
         vars(_finished.pop()).clear()
+
+
+def expect_to_be_killed() -> None:
+    """Release each run as soon as it ends, in a process that will run no exit handler."""
+    global _waits_for_exit_handlers
+    _waits_for_exit_handlers = False
 
 
 def describe_error(error: BaseException) -> str:
@@ -60,6 +68,7 @@ class PolicyFile:
         self.surroundings = Surroundings()
         self.reload_seconds = 0.0  # how long loading takes once the libraries are imported
         self._taken: FileImports | None = None  # of the run under way
+        search_at_exit()
         self._load()
 
     def _load(self) -> None:
@@ -109,6 +118,8 @@ class PolicyFile:
             release_finished()
             _finished.extend(self._taken.modules)
             self._taken = None
+            if not _waits_for_exit_handlers:
+                release_finished()
 
 
 def _hash_files(modules: dict[str, ModuleType]) -> str:
