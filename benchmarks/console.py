@@ -79,7 +79,7 @@ def main():
         )
 
         watch(stack, window, folder, f"{ENDLESS} {SMALL} --set time_limit=3600")
-        for minutes in (10, 20, 40, 60):
+        for minutes in (10, 20, 30):
             while window.source.tick.world.tick < minutes * 1200:
                 pass_time(0.1)
             print(f"after {minutes} minutes: {psutil.Process().memory_info().rss / 1e6:.0f} MB")

@@ -12,7 +12,7 @@ from evadebench.drawing.looks import Looks
 from evadebench.drawing.style import styled
 from evadebench_configs.fields import EVALUATION_SEEDS
 
-RUNS = 200
+RUNS = 100
 PAPERS = (0.0009, 0.0025, 0.0125)  # [s] that the papers' policies take over a decision
 SWEEPS = {
     "head-on": (("learned", "paper", "untrained", "feedback"), (0.1, 0.3, 0.5, 1, 2)),

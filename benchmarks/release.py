@@ -16,7 +16,7 @@ RELEASE = Path(".venv/release").resolve()
 STUDY = Path(__file__).with_name("release_study.py")
 FITTED = "head-on --set seeker=fitted --policy learned --policy feedback"
 ORBIT = "orbit --policy learned --policy sogl-filtered"
-SHARE = 0.1  # of the runs of the release's reproductions, so that each takes minutes
+SHARE = 0.05  # of the runs of the release's reproductions, so that each takes minutes
 
 
 def python(version, folder, *arguments):
@@ -57,9 +57,9 @@ def reproduction(paper, stack):
 
 ROWS = {
     "fitted-2k": (partial(campaign, FITTED, 1000), 5, 20, 3),
-    "fitted-40k": (partial(campaign, FITTED, 20_000), 5, 20, 1),
-    "orbit-2k": (partial(campaign, ORBIT, 1000), 5, 20, 3),
-    "orbit-20k": (partial(campaign, ORBIT, 10_000), 5, 20, 1),
+    "fitted-20k": (partial(campaign, FITTED, 10_000), 5, 20, 1),
+    "orbit-2k": (partial(campaign, ORBIT, 1000), 5, 20, 1),
+    "orbit-10k": (partial(campaign, ORBIT, 5000), 5, 20, 1),
     "reproduce-bait": (partial(reproduction, "bait"), 2, 4, 1),
     "reproduce-orbit": (partial(reproduction, "orbit"), 2, 4, 1),
 }

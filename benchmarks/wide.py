@@ -54,7 +54,7 @@ COMMANDS = {
     "dataset-200": "dataset --out d --frames 200 --force",
     "dataset-2000": "dataset --out d --frames 2000 --force",
     "train-5": "train flares-learned --out t --set rounds=5 --force",
-    "train-50": "train flares-learned --out t --set rounds=50 --force",
+    "train-20": "train flares-learned --out t --set rounds=20 --force",
 }
 # Too long for every time: name them to run them.
 LONG = {
