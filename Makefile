@@ -20,7 +20,7 @@ lint: .venv/.dev
 
 # The base install alone, at the lowest versions that pyproject.toml allows.
 floors: .venv/.floors
-	NUMBA_CACHE_DIR=$(CURDIR)/.venv/floors/cache .venv/floors/bin/pytest tests/test_base_install.py
+	NUMBA_OPT=1 NUMBA_CACHE_DIR=$(CURDIR)/.venv/floors/cache .venv/floors/bin/pytest tests/test_base_install.py
 
 bench: .venv/.peers .venv/release
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -40,7 +40,7 @@ def describe(row):
     else:
         verdict = "SHORT"
     times = "; ".join(
-        "{} {median_ms:.4g} ms ({least_ms:.3g} to {most_ms:.3g})".format(who, **one)
+        "{} {median_ms:.5g} ms ({least_ms:.5g} to {most_ms:.5g})".format(who, **one)
         for who, one in row["times"].items()
     )
     return f"{row['row']:<16}{ratio:6.1f}x  {verdict:<6}({row['floor']}, {row['goal']})  {times}"

@@ -31,6 +31,13 @@ def pass_time(seconds):
     loop.exec()
 
 
+def redraws_a_second(window):
+    before = window.redraws
+    started = time.perf_counter()
+    pass_time(8)
+    return (window.redraws - before) / (time.perf_counter() - started)
+
+
 def watch(stack, window, folder, arguments):
     address = f"127.0.0.1:{free_port()}"
     options = ("--listen", address, "--keys", folder, "--wait-for-console", "--json")
@@ -58,16 +65,15 @@ def main():
             window.docking.bring_forward(dock)
         pass_time(2)
         print(f"docks in sight: {', '.join(sorted(window.docking.in_sight))}")
-        before = window.redraws
-        started = time.perf_counter()
-        pass_time(8)
-        rate = (window.redraws - before) / (time.perf_counter() - started)
-        print(f"live at 640x512: {rate:.1f} redraws a second")
+        print(f"live at 640x512: {redraws_a_second(window):.1f} redraws a second")
         while bench.poll() is None:
             pass_time(0.1)
 
         window.watch(ReplaySource(folder / "run.mcap"))
+        window.source.pace = 2
         pass_time(0.5)
+        print(f"its replay: {redraws_a_second(window):.1f} redraws a second")
+        window.source.paused = True
         seeks = []
         for tick in random.Random(0).sample(range(window.source.reader.last_tick), 50):
             started = time.perf_counter()
@@ -79,7 +85,7 @@ def main():
         )
 
         watch(stack, window, folder, f"{ENDLESS} {SMALL} --set time_limit=3600")
-        for minutes in (10, 20, 30):
+        for minutes in (5, 10, 15):
             while window.source.tick.world.tick < minutes * 1200:
                 pass_time(0.1)
             print(f"after {minutes} minutes: {psutil.Process().memory_info().rss / 1e6:.0f} MB")

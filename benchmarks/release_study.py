@@ -16,7 +16,7 @@ def list_jobs(paper, file):
     else:
         jobs = orbit._jobs([])
     listed = {name: asdict(job) for name, job in jobs.items() if job.policies}
-    Path(file).write_text(json.dumps(listed))
+    Path(file).write_text(json.dumps(listed, default=list))  # A sweep may be a range.
 
 
 def read_jobs(file):

@@ -9,12 +9,16 @@ import hypothesis
 import pytest
 
 import evadebench
+from evadebench_configs.support.garbage import search_seldom
 from evadebench_decision import registry
 from evadebench_decision.registration import register_environments
 from evadebench_proto.keys import make_keys
 from support import EVADEBENCH, ROOT, SHORT_TOML, Puppet, free_address
 
 os.environ.update(QT_QPA_PLATFORM="offscreen", OMP_NUM_THREADS="1", ORT_DISABLE_TELEMETRY="1")
+# Two tests run at once already, so a test that wants several workers asks for them.
+os.environ["LOKY_MAX_CPU_COUNT"] = "1"
+search_seldom()
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60
 )

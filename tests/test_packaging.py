@@ -22,6 +22,7 @@ def run_with(folder, prelude, *words, path=(), status=0):
     environment = {
         key: value for key, value in os.environ.items() if not key.startswith(("PYTEST", "YOLO"))
     }
+    environment["NUMBA_OPT"] = "0"  # It compiles sooner.
     environment["PYTHONPATH"] = os.pathsep.join(map(str, (folder, *path)))
     done = subprocess.run(
         (sys.executable, "-m", "evadebench", *map(str, words)),

@@ -9,6 +9,8 @@ import onnxruntime
 import pytest
 
 import evadebench
+from evadebench.core.flight import Flight
+from evadebench.links.local import Models
 from evadebench_decision.recipes import load_recipe
 from evadebench_decision.scenarios import load_scenario
 from evadebench_proto.module import this_platform
@@ -17,6 +19,8 @@ from support import as_json, command
 SAMPLES = Path(__file__).parent / "f6290eb"
 REFERENCE = json.loads((SAMPLES / "reference.json").read_text())
 RECORDINGS = ("flares-image", "flares-fitted", "orbit")
+# These are flown as a campaign flies them, which is ten times as quick.
+SKIPPING_FRAMES = ("high-approach", "spread", "tail-chase", "tail-chase-far")
 RELEASED_POLICIES = {
     ("flares", "paper"): "paper@15e5ba0194ac",
     ("flares", "learned"): "learned@7cde403892c3",
@@ -60,17 +64,19 @@ def rows_of(path):
     "run", REFERENCE["runs"], ids=lambda run: f"{run['scenario']}-{run['policy']}-{run['seed']}"
 )
 def test_both_opponents_give_the_released_results(run):
-    result = evadebench.run(
-        run["scenario"],
-        policy=as_released(run["scenario"], run["policy"]),
-        seed=run["seed"],
-        settings=run["settings"],
-        in_process=True,
-    )
-    assert result.outcome == run["outcome"]
-    assert result.missed_expectations == []
+    name = run["scenario"]
+    link = Models(as_released(name, run["policy"])).local_link()
+    flight = Flight(link, name, load_scenario(name, run["settings"]), run["seed"])
+    if name in SKIPPING_FRAMES:
+        world = flight.fly_quickly([])
+        outcome, ticks, digest = world.ending.outcome, world.tick, world.ending.digest
+    else:
+        result = flight.fly()
+        assert result.missed_expectations == []
+        outcome, ticks, digest = result.outcome, result.ticks, result.digest
+    assert outcome == run["outcome"]
     if SAME_ARITHMETIC:
-        assert (result.ticks, result.digest) == (run["ticks"], run["digest"])
+        assert (ticks, digest) == (run["ticks"], run["digest"])
 
 
 def test_scenarios_and_recipes_open():

@@ -1,7 +1,6 @@
 """The console's window, and what it draws of a source, thirty times a second."""
 
 import gc
-from collections import deque
 from itertools import cycle
 
 from PySide6.QtCore import QSize, Qt, QTimer, Signal
@@ -23,10 +22,10 @@ from evadebench.console.docks.view import Scene, View
 from evadebench.console.footer import Footer
 from evadebench.console.overlay import title_of
 from evadebench.console.sources import Source
+from evadebench.console.turns import REDRAW_MS, Turns
 from evadebench.core.trace import Trace
 from evadebench_configs.support.errors import EvadebenchError
 
-REDRAW_MS = 25
 FRAME = QSize(12, 40)  # [pixels] of the screen's free area that are left for the window's own
 
 
@@ -59,7 +58,7 @@ class Window(QMainWindow):
         self._colour_maps = cycle(images.COLOUR_MAPS[1:] + images.COLOUR_MAPS[:1])
         self._trace: Trace | None = None  # that the views are laid out for
         self._moment: tuple[object, ...] = ()  # of the last redraw
-        self._turns = deque(title for title, view in self._views.items() if view.takes_turns)
+        self._turns = Turns(title for title, view in self._views.items() if view.takes_turns)
         self.resize(self.screen().availableSize() - FRAME)
         self.docking.choose_layout(self.is_presenting)
         self._timer = QTimer(self, interval=REDRAW_MS, timerType=Qt.TimerType.PreciseTimer)
@@ -164,6 +163,7 @@ class Window(QMainWindow):
 
     def refresh(self) -> None:
         """Take in what is new, and draw it if there is any."""
+        self._turns.begin_redraw()
         if self.overlay:
             _poll(self.overlay)
         self._fall_back()
@@ -223,22 +223,14 @@ class Window(QMainWindow):
         titles = [*self.docking.in_sight & self._views.keys(), layouts.EVENTS]
         due = [title for title in titles if self._views[title].drawn != scene.moment]
         if has_moved and not scene.source.paused:
-            turn = self._next_turn(due)
-            due = [title for title in due if title == turn or title not in self._turns]
+            due = self._turns.choose(due)
         for title in due:
             self._views[title].drawn = scene.moment
             self._views[title].draw(scene)
+            self._views[title].settle()
         if has_moved:
             self._footer.draw_time(scene)
             self.redraws += 1
-
-    def _next_turn(self, due: list[str]) -> str | None:
-        """Return the one of the views that take turns which has waited longest."""
-        turn = next((title for title in self._turns if title in due), None)
-        if turn:
-            self._turns.remove(turn)
-            self._turns.append(turn)
-        return turn
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         """Take up another layout in a window that has become wide, or narrow."""

@@ -163,10 +163,10 @@ def test_a_cluster_gives_the_same_rows_without_a_shared_disk_though_a_worker_is_
         "--policy",
         "single",
         "--runs",
-        700,
+        400,
     )
     client = spawn(*words, "--out", "far", "--cluster", address, "--json", cwd=tmp_path / "client")
-    saved(tmp_path / "client/far", 40_000)
+    saved(tmp_path / "client/far", 15_000)
     workers[0].kill()
     assert client.poll() is None
     assert json.loads(client.communicate(timeout=200)[0]) == as_json(

@@ -39,19 +39,15 @@ def test_the_version_stands_for_these_pixels_and_this_detector():
 
 
 def test_the_opponent_is_calibrated_and_the_shipped_policy_escapes_it(tmp_path):
-    none, random, single, learned = rates(tmp_path, 100, ["none", "random", "single", "learned"])
+    policies = ["none", "random", "single", "learned"]
+    none, random, single, learned = rates(tmp_path / "seeing", 100, policies)
     assert none <= 0.01
     assert 0.15 <= random <= 0.7
     assert 0.75 <= single <= 0.92
     assert learned >= 0.96
 
-
-def test_the_images_matter(tmp_path):
-    seeing, blank = (
-        rates(tmp_path / str(blank), 100, "single", **{"sensor.blank": blank})[0]
-        for blank in (False, True)
-    )
-    assert blank > seeing + 0.08
+    # The images matter.
+    assert rates(tmp_path / "blank", 100, "single", **{"sensor.blank": True})[0] > single + 0.08
     assert rates(tmp_path / "ideal", 100, "single", seeker="ideal")[0] < 0.05
 
 

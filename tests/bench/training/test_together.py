@@ -53,7 +53,7 @@ def card_in(folder):
 
 def test_a_sweep_of_seeds_gives_what_each_gives_alone_and_draws_their_curves():
     words = ("train", "recipe.toml", "--seeds", 2, "--seed", 3, "--sweep", "exploration=0.1,0.5")
-    printed = command(*words, "--out", "out").stdout
+    printed = command(*words, "--workers", 2, "--out", "out").stdout
     assert "out/exploration=0.5/seed-4/policy.onnx" in printed
     alone = train("recipe.toml", "alone", seed=4, settings={"exploration": 0.5})
     assert same(card_in("out/exploration=0.5/seed-4"), alone)

@@ -33,6 +33,8 @@ def _new_canvas() -> "SpaceCanvas | None":
 class SpaceView(View):
     """OpenGL is first asked for when this is first drawn, so a closed dock costs nothing."""
 
+    takes_turns = True
+
     def __init__(self) -> None:
         super().__init__()
         self.camera = QComboBox()

@@ -105,6 +105,8 @@ class _TrackPlot:
 class TracksView(View):
     """Trails, a dot for each body, and a dotted line from any pursuer to what it chases."""
 
+    takes_turns = True
+
     def __init__(self) -> None:
         super().__init__()
         self._canvas = pg.GraphicsLayoutWidget()

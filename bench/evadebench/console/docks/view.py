@@ -1,5 +1,6 @@
 """What the window asks of every dock that shows the run."""
 
+import pyqtgraph as pg
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from evadebench.console.sources import Source
@@ -30,7 +31,7 @@ class View(QWidget):
     """The contents of one dock, from the top down.
 
     Attributes:
-        takes_turns: Whether, while the run moves, it shares one redraw with the others that do.
+        takes_turns: Whether, while the run moves, it waits when there is no time for all.
         drawn: The `Scene.moment` that it shows.
     """
 
@@ -51,3 +52,8 @@ class View(QWidget):
 
     def fit(self) -> None:
         """Undo any zoom."""
+
+    def settle(self) -> None:
+        """Fit the axes to what was drawn. Left until they are painted, that paints them twice."""
+        for canvas in self.findChildren(pg.GraphicsView):
+            canvas.scene().prepareForPaint()
