@@ -26,15 +26,11 @@ def train_peer(library, seed):
 
     from evadebench import make_env
     from evadebench.sb3 import EvadebenchVecEnv
-    from evadebench_decision.recipes import load_recipe
-    from evadebench_decision.scenarios import load_scenario
+    from evadebench_decision.recipes import load_recipe, load_scenarios
 
     torch.set_num_threads(1)
     recipe = load_recipe(RECIPE)
-    scenarios = []
-    for table in recipe.scenarios:
-        changes = {key: value for key, value in table.items() if key != "extends"}
-        scenarios.append(load_scenario(table["extends"], changes | {"seeker": "fitted"}))
+    scenarios = load_scenarios(recipe)
     flying = EvadebenchVecEnv(scenarios, recipe.episodes_per_round * len(scenarios))
     runs = recipe.evaluation_runs * len(scenarios)
     evaluation = make_env(scenarios, num_envs=runs, image_loop=False)

@@ -14,7 +14,7 @@ from evadebench_proto import shortcut, wire
 from evadebench_proto.bench_pb2 import Envelope, Frame
 from evadebench_proto.module import Packet
 from evadebench_proto.shared_pixels import NO_SLOT, SLOTS, SharedPixels
-from support import wait_until
+from support import all_gone, wait_until
 
 
 @pytest.fixture
@@ -73,7 +73,6 @@ def test_a_shortcut_takes_small_messages_in_order_and_never_waits():
 
 
 def test_frames_that_a_watcher_keeps_stay_as_they_were(short, tmp_path):
-    """A recording holds more frames than there are slots, while it compresses them."""
     evadebench.run(short, record=tmp_path / "apart.mcap")
     evadebench.run(short, record=tmp_path / "together.mcap", in_process=True)
     with (
@@ -99,12 +98,5 @@ def test_a_killed_bench_leaves_no_process_and_no_memory(spawn):
     modules = psutil.Process(bench.pid).children()
     bench.send_signal(signal.SIGKILL)
     bench.wait()
-    wait_until(lambda: not any(map(is_alive, modules)))
+    assert all_gone(modules, 20)
     assert set(Path("/dev/shm").glob("*evadebench*")) == named_before
-
-
-def is_alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False

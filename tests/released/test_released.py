@@ -19,7 +19,7 @@ from support import as_json, command
 SAMPLES = Path(__file__).parent / "f6290eb"
 REFERENCE = json.loads((SAMPLES / "reference.json").read_text())
 RECORDINGS = ("flares-image", "flares-fitted", "orbit")
-# These are flown as a campaign flies them, which is ten times as quick.
+# These are flown as a campaign flies them, which renders few of their frames.
 SKIPPING_FRAMES = ("high-approach", "spread", "tail-chase", "tail-chase-far")
 RELEASED_POLICIES = {
     ("flares", "paper"): "paper@15e5ba0194ac",

@@ -1,7 +1,7 @@
 """Spare our own processes most of Python's search for garbage.
 
-numba, matplotlib and torch make a million objects that are never garbage. Searching them took a
-third of a short command, half of that as it ended.
+numba, matplotlib and torch make many objects that are never garbage. Searching them is much of a
+short command's time, above all as it ends.
 """
 
 import atexit

@@ -9,9 +9,7 @@ from evadebench_configs.recipe import PolicyRecipe
 from evadebench_decision.learning.views import View
 
 LAST_LAYER_GAIN = 0.1  # So a new actor gives nearly its view's `first_output`, whatever it sees.
-WIDE_LAYER = (
-    2**16
-)  # [weights]; in a smaller one, changing to oneDNN's layout costs more than it saves
+WIDE_LAYER = 2**16  # [weights]; in a smaller one, oneDNN costs more than it saves
 
 
 class Linear(nn.Linear):

@@ -1,7 +1,7 @@
 """Proximal policy optimisation, which suits a simulator that is cheaper than a gradient."""
 
 import math
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -140,10 +140,11 @@ class OnPolicy:
         }
 
     def _descend(self, loss: Tensor, rate: float) -> None:
-        gradients = torch.autograd.grad(loss, self._optimiser.weights)
-        norm = nn.utils.get_total_norm(gradients, foreach=True)
-        shrinkage = (MAX_GRADIENT_NORM / (norm + 1e-6)).clamp(max=1)
-        self._optimiser.descend([shrinkage * gradient for gradient in gradients], rate)
+        weights = self._optimiser.weights
+        self._learned.zero_grad()
+        loss.backward()
+        nn.utils.clip_grad_norm_(weights, MAX_GRADIENT_NORM, foreach=True)
+        self._optimiser.descend([cast(Tensor, weight.grad) for weight in weights], rate)
 
     def forget(self) -> None:
         """Do nothing, since no round is kept."""
