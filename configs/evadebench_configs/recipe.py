@@ -102,7 +102,7 @@ class PolicyRecipe(Recipe):
     evaluation_changes: dict[str, Any] = Field(default_factory=dict)
     """Changes to every scenario, in evaluations only."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    """Where the networks learn. "auto" is the CPU, which is faster for the shipped recipes."""
+    """Where the networks learn. "auto" takes a GPU only for DDPG or TD3 with a wide layer."""
 
 
 class OffPolicyRecipe(PolicyRecipe):

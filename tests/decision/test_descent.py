@@ -8,6 +8,7 @@ import torch
 from evadebench_decision.learning.adam import Adam
 from evadebench_decision.learning.networks import Linear
 from evadebench_decision.learning.training import _find_device
+from evadebench_decision.recipes import load_recipe
 
 
 @pytest.mark.parametrize("fused", [True, False])
@@ -46,6 +47,19 @@ def test_a_wide_layer_has_the_values_and_gradients_of_a_plain_one():
     torch.testing.assert_close(gradients, expected, atol=1e-4, rtol=1e-4)
 
 
-def test_a_policy_learns_on_the_cpu_unless_the_recipe_asks_for_the_gpu(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    assert [_find_device(name).type for name in ("auto", "cpu", "cuda")] == ["cpu", "cpu", "cuda"]
+@pytest.mark.parametrize(
+    ("name", "settings", "has_gpu", "device"),
+    [
+        ("orbit-paper", {}, True, "cuda"),
+        ("orbit-paper", {}, False, "cpu"),
+        ("orbit-paper", {"device": "cpu"}, True, "cpu"),
+        ("bait-improved", {}, True, "cpu"),
+        ("bait-improved", {"device": "cuda"}, True, "cuda"),
+        ("flares-learned", {"hidden": [256, 512]}, True, "cpu"),
+    ],
+)
+def test_a_gpu_is_taken_if_asked_for_or_if_it_is_faster(
+    monkeypatch, name, settings, has_gpu, device
+):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: has_gpu)
+    assert _find_device(load_recipe(name, settings)).type == device

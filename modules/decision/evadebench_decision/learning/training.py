@@ -4,6 +4,7 @@ import copy
 import math
 import time
 from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from evadebench_decision.learning.event_log import EventLog
 from evadebench_decision.learning.evolution import Evolution
 from evadebench_decision.learning.export import export_policy
 from evadebench_decision.learning.learner import Learner
+from evadebench_decision.learning.networks import WIDE_LAYER
 from evadebench_decision.learning.off_policy import OffPolicy
 from evadebench_decision.learning.on_policy import OnPolicy
 from evadebench_decision.learning.views import View, find_view
@@ -61,7 +63,7 @@ class Training:
         _check_validation_fits(recipe)
         self._recipe = recipe
         self._seed = seed
-        self._device = _find_device(recipe.device)
+        self._device = _find_device(recipe)
         self._curriculum = Curriculum(recipe, scenarios, reward)
         self.reward = self._curriculum.reward
         self._engagement = self._curriculum.engagement
@@ -208,10 +210,19 @@ def _check_validation_fits(recipe: Recipe) -> None:
         )
 
 
-def _find_device(wanted: str) -> torch.device:
-    """Return where to learn. Small networks and a CPU's simulation gain nothing from a GPU."""
-    if wanted != "cuda":
-        return torch.device("cpu")
-    if not torch.cuda.is_available():
+def _find_device(recipe: Recipe) -> torch.device:
+    """Return where to learn."""
+    if recipe.device == "cuda" and not torch.cuda.is_available():
         raise InputError('The recipe has device = "cuda", but torch finds no GPU here.')
-    return torch.device("cuda")
+    if recipe.device != "auto":
+        return torch.device(recipe.device)
+    if _gains_from_a_gpu(recipe) and torch.cuda.is_available():
+        return torch.device("cuda")
+    return torch.device("cpu")
+
+
+def _gains_from_a_gpu(recipe: Recipe) -> bool:
+    """Return whether its time goes on wide layers' gradients, and not on the CPU's simulation."""
+    if not isinstance(recipe, OffPolicyRecipe):
+        return False
+    return any(before * after >= WIDE_LAYER for before, after in pairwise(recipe.hidden))
