@@ -31,7 +31,7 @@ class ImageLoop:
             self._detector = ModelFile.read(detector)
         self._connect()
 
-    def __deepcopy__(self, memo: object) -> "ImageLoop":
+    def __deepcopy__(self, memo: object) -> ImageLoop:
         return self  # Gymnasium copies an environment's arguments, and this keeps nothing of a run.
 
     def __getstate__(self) -> tuple[Scenario, ModelFile | None]:

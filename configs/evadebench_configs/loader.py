@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path, PureWindowsPath
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -18,9 +18,6 @@ MAX_FILE_BYTES = 2_000_000
 MAX_EXTENDS = 16
 MAX_KEY_DEPTH = 8
 SETTINGS = "--set"  # What errors call the origin of a value that came from no file.
-
-ChoiceT = TypeVar("ChoiceT")
-SettingsT = TypeVar("SettingsT", bound=Settings)
 
 
 @dataclass
@@ -78,14 +75,14 @@ class Document:
             table = table[part]
         return table
 
-    def changed(self, settings: Mapping[str, object]) -> "Document":
+    def changed(self, settings: Mapping[str, object]) -> Document:
         """Return a copy with `settings`, which map dotted keys to values, merged over it."""
         document = Document(self.name, _copy_tables(self.values), dict(self.origins), self.files)
         for key, value in settings.items():
             document.assign(tuple(key.split(".")), plain(value), SETTINGS)
         return document
 
-    def choose(self, key: str, schemas: Mapping[str, ChoiceT]) -> ChoiceT:
+    def choose[ChoiceT](self, key: str, schemas: Mapping[str, ChoiceT]) -> ChoiceT:
         """Return the one of the `schemas` that the value of a top-level `key` names."""
         if key not in self.values:
             raise InputError(f"{self.name}: {missing(key)}. {suggest('', schemas)}")
@@ -95,7 +92,9 @@ class Document:
             raise InputError(f'{origin}: "{key}" is "{name:.80}". {suggest(name, schemas)}')
         return schemas[name]
 
-    def validate(self, schema: type[SettingsT], known: Sequence[str] = ()) -> SettingsT:
+    def validate[SettingsT: Settings](
+        self, schema: type[SettingsT], known: Sequence[str] = ()
+    ) -> SettingsT:
         """Return the typed settings, or raise an error with one line for each fault.
 
         Args:

@@ -40,6 +40,6 @@ def sensor_in(scenario_json: str) -> Sensor:
     """Return the [sensor] of a set-up's `scenario_json`, which is all that two modules read."""
     try:
         values = dict(json.loads(scenario_json)["sensor"])
-    except (ValueError, TypeError, LookupError, RecursionError):
+    except ValueError, TypeError, LookupError, RecursionError:
         raise InputError("The scenario of this run has no infrared sensor.") from None
     return Document("The set-up", values).validate(Sensor)

@@ -16,7 +16,7 @@ class Address(NamedTuple):
     port: int
 
     @classmethod
-    def parse(cls, text: str) -> "Address":
+    def parse(cls, text: str) -> Address:
         """Return the address in a text such as `lab-1:7400`, `10.0.0.2:7400` or `[::1]:7400`."""
         host, _, port = text.removeprefix("tcp://").rpartition(":")
         forbidden = " /;[]:"
@@ -46,7 +46,7 @@ class Address(NamedTuple):
         """ZeroMQ's name for the address."""
         return f"tcp://{self}"
 
-    def resolve(self) -> "Address":
+    def resolve(self) -> Address:
         """Return the same port at the host's IP address: its IPv4 one, if it has both kinds."""
         try:
             found = socket.getaddrinfo(self.host, self.port, type=socket.SOCK_STREAM)
@@ -62,7 +62,7 @@ class Address(NamedTuple):
         number, _ = socket.getnameinfo(place, socket.NI_NUMERICHOST | socket.NI_NUMERICSERV)
         return Address(number, self.port)
 
-    def resolve_for_listening(self) -> "Address":
+    def resolve_for_listening(self) -> Address:
         """Return what to bind. A name that would keep other machines out unasked is refused."""
         if self.host == "*":
             return self

@@ -177,7 +177,7 @@ class Doorkeeper:
         """
         try:
             stamp, _, role = str(frame.get("User-Id")).partition(":")
-        except (zmq.ZMQError, UnicodeDecodeError):
+        except zmq.ZMQError, UnicodeDecodeError:
             return ""
         if not secrets.compare_digest(stamp.encode(), self._stamp.encode()):
             return ""

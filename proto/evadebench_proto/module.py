@@ -43,7 +43,7 @@ class Packet(NamedTuple):
     pixels: Pixels | None = None
 
     @classmethod
-    def of_frame(cls, tick: int, pixels: Pixels, black: float = 0, white: float = 0) -> "Packet":
+    def of_frame(cls, tick: int, pixels: Pixels, black: float = 0, white: float = 0) -> Packet:
         """Return the message that carries a picture.
 
         Args:

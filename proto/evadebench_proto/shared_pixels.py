@@ -5,6 +5,7 @@ however that is. It has a few slots, each with room for any frame. Only the scen
 slot that the bench has named in its request.
 """
 
+import ctypes
 import mmap
 import os
 import sys
@@ -19,6 +20,7 @@ PIXELS_VARIABLE = "EVADEBENCH_PIXELS"  # holds the inherited file's descriptor
 SLOTS = range(1, 9)  # A slot takes memory only as far as it is written.
 NO_SLOT = 0  # The pixels travel in the message.
 _SIZE = len(SLOTS) * MAX_FRAME_BYTES
+_CLOSE_ON_EXEC = 1  # Linux's MFD_CLOEXEC
 
 
 class SharedPixels:
@@ -35,7 +37,10 @@ class SharedPixels:
         """Return new memory, or None if the system gives none."""
         if sys.platform != "linux":
             return None
-        descriptor = os.memfd_create("evadebench-pixels")
+        # Portable builds of Python, such as uv's, have no os.memfd_create.
+        descriptor = ctypes.CDLL(None).memfd_create(b"evadebench-pixels", _CLOSE_ON_EXEC)
+        if descriptor < 0:
+            return None
         try:
             os.ftruncate(descriptor, _SIZE)
             return cls(descriptor)

@@ -91,7 +91,7 @@ def decode(frames: Sequence[Any], shared: SharedPixels | None = None) -> Packet:
     """
     try:
         envelope = Envelope.FromString(bytes(frames[0]))
-    except (DecodeError, IndexError):
+    except DecodeError, IndexError:
         raise BadMessage("it is not an Envelope") from None
     check(envelope)
     is_frame = envelope.HasField("frame")

@@ -18,23 +18,16 @@ SILENCE = {"packets": 0, "unroutable": 0, "requests": []}
 TINY = {"frames": 32, "test_frames": 16, "epochs": 1}
 TRAIN = ["train", "detector", "--out", "out", *(f"--set={key}={n}" for key, n in TINY.items())]
 
-# The import would look up two names to learn whether it is online, so it is told that afterwards.
 IMPORTED_BEFORE = """
 import os
-os.environ["YOLO_OFFLINE"] = "1"
-import ultralytics
-"""
-AS_IF_ONLINE = """
-from ultralytics.utils import checks, events
-del os.environ["YOLO_OFFLINE"]
-checks.ONLINE = events.events.enabled = True
+from ultralytics.utils import events
+assert events.events.enabled
 events.events.url = "http://127.0.0.1:3000/analytics"
 """
 UNCONFINED = """
 from pathlib import Path
 from ultralytics.models.yolo.detect import DetectionTrainer
 Path("user/Ultralytics/Arial.ttf").touch()
-import os
 out = os.path.abspath("project")
 DetectionTrainer(overrides={"model": "yolov5n.yaml", "data": "frames/data.yaml", "project": out})
 """
@@ -72,7 +65,7 @@ def test_the_namespace_does_see_ultralytics_report_when_it_is_let(tmp_path):
     write_frames(tmp_path)
     sent = isolated(tmp_path, sys.executable, "-c", IMPORTED_BEFORE + UNCONFINED)
     assert {"/clearml", "/comet_ml", "/dvclive", "/mlflow", "/wandb"} <= set(sent["requests"])
-    assert any("api" in path for path in sent["requests"])
+    assert any("training" in path for path in sent["requests"])
 
 
 def test_the_namespace_does_see_a_socket_that_c_opens(tmp_path):
@@ -93,9 +86,7 @@ app({TRAIN}, standalone_mode=False)
 assert os.path.exists("out/detector.onnx")
 assert '"api_key": "ul_0' in open("user/Ultralytics/settings.json").read()
 """
-    assert (
-        isolated(tmp_path, sys.executable, "-c", IMPORTED_BEFORE + AS_IF_ONLINE + train) == SILENCE
-    )
+    assert isolated(tmp_path, sys.executable, "-c", IMPORTED_BEFORE + train) == SILENCE
 
 
 def test_a_run_in_three_processes_keeps_to_loopback(trained, tmp_path):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from evadebench_configs.support.errors import BenchError, InputError, require_extra
 from evadebench_proto.module import this_version
@@ -10,7 +10,6 @@ from evadebench_proto.module import this_version
 if TYPE_CHECKING:
     import distributed
 
-ResultT = TypeVar("ResultT")
 
 MOST_WORKERS = 1024
 CONNECT_LIMIT = 10  # [s]
@@ -33,7 +32,7 @@ def count_workers(workers: int | None) -> int:
 
 
 @contextmanager
-def connect(address: str, notify: Callable[[str], None]) -> Iterator["distributed.Client"]:
+def connect(address: str, notify: Callable[[str], None]) -> Iterator[distributed.Client]:
     """Yield a client of the scheduler at an `address`, and `notify` if it has no worker yet."""
     require_extra("cluster", "distributed")
     import distributed
@@ -48,7 +47,7 @@ def connect(address: str, notify: Callable[[str], None]) -> Iterator["distribute
         yield client
 
 
-def result_of(future: "distributed.Future[ResultT]", advice: str) -> ResultT:
+def result_of[ResultT](future: distributed.Future[ResultT], advice: str) -> ResultT:
     """Wait for a cluster's `future`. If the cluster fails, say so, and give the `advice`."""
     import distributed
 

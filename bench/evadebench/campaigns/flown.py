@@ -35,7 +35,7 @@ class Flown(NamedTuple):
     @classmethod
     def finished(
         cls, outcome: str, figures: Figures, digest: str, paid: float | None, missed: int | None
-    ) -> "Flown":
+    ) -> Flown:
         """Return a run that has an outcome.
 
         Args:
@@ -53,7 +53,7 @@ class Flown(NamedTuple):
         return cls(outcome, kept, digest)
 
     @classmethod
-    def failure(cls, error: str, stopped: bool = False) -> "Flown":
+    def failure(cls, error: str, stopped: bool = False) -> Flown:
         """Return a run that ended in an `error`, or in which the policy `stopped` its process."""
         line = printable(" ".join(error.split()))
         return cls(ERROR, {}, error=line, stopped=stopped)

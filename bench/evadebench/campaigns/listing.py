@@ -133,7 +133,7 @@ class Listing:
                 next(rows, None)
                 for number, row in enumerate(rows):
                     self._add_run(known + number % len(stored.cells), row, stored.figures)
-            except (ValueError, LookupError, OverflowError, csv.Error):
+            except ValueError, LookupError, OverflowError, csv.Error:
                 raise InputError(
                     f"{path}: line {rows.line_num} is not as the campaign wrote it."
                 ) from None

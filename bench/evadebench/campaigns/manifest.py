@@ -62,7 +62,7 @@ class Manifest:
         return any(maker.get("version") != this_version() for maker in self.made_by)
 
     @classmethod
-    def of_plan(cls, plan: "Plan", runs: int) -> "Manifest":
+    def of_plan(cls, plan: Plan, runs: int) -> Manifest:
         """Describe a plan of so many runs for each cell."""
         numbers: dict[int, int] = {}  # of each list of events, by its identity
         events: list[list[Any]] = []
@@ -91,7 +91,7 @@ class Manifest:
         return cls(cells, events, list(dict.fromkeys(figures)), runs, made_by=[])
 
     @classmethod
-    def read(cls, folder: Path) -> "Manifest | None":
+    def read(cls, folder: Path) -> Manifest | None:
         """Return a folder's manifest, or None if it has none that a campaign wrote."""
         try:
             values = json.loads((folder / FILE).read_text("utf-8-sig"))
@@ -107,7 +107,7 @@ class Manifest:
             figures = [str(name) for name in values["figures"]]
             runs = int(values["runs"])
             return cls(cells, values["events"], figures, runs, made_by, values["format"])
-        except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        except OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError:
             return None
 
     def write(self, folder: Path) -> None:
@@ -128,7 +128,7 @@ class Manifest:
         }
         write_text(folder / FILE, json.dumps(record, indent=1, ensure_ascii=False) + "\n")
 
-    def differences(self, new: "Manifest", plan: "Plan") -> list[str]:
+    def differences(self, new: Manifest, plan: Plan) -> list[str]:
         """Name what differs in the first cell in which a plan, described by `new`, is another."""
         if len(self.cells) != len(new.cells):
             return ["scenarios, policies or sweeps"]

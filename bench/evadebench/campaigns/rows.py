@@ -42,7 +42,7 @@ class Row:
     kills: int | None  # escapes in which the defender destroyed the interceptor
     opponent: str
     digest: str
-    members: list["Row"] = field(default_factory=list, repr=False)
+    members: list[Row] = field(default_factory=list, repr=False)
     repeats: bool = True  # False if a seed that was flown again gave another run
     missed_decisions: int = 0  # in all of its runs
     latency_ms: dict[str, dict[str, float]] | None = field(default=None, repr=False)  # if timed

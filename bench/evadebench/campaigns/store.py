@@ -57,7 +57,7 @@ def _refuse_twin_columns(plan: Plan) -> None:
 
 
 @contextmanager
-def open_store(folder: Path, plan: Plan, runs: int, force: bool) -> Iterator["Store"]:
+def open_store(folder: Path, plan: Plan, runs: int, force: bool) -> Iterator[Store]:
     """Keep other writers out of a folder, and refuse one that holds anything but this campaign.
 
     Args:
@@ -151,7 +151,7 @@ class Store:
                     raise ValueError("another header")
                 for number, row in enumerate(islice(rows, limit)):
                     yield self._parse(number, row)
-            except (ValueError, csv.Error):
+            except ValueError, csv.Error:
                 raise InputError(
                     f"{self.path}: line {rows.line_num} is not as the campaign wrote it. "
                     + _ELSEWHERE

@@ -73,7 +73,7 @@ def _judge(scenario: Scenario, result: RunResult) -> tuple[str, Sequence[str], i
 
 def fly_cases(
     sources: Sequence[str], models: Models, placement: Placement, pace: float | None
-) -> Generator[Case, None, None]:
+) -> Generator[Case]:
     """Fly each scenario. One that is broken, or whose policy hangs or dies, stops no other.
 
     Args:

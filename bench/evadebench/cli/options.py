@@ -82,7 +82,8 @@ class Results:
         """Print `rows` of equal length in columns. A cell that is None is left empty."""
         cells = [["" if cell is None else str(cell) for cell in row] for row in rows]
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-        self.lines(*("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells))
+        padded = [map(str.ljust, row, widths, strict=True) for row in cells]
+        self.lines(*("  ".join(row).rstrip() for row in padded))
 
     def findings(self, checks: Iterable[tuple[bool, str]]) -> None:
         """Print checks as they are made, and exit with 1 if any failed.
@@ -96,7 +97,7 @@ class Results:
             passes.append(passed)
         raise Exit(0 if all(passes) else EXPECTATION_FAILED)
 
-    def run(self, result: "RunResult") -> None:
+    def run(self, result: RunResult) -> None:
         """Print the outcome and the timing in a run's `result`."""
         from evadebench.core.lateness import in_words
 

@@ -33,12 +33,12 @@ def _sweeps(assignments: Sequence[str]) -> dict[str, list[Any]]:
             raise InputError(f'"{key}" is swept twice. List all its values in one --sweep.')
         try:
             sweeps[key] = tomllib.loads(f"values = [{text}]")["values"]
-        except (ValueError, RecursionError):  # Bare words, which hold no commas.
+        except ValueError, RecursionError:  # Bare words, which hold no commas.
             sweeps[key] = [parse_value(word) for word in text.split(",") if word.strip()]
     return sweeps
 
 
-def _print_rows(rows: Sequence["Row"]) -> None:
+def _print_rows(rows: Sequence[Row]) -> None:
     from evadebench.campaigns.report import table_of
 
     headings, lines = table_of(rows)

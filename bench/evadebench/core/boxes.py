@@ -36,7 +36,7 @@ class _Area(NamedTuple):
     def bottom_left(self) -> Point:
         return self.left, self.top + self.height
 
-    def overlaps(self, other: "_Area") -> bool:
+    def overlaps(self, other: _Area) -> bool:
         across = self.left < other.left + other.width and other.left < self.left + self.width
         return across and abs(self.top - other.top) < self.height - _ROUNDING
 

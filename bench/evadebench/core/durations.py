@@ -21,7 +21,7 @@ class Durations:
         self.counts[round(BINS_PER_E * math.log(max(seconds, SHORTEST)))] += 1
         self.longest = max(self.longest, seconds)
 
-    def pool(self, other: "Durations") -> None:
+    def pool(self, other: Durations) -> None:
         """Count all of an `other`'s too."""
         self.counts.update(other.counts)
         self.longest = max(self.longest, other.longest)

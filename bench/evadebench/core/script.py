@@ -47,7 +47,7 @@ class Script:
 
     def _arm(
         self, clock: simpy.Environment, schedule: list[tuple[int, int]]
-    ) -> Generator[simpy.Event, None, None]:
+    ) -> Generator[simpy.Event]:
         for tick, index in schedule:
             if tick > clock.now:
                 yield clock.timeout(tick - clock.now)

@@ -97,7 +97,7 @@ def read_timings(path: Path) -> Iterator[SavedTiming]:
         for place, line in enumerate(lines, start=1):
             try:
                 saved = _parse(line, path, file.tell())
-            except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            except ValueError, LookupError, TypeError, AttributeError, RecursionError:
                 if line.endswith(b"\n") or len(line) == MOST_LINE_BYTES:
                     fault = f"line {place} is not as a campaign writes its timings"
                     raise InputError(f"{path}: {fault}.") from None

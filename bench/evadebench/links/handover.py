@@ -51,7 +51,7 @@ def read_order(stream: IO[bytes]) -> Order:
         if len(archive) < values["archive"]:
             raise ValueError("cut short")
         return Order(**values | {"archive": archive})
-    except (ValueError, TypeError, LookupError):
+    except ValueError, TypeError, LookupError:
         raise InputError(NO_INPUT) from None
 
 

@@ -127,7 +127,7 @@ class Models:
             options.append(f"--device={self.device}")
         return options
 
-    def split_shipped(self) -> tuple[str | None, "Models"]:
+    def split_shipped(self) -> tuple[str | None, Models]:
         """Return any policy that a scenario can name, and the models without it.
 
         In the scenario, the name reaches a standing decision module too.

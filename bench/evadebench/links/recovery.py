@@ -1,21 +1,18 @@
 """Go on with many runs although a module is lost in one of them."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 from evadebench.links.link import ModuleLost
 from evadebench.links.network import NetworkLink
 from evadebench.links.port import Notify
 from evadebench_configs.support.errors import BenchError
 
-ResultT = TypeVar("ResultT")
-
 
 class PolicyStopped(BenchError):
     """The user's policy hung, or ended its module's process. Another module has been started."""
 
 
-def outlasting_losses(
+def outlasting_losses[ResultT](
     link: NetworkLink, fly: Callable[[], ResultT], has_own_policy: bool, notify: Notify
 ) -> ResultT:
     """Return what flying one run gives. A module that is lost gets a second try.

@@ -27,7 +27,7 @@ class Measured:
         """The intervals of its mean flares and of its escape rate."""
         return Tuning(flares_interval(self.flares), self.row.escape_ci95)
 
-    def gap_from(self, other: "Measured") -> tuple[float, Interval]:
+    def gap_from(self, other: Measured) -> tuple[float, Interval]:
         """Return its escape rate less an `other`'s on the seeds that both flew, and an interval."""
         pairs = list(zip(self.outcomes, other.outcomes, strict=False))
         ours_alone = sum(1 for ours, theirs in pairs if ours == "escaped" != theirs)
@@ -35,7 +35,7 @@ class Measured:
         total = ours_alone - theirs_alone
         return total / len(pairs), paired_interval(total, ours_alone + theirs_alone, len(pairs))
 
-    def where_threatened(self, without_flares: "Measured") -> tuple[int, int, float]:
+    def where_threatened(self, without_flares: Measured) -> tuple[int, int, float]:
         """Return its escapes, runs and mean flares on the seeds that are hit `without_flares`."""
         runs = zip(without_flares.outcomes, self.outcomes, self.flares, strict=False)
         threatened = [(outcome, flares) for bare, outcome, flares in runs if bare == "hit"]

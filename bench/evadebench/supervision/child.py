@@ -10,15 +10,13 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, BinaryIO, NoReturn, TypeVar
+from typing import Any, BinaryIO, NoReturn
 
 from evadebench.links.processes import kill_with_descendants
 from evadebench.supervision.pulse import Pulse
 from evadebench_configs.support.errors import BenchError, EvadebenchError
 from evadebench_configs.support.garbage import search_seldom
 from evadebench_decision.policies.python_file import release_finished
-
-ResultT = TypeVar("ResultT")
 
 pulse = Pulse()  # In a supervised process, `serve` puts the shared one here.
 _own_holdings: tuple[int, int] | None = None  # of that process, before any policy has run
@@ -42,7 +40,7 @@ def can_fork() -> bool:
     return _own_holdings is not None and _count_holdings() == _own_holdings
 
 
-def in_fork(work: Callable[[], ResultT]) -> ResultT:
+def in_fork[ResultT](work: Callable[[], ResultT]) -> ResultT:
     """Do some work in a copy of this process, which leaves this one's memory as it was."""
     reading, writing = os.pipe()
     _flush()

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 import cloudpickle
 
@@ -24,8 +24,6 @@ from evadebench.links.processes import (
 )
 from evadebench.supervision import child, pulse
 from evadebench_configs.support.errors import BenchError
-
-ResultT = TypeVar("ResultT")
 
 POLL = 0.1  # [s] between looks at the pulse
 _SERVE = "import sys; from evadebench.supervision.child import serve; serve(sys.argv[1])"
@@ -126,7 +124,7 @@ class Supervisor:
         self._set_up = set_up
         self._is_set_up = False
 
-    def call(self, work: Callable[[], ResultT]) -> ResultT:
+    def call[ResultT](self, work: Callable[[], ResultT]) -> ResultT:
         """Return what some work returns in the child. Raise what it raises, or Stopped."""
         with self._starting:
             if self._is_closed:

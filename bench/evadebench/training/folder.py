@@ -148,7 +148,7 @@ def _read_record(path: Path) -> Record | None:
     data = path.read_bytes().rstrip(b"\0")  # Some copiers fill a file with zeros first.
     try:
         record = json.loads(data)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         if data.startswith(_OPENING) or _OPENING.startswith(data):
             return None
         raise _in_the_way(path) from None

@@ -4,19 +4,17 @@ import functools
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 
 from evadebench_configs.support.code_cache import CodeCache
 from evadebench_configs.support.interrupts import keeping_interrupts
 
-FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
-
 _FIRST_PROCESS = os.getpid()
 
 
-def compiled(function: FunctionT) -> FunctionT:
+def compiled[FunctionT: Callable[..., Any]](function: FunctionT) -> FunctionT:
     """Compile a `function` with numba, and cache it on disk for every other process.
 
     NumPy's error model drops the check on each division, which would keep loops from vectorising.
@@ -25,12 +23,12 @@ def compiled(function: FunctionT) -> FunctionT:
     return _compile(function)
 
 
-def inlined(function: FunctionT) -> FunctionT:
+def inlined[FunctionT: Callable[..., Any]](function: FunctionT) -> FunctionT:
     """Compile a `function` into each caller: a loop that makes calls is not vectorised."""
     return _compile(function, forceinline=True)
 
 
-def threaded(function: FunctionT) -> FunctionT:
+def threaded[FunctionT: Callable[..., Any]](function: FunctionT) -> FunctionT:
     """Compile a `function`, and share each `numba.prange` loop among the cores.
 
     A forked process uses one core, because OpenMP ends a child that starts its threads again.
@@ -48,7 +46,7 @@ def threaded(function: FunctionT) -> FunctionT:
     return cast("FunctionT", call)
 
 
-def _compile(function: FunctionT, **options: Any) -> FunctionT:
+def _compile[FunctionT: Callable[..., Any]](function: FunctionT, **options: Any) -> FunctionT:
     dispatcher: Any = numba.njit(error_model="numpy", **options)(function)
     if dispatcher is function:  # NUMBA_DISABLE_JIT is set, for a debugger.
         return function

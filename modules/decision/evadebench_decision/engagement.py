@@ -93,9 +93,9 @@ class Batched:
         build: From a scenario and each run's generator, to their `BatchPolicy`.
     """
 
-    build: Callable[[Any, Sequence["np.random.Generator"]], "BatchPolicy"]
+    build: Callable[[Any, Sequence[np.random.Generator]], BatchPolicy]
 
-    def __call__(self, scenario: Any, generator: "np.random.Generator") -> "Policy":
+    def __call__(self, scenario: Any, generator: np.random.Generator) -> Policy:
         """Return it for one run of a `scenario`, which has its own `generator`."""
         from evadebench_decision.simulation import for_one_run
 
@@ -151,23 +151,23 @@ class Engagement:
     schema: type[Scenario]
     scenarios: Path
     default_scenario: str
-    simulation: Callable[[Any, int], "Simulation"]
+    simulation: Callable[[Any, int], Simulation]
     observations: Sequence[Observation]
     actions: Sequence[str]
     outcomes: Sequence[Outcome]
     figures: Sequence[Figure]
     bodies: Sequence[BodyKind]
     layout: Layout
-    baselines: Mapping[str, Callable[[Any, "np.random.Generator"], "Policy"]]
-    rewards: Mapping[str, "Reward"]
+    baselines: Mapping[str, Callable[[Any, np.random.Generator], Policy]]
+    rewards: Mapping[str, Reward]
     return_is_one_step: bool = False
-    held: Callable[["Doubles"], "Doubles"] = lambda action: action.copy()
+    held: Callable[[Doubles], Doubles] = lambda action: action.copy()
     success: str = "success"
     trained: Mapping[str, Path] = field(default_factory=dict)
-    adapters: Mapping[str, Callable[[Any, int, "BatchPolicy"], "BatchPolicy"]] = field(
+    adapters: Mapping[str, Callable[[Any, int, BatchPolicy], BatchPolicy]] = field(
         default_factory=dict
     )
-    views: Mapping[str, Callable[[], "View"]] = field(default_factory=dict)
+    views: Mapping[str, Callable[[], View]] = field(default_factory=dict)
     recipes: Path | None = None
     suites: Path | None = None
     commands: Sequence[OperatorCommand] = ()

@@ -40,7 +40,7 @@ class FileReward:
     def __reduce__(self) -> tuple[Any, ...]:
         return FileReward, (self._file, self._attribute)
 
-    def __call__(self, transition: "Transition") -> Any:
+    def __call__(self, transition: Transition) -> Any:
         with self._surroundings:
             return self._function(transition)
 
@@ -55,11 +55,11 @@ class OwnReward:
         is_read_only: Whether it is kept from changing a run. An engagement's own is spared that.
     """
 
-    function: "Reward"
+    function: Reward
     name: str
     is_read_only: bool = True
 
-    def __call__(self, transition: "Transition") -> Doubles:
+    def __call__(self, transition: Transition) -> Doubles:
         if self.is_read_only:
             transition = _read_only(transition)
         try:
@@ -73,7 +73,7 @@ class OwnReward:
             return np.asarray(given)
         try:
             rewards = np.broadcast_to(given, count).astype(np.float64, casting="same_kind")
-        except (TypeError, ValueError, RuntimeError):
+        except TypeError, ValueError, RuntimeError:
             raise InputError(
                 f'The reward "{self.name}" must give one number, or an array of shape ({count},) '
                 f"with one for each run, but gave {_describe(given)}."
@@ -96,7 +96,7 @@ def _needs_no_mending(given: object, count: int) -> bool:
     return bool(np.count_nonzero(np.abs(given) <= LARGEST_REWARD) == count)
 
 
-def _read_only(transition: "Transition") -> "Transition":
+def _read_only(transition: Transition) -> Transition:
     """Return a transition through which the simulation's own arrays cannot be changed."""
     views = {}
     for name in transition.__slots__:

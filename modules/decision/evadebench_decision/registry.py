@@ -34,7 +34,7 @@ def environment_id(name: str) -> str:
 
 
 @cache
-def find_engagement(name: str) -> "Engagement":
+def find_engagement(name: str) -> Engagement:
     """Return the engagement of this `name`, or raise InputError if it is missing or broken."""
     from evadebench_decision.declaration import check_declaration
     from evadebench_decision.engagement import Engagement
@@ -61,13 +61,13 @@ def find_engagement(name: str) -> "Engagement":
     return engagement
 
 
-def engagement_of(scenario: "Scenario") -> "Engagement":
+def engagement_of(scenario: Scenario) -> Engagement:
     """Return the engagement that a `scenario` is of."""
     return find_engagement(scenario.engagement)
 
 
 @cache
-def engagements() -> list["Engagement"]:
+def engagements() -> list[Engagement]:
     """Return every engagement that loads. One that does not is named, and stops no other."""
     loaded = []
     for name in engagement_names():

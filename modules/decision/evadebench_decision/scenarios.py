@@ -121,7 +121,7 @@ def scenario_from_json(text: str, origin: str = "The set-up") -> Scenario:
     """
     try:
         values = dict(json.loads(text))
-    except (ValueError, TypeError, RecursionError):
+    except ValueError, TypeError, RecursionError:
         raise InputError(f"{origin}: its scenario is not a JSON object.") from None
     schema = _engagement_in(Document(origin, values)).schema
     return Document(origin, {**schema.first_release, **values}).validate(schema)

@@ -299,7 +299,7 @@ class TickedSimulation(Simulation):
             self._observe(which)
         return flying[~is_due]  # type: ignore[no-any-return]
 
-    def _fly_through_landings(self, which: Integers, timing: "TickedTiming") -> None:
+    def _fly_through_landings(self, which: Integers, timing: TickedTiming) -> None:
         """Move some runs up to where an action lands, apply it, and move on to the tick's end."""
         shares = timing.begin_tick(which)
         self._move(which, np.minimum(shares, 1))

@@ -20,7 +20,7 @@ SIZE = (6.4, 4.8)  # [inches]
 DOTS_PER_INCH = 100
 
 
-def plot_tracks(axes: "Axes", tracks: Tracks, view: View, dot_size: float = 6) -> None:
+def plot_tracks(axes: Axes, tracks: Tracks, view: View, dot_size: float = 6) -> None:
     """Draw tracks, with a dot where each ends.
 
     Args:

@@ -35,7 +35,7 @@ def _place_of(error: Exception) -> str:
     return f" ({own[-1].filename}, line {own[-1].lineno})"
 
 
-def new_simulation(engagement: Engagement, scenario: Scenario, size: int) -> "Simulation":
+def new_simulation(engagement: Engagement, scenario: Scenario, size: int) -> Simulation:
     """Return `size` runs of a `scenario`, which have the observations of their `engagement`."""
     simulation: Simulation = call(engagement.simulation, scenario, size)
     count = simulation.observations.shape[1]
@@ -53,7 +53,7 @@ def new_simulation(engagement: Engagement, scenario: Scenario, size: int) -> "Si
     return simulation
 
 
-def check_report(engagement: Engagement, simulation: "Simulation") -> None:
+def check_report(engagement: Engagement, simulation: Simulation) -> None:
     """Raise unless a `simulation` reports its first run as its `engagement` declares."""
     world = WorldState()
     call(simulation.report, world)
@@ -71,7 +71,7 @@ def check_report(engagement: Engagement, simulation: "Simulation") -> None:
             )
 
 
-def wrong_series(engagement: Engagement, simulation: "Simulation", count: int) -> BenchError:
+def wrong_series(engagement: Engagement, simulation: Simulation, count: int) -> BenchError:
     """Return the error for a `simulation` whose `count` of series is not its `engagement`'s."""
     names = [series.name for series in engagement.layout.series]
     return BenchError(
@@ -80,7 +80,7 @@ def wrong_series(engagement: Engagement, simulation: "Simulation", count: int) -
     )
 
 
-def figures_of(engagement: Engagement, simulation: "Simulation", index: int) -> dict[str, float]:
+def figures_of(engagement: Engagement, simulation: Simulation, index: int) -> dict[str, float]:
     """Return a finished run's figures, which are declared and finite, with counts as integers.
 
     Args:
@@ -99,10 +99,10 @@ def figures_of(engagement: Engagement, simulation: "Simulation", index: int) -> 
                 fault = f'{value} for "{name}". Leave out a figure that does not apply'
                 raise _bad_figures(simulation, fault)
             figures[name] = round(float(value)) if declared[name].is_count else float(value)
-    except (AttributeError, TypeError):
+    except AttributeError, TypeError:
         raise _bad_figures(simulation, f"{given!r:.200}, not a dict of numbers") from None
     return figures
 
 
-def _bad_figures(simulation: "Simulation", fault: str) -> BenchError:
+def _bad_figures(simulation: Simulation, fault: str) -> BenchError:
     return BenchError(f"{type(simulation).__name__}.figures gave {fault}.")

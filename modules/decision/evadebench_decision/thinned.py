@@ -1,11 +1,7 @@
 """A history of any length in bounded memory."""
 
-from typing import Generic, TypeVar
 
-ItemT = TypeVar("ItemT")
-
-
-class Thinned(Generic[ItemT]):
+class Thinned[ItemT]:
     """Keeps evenly spaced items, and the newest. When it is full, every other one goes."""
 
     def __init__(self, most: int) -> None:

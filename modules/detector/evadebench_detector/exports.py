@@ -78,7 +78,7 @@ def _class_names(name: str, metadata: Mapping[str, str]) -> list[str]:
     try:
         names = ast.literal_eval(metadata["names"])
         classes = [str(names[index]).lower() for index in range(len(names))]
-    except (LookupError, ValueError, SyntaxError, TypeError):
+    except LookupError, ValueError, SyntaxError, TypeError:
         raise InputError(
             f'{name}: has no class "names" in its metadata. '
             "Export it with ultralytics, or with today's yolov5 repository."

@@ -14,8 +14,6 @@ FONTS = ("Arial.ttf", "Arial.Unicode.ttf")  # It fetches these unless they exist
 def confine_ultralytics(folder: Path) -> None:
     """Turn off all that ultralytics downloads or reports, in this process and those that it starts.
 
-    Call this before importing ultralytics if you can, since that import looks up two host names.
-
     Args:
         folder: Where to keep its settings. The user's own saved key and switches stay.
     """
@@ -45,7 +43,6 @@ def _override_what_was_read(settings_folder: Path) -> None:
     overrides: list[tuple[Any, str, object]] = [
         (callbacks, "add_integration_callbacks", _add_no_callbacks),  # Every logger comes by this.
         (events.events, "enabled", False),  # for a predictor that has its callbacks already
-        (checks, "ONLINE", False),
         (checks, "AUTOINSTALL", False),
         (checks, "USER_CONFIG_DIR", settings_folder),
         (tasks, "SAFE_LOAD", True),

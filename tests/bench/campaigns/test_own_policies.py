@@ -25,6 +25,27 @@ def policy(seen):
     released.append(True)
     return [0, -1, 0, 2.5 - len(released)]
 """
+ANNOTATED = """
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+if TYPE_CHECKING:
+    from numpy.random import Generator
+    from numpy.typing import NDArray
+released = []
+def policy(seen: NDArray) -> list[float]:
+    released.append(True)
+    return [0, -1, 0, 2.5 - len(released)]
+class Plain:
+    def __init__(self, rng: Generator) -> None:
+        self.rng = rng
+    def __call__(self, seen: NDArray) -> list[float]:
+        return policy(seen)
+@dataclass
+class Fields:
+    rng: Generator
+    def __call__(self, seen: NDArray) -> list[float]:
+        return policy(seen)
+"""
 UNLUCKY = """
 import ctypes, os, re
 class Policy:
@@ -160,6 +181,17 @@ def test_an_imported_function_has_fresh_globals_too(tmp_path, monkeypatch):
         "head-on", 4, tmp_path / "out", policy=module.policy, settings=FITTED, workers=1
     )
     assert (row.mean_flares, module.released) == (2, [])
+
+
+@pytest.mark.parametrize("name", ["policy", "Plain", "Fields"])
+def test_annotations_may_name_what_only_a_type_checker_imports(tmp_path, monkeypatch, name):
+    (tmp_path / f"annotated_{name}.py").write_text(ANNOTATED)
+    monkeypatch.syspath_prepend(tmp_path)
+    module = importlib.import_module(f"annotated_{name}")
+    (row,) = evadebench.campaign(
+        "head-on", 4, tmp_path / "out", policy=getattr(module, name), settings=FITTED, workers=1
+    )
+    assert (row.errors, row.mean_flares, module.released) == (0, 2, [])
 
 
 def test_a_changed_data_file_is_refused_and_nothing_is_written(tmp_path):

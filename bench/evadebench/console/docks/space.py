@@ -19,7 +19,7 @@ _NO_OPENGL = (
 )
 
 
-def _new_canvas() -> "SpaceCanvas | None":
+def _new_canvas() -> SpaceCanvas | None:
     context = QOpenGLContext()
     if not context.create() or context.format().version() < LEAST_VERSION:
         return None

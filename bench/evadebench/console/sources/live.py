@@ -125,7 +125,7 @@ class LiveSource(Source):
                     self._hear(message.news)
                     answered = True
                     client.admitted = client.connected
-            except (DecodeError, wire.BadMessage, ValueError, TypeError, LookupError):
+            except DecodeError, wire.BadMessage, ValueError, TypeError, LookupError:
                 raise InputError(
                     f"{client.address} sent what no bench of this version does."
                 ) from None

@@ -51,7 +51,7 @@ def random_script(random: np.random.Generator, distance: float) -> Record:
     return new_script(
         start_range=_log_uniform(random, nearest, farthest),
         velocity=_random_velocity(random),
-        count=random.choice(COUNTS),
+        count=int(random.choice(COUNTS)),
         interval=_log_uniform(random, *INTERVALS),
     )
 

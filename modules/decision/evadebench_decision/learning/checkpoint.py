@@ -52,7 +52,7 @@ def load_checkpoint(path: Path, learner: Learner, device: torch.device) -> Progr
         saved = torch.load(path, device, weights_only=True)
         learner.restore(saved["learner"])
         return Progress(**saved["progress"])
-    except (MemoryError, PermissionError, torch.OutOfMemoryError):
+    except MemoryError, PermissionError, torch.OutOfMemoryError:
         raise  # The file may well be whole.
     except Exception:  # Unpickling can raise anything.
         raise InputError(

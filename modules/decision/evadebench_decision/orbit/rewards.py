@@ -19,7 +19,7 @@ SHAPING_DISCOUNT = 0.99
 ENDING_REWARD = 10.0
 
 
-def margin(step: "Transition") -> "Doubles | float":
+def margin(step: Transition) -> Doubles | float:
     """In the last `step`, pay 1 for an escape, and 0 to 1 for how far off the interceptor was left.
 
     A half is just as far as it can make up in the time left. Unlike the miss, which is 0 for every
@@ -37,28 +37,28 @@ def margin(step: "Transition") -> "Doubles | float":
     return np.where(step.ended, for_escape + off_course, 0.0)
 
 
-def sparse(step: "Transition") -> "Doubles":
+def sparse(step: Transition) -> Doubles:
     """In the last `step`, pay for an escape or charge for a hit."""
     for_outcome = np.where(step.succeeded, ENDING_REWARD, -ENDING_REWARD)
     return np.where(step.ended, for_outcome, 0.0)
 
 
-def shaped(step: "Transition") -> "Doubles":
+def shaped(step: Transition) -> Doubles:
     """Add to `sparse` the paper's shaping, by how the `step` moved both zero-effort misses."""
     return sparse(step) + _shaping(step, FINE_SCALE)
 
 
-def paper(step: "Transition") -> "Doubles":
+def paper(step: Transition) -> Doubles:
     """Do as `shaped` does for a `step`, with a shaping that is 32 times weaker."""
     return sparse(step) + _shaping(step, COARSE_SCALE)
 
 
-def _shaping(step: "Transition", scale: float) -> "Doubles":
+def _shaping(step: Transition, scale: float) -> Doubles:
     before = _potential(step.previous_state, scale)
     return SHAPING_DISCOUNT * _potential(step.state, scale) - before
 
 
-def _potential(runs: "Records", scale: float) -> "Doubles":
+def _potential(runs: Records, scale: float) -> Doubles:
     """Return what is high when the interceptor is set to miss the target and meet the defender."""
     of_target, of_defender = (np.abs(runs["misses"].T) / scale) ** SHAPING_POWER
     return np.asarray(of_target - of_defender)

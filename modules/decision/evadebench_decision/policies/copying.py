@@ -1,13 +1,15 @@
 """Copy a policy that was given as a Python object, with its globals as they now are."""
 
 import io
+import marshal
 import pickle
 import sys
+from annotationlib import Format, ForwardRef, get_annotations
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import partial
 from importlib import import_module
-from types import ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -22,7 +24,29 @@ def _is_users(name: str, module: ModuleType) -> bool:
     return not name.startswith(("evadebench", "__")) and not is_installed(file)
 
 
-class _ClassNotingPickler(cloudpickle.Pickler):  # type: ignore[misc]
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """Also takes annotations that name what was imported for type checkers alone."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, ForwardRef):  # It would take along all of its module's globals.
+            return str, (value.__forward_arg__,)
+        try:
+            return super().reducer_override(value)
+        except NameError:
+            if not isinstance(value, FunctionType):
+                raise
+        value.__annotations__ = get_annotations(value, format=Format.STRING)
+        return super().reducer_override(value)
+
+
+def pickled(policy: Any) -> bytes:
+    """Return a `policy` as bytes. What can be imported is pickled by its name alone."""
+    file = io.BytesIO()
+    _Pickler(file).dump(policy)
+    return file.getvalue()
+
+
+class _ClassNotingPickler(_Pickler):
     """Notes the top-level classes of some modules as it meets them."""
 
     def __init__(self, file: io.BytesIO, modules: dict[str, ModuleType]) -> None:
@@ -31,6 +55,8 @@ class _ClassNotingPickler(cloudpickle.Pickler):  # type: ignore[misc]
         self.classes: list[Any] = []
 
     def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, CodeType):  # cloudpickle drops the file's name, which errors give.
+            return marshal.loads, (marshal.dumps(value),)
         if isinstance(value, type):
             module = self._modules.get(value.__module__)
             if module and value is vars(module).get(value.__name__):

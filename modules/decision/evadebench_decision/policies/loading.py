@@ -43,7 +43,7 @@ def as_action(given: Any, engagement: Engagement) -> Doubles:
         action = np.array(given, np.float64)
         if action.shape == (len(names),) and math.isfinite(sum(action.tolist())):
             return action
-    except (TypeError, ValueError, RuntimeError, OverflowError):
+    except TypeError, ValueError, RuntimeError, OverflowError:
         pass
     shown = " ".join(repr(given).split())
     raise ValueError(f"gave {shown:.100}, not {len(names)} finite numbers ({', '.join(names)})")

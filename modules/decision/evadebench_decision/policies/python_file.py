@@ -5,6 +5,7 @@ import hashlib
 import inspect
 import time
 import traceback
+from annotationlib import Format
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -143,7 +144,8 @@ def build_for_run(policy: Any, generator: np.random.Generator, surroundings: Sur
         surroundings.seed(int(generator.integers(2**32)))
         if not inspect.isclass(policy):
             return policy
-        signature = inspect.signature(policy)
+        # An annotation may name what was imported for type checkers alone.
+        signature = inspect.signature(policy, annotation_format=Format.FORWARDREF)
         for name in _GENERATOR_NAMES:
             if name in signature.parameters:
                 return policy(**{name: generator})

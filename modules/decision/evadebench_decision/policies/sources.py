@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 import os
+import pickle
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,11 +12,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
-
 from evadebench_configs.support.errors import InputError, printable, suggest
 from evadebench_configs.support.models import ModelFile
-from evadebench_decision.policies.copying import copier
+from evadebench_decision.policies.copying import copier, pickled
 from evadebench_decision.registry import engagements
 
 HASH_DIGITS = 12  # that name an earlier release's model, as in learned@0123456789ab
@@ -68,19 +67,19 @@ class PolicySource:
             return list(self.file.paths)
         return [*self.file.paths, *self.file.paths[0].parent.glob("*.py")]
 
-    def frozen(self) -> "PolicySource":
+    def frozen(self) -> PolicySource:
         """Return a source that gives each run its own copy of a Python object, as it is now."""
         if not self.make:
             return self
         policy = self.make()
         try:
-            data = cloudpickle.dumps(policy)
+            data = pickled(policy)
         except Exception as error:
             raise InputError(
                 f'The policy "{self.name}" cannot be copied for each run: {error}. '
                 "Put it in a file, and give it as FILE.py:NAME."
             ) from None
-        # What can be imported is pickled by its name alone, so its file is hashed too.
+        # The pickle may hold its name alone, so its file is hashed too.
         digest = hashlib.sha256(data)
         home = inspect.getmodule(policy)
         file = getattr(home, "__file__", None)
@@ -88,7 +87,7 @@ class PolicySource:
             digest.update(Path(file).read_bytes())
         with suppress(Exception):  # Globals that hold a session or an open file have to be shared.
             return replace(self, make=copier(policy), sha256=digest.hexdigest())
-        return replace(self, make=partial(cloudpickle.loads, data), sha256=digest.hexdigest())
+        return replace(self, make=partial(pickle.loads, data), sha256=digest.hexdigest())
 
 
 def read_python_file(text: str) -> PolicySource | None:

@@ -25,7 +25,7 @@ class _Settings(NamedTuple):
             torch_settings = (torch.get_default_dtype(), torch.is_grad_enabled())
         return cls(os.getcwd(), os.environ.copy(), np.geterr(), torch_settings)  # noqa: PTH109
 
-    def replace(self, present: "_Settings") -> None:
+    def replace(self, present: _Settings) -> None:
         """Put these in place of the `present` ones."""
         if self.folder != present.folder:
             os.chdir(self.folder)
