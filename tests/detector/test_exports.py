@@ -110,7 +110,7 @@ def test_an_ultralytics_export_finds_what_its_predict_finds(tmp_path, task, opti
     for height, width in ((256, 256), (125, 125), (100, 333)):
         frame = cv2.resize(noise(12, 12), (width, height))
         batch = [np.dstack([frame] * network.get("channels", 3))] * options.get("batch", 1)
-        found = theirs.predict(batch, conf=0.02, imgsz=options["imgsz"], verbose=False)[0]
+        found = theirs.predict(batch, conf=0.02, iou=0.7, imgsz=options["imgsz"], verbose=False)[0]
         ours.prepare(width, height)
         assert len(found.boxes) >= 3
         np.testing.assert_allclose(rows_of(ours.recognise(frame)), found.boxes.data, atol=0.01)

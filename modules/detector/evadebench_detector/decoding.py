@@ -13,7 +13,8 @@ from evadebench_detector.exports import Export
 LEAST_SCORE = 0.02
 MOST_BOXES = 300
 MOST_CANDIDATES = 1000
-# The overlaps at which each family's own inference suppresses, unless a model names an "iou".
+# The overlaps at which each family is suppressed, unless a model names an "iou". They do not
+# follow a library's defaults, since a recording must give the same boxes again.
 ULTRALYTICS_IOU = 0.7
 YOLOV5_IOU = 0.45
 
