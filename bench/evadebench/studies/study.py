@@ -34,7 +34,7 @@ from evadebench_decision.scenarios import load_scenario
 
 DATA = Path(__file__).parent / "data"
 QUICK_SHARE = 0.04  # of its runs, which a quick campaign flies
-FLEET_RUN_SECONDS = 0.0005  # roughly, of one core
+FLEET_RUN_SECONDS = 0.002  # roughly, of one core
 QUICK_LEAST = 16  # runs of a quick campaign
 
 
